@@ -1,0 +1,45 @@
+package decode
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/suggest"
+)
+
+// fields maps a struct's JSON names to field indices, through embedded structs.
+type fields map[string][]int
+
+var knownFields parallel.Cache[reflect.Type, fields]
+
+func fieldsOf(t reflect.Type) fields {
+	return knownFields.Get(t, func() fields {
+		found := fields{}
+		found.collect(t, nil)
+		return found
+	})
+}
+
+func (f fields) collect(t reflect.Type, parent []int) {
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		index := slices.Concat(parent, field.Index)
+		switch {
+		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
+			f.collect(field.Type, index)
+		case name != "" && name != "-":
+			f[name] = index
+		}
+	}
+}
+
+func (f fields) fixFor(unknown string) string {
+	names := slices.Sorted(maps.Keys(f))
+	if len(names) > 12 && suggest.Closest(unknown, names) == "" {
+		return "remove it, or check its indentation"
+	}
+	return suggest.OneOf(unknown, names)
+}

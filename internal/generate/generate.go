@@ -1,0 +1,75 @@
+// Package generate is the seam between the pipeline and the generators:
+// what a generator is given, and what it gives back.
+package generate
+
+import (
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/schemas"
+)
+
+// Generator builds objects from inputs. It is pure, and reports every error that it can find.
+type Generator interface {
+	Generate(in *Inputs) Output
+}
+
+// Transformer changes what all generators have built.
+type Transformer interface {
+	Transform(in *Inputs, out Output) Output
+}
+
+// Inputs is all that a generator may depend on.
+type Inputs struct {
+	// Objects are distinct, in the order of object.Compare, and free of precast's earlier edits.
+	Objects []*object.Object
+	// Settings are as the user wrote them: each generator checks and defaults its own.
+	Settings schemas.RenderConfigSpec
+	// Config is where the settings were read, or nil.
+	Config    *object.Object
+	Adoptions []Adoption
+}
+
+// Adoption is a decoded Adoption and where it was read.
+type Adoption struct {
+	Object *object.Object
+	schemas.AdoptionSpec
+}
+
+// OfKind returns the inputs of one API group and kind.
+func (in *Inputs) OfKind(group, kind string) []*object.Object {
+	var found []*object.Object
+	for _, o := range in.Objects {
+		if o.Is(group, kind) {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// Setting returns the place of a setting, by its path below spec.
+func (in *Inputs) Setting(path ...string) finding.Place {
+	return finding.At(in.Config, node.Path{"spec"}.Child(path...)...)
+}
+
+// Output is what a generator made. With an error among the findings, the rest may be partial.
+type Output struct {
+	Objects  []*Object
+	Edits    []Edit
+	Findings finding.List
+}
+
+// Add takes in another output.
+func (out *Output) Add(other Output) {
+	out.Objects = append(out.Objects, other.Objects...)
+	out.Edits = append(out.Edits, other.Edits...)
+	out.Findings.Add(other.Findings...)
+}
+
+// Edit sets one field of an input, in a way that the next pass undoes.
+type Edit struct {
+	Object object.ID
+	// Path holds keys only, since list indices do not last.
+	Path  node.Path
+	Value *node.Node
+}

@@ -1,0 +1,63 @@
+package generate
+
+import (
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+)
+
+// Object is a generated object. It holds the way to build its tree and not the
+// tree, so a fleet's agents are never all in memory.
+type Object struct {
+	object.ID
+	// Source is the input that the object is generated for.
+	Source *object.Object
+	// Target is the managed cluster that the object goes to, as KIND/NS/NAME.
+	// Empty means the management cluster.
+	Target string
+	// Agent says that Sveltos shares the object, so that no other tool may prune it.
+	Agent bool
+	// Predicted says that Sveltos will build the object: it is checked and reviewed, never written.
+	Predicted bool
+	// Shape is equal, unless it is empty, for objects that differ only in values that
+	// their generator has checked. The last check looks at one object of each shape.
+	Shape string
+	// Build returns the tree, the same at every call, without precast's marks.
+	Build func() *node.Node
+	// History, if set, builds the tree again one cause at a time. The last step equals Build.
+	History func() []Step
+}
+
+// New returns the generated object for a typed Kubernetes object, which has its apiVersion and kind set.
+func New(source *object.Object, typed any) *Object {
+	n := object.Manifest(typed)
+	return &Object{ID: object.New(n).ID, Source: source, Build: func() *node.Node { return n }}
+}
+
+// Step is an object as it stood once one cause had acted on it.
+type Step struct {
+	Cause Cause
+	Node  *node.Node
+}
+
+// Cause is something that gives fields their values.
+type Cause struct {
+	Kind CauseKind
+	// Name completes the kind for people: "setting" spec.sveltos.registry, "patch" NS/CONFIGMAP[KEY].
+	Name  string
+	Place finding.Place
+}
+
+// CauseKind is the sort of a cause.
+type CauseKind string
+
+// The sorts of cause.
+const (
+	ByDefault CauseKind = "default"
+	BySetting CauseKind = "setting"
+	ByInput   CauseKind = "input"
+	ByPatch   CauseKind = "patch"
+)
+
+// String returns the cause for people.
+func (c Cause) String() string { return string(c.Kind) + " " + c.Name }
