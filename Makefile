@@ -1,0 +1,34 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PACKAGES ?= ./...
+TESTFLAGS ?=
+
+.PHONY: build test lint example tools test-tools clean help
+
+build: ## Build every command into bin/
+	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+
+# Go's test cache cannot see the sources of the commands that tests build and run.
+test: test-tools ## Install what the tests need, then run them
+	go test -count=1 $(TESTFLAGS) $(PACKAGES)
+
+lint: ## Vet and lint all code, tests included
+	@hack/install-tools golangci-lint
+	go vet $(PACKAGES)
+	.tools/bin/golangci-lint run $(PACKAGES)
+
+example: ## Render examples/fleet
+	@go run ./cmd/precast render examples/fleet
+
+tools: test-tools ## Install the pinned test and lint tools into .tools/bin
+	@hack/install-tools golangci-lint
+
+test-tools:
+	@hack/install-tools kube-apiserver kubectl kustomize etcd
+
+clean: ## Remove what was built or installed
+	rm -rf bin dist .tools
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
