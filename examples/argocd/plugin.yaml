@@ -1,0 +1,12 @@
+apiVersion: argoproj.io/v1alpha1
+kind: ConfigManagementPlugin
+metadata:
+  name: precast
+spec:
+  discover:
+    fileName: precast.yaml
+  generate:
+    command: [precast, argocd, generate]
+  parameters:
+    dynamic:
+      command: [precast, argocd, parameters]
