@@ -39,7 +39,7 @@ const (
 // an unfamiliar kind. No cluster serves both, and Write refuses them.
 func ObjectPath(id object.ID) string {
 	kind := avoidDevice(portable(id.Kind, "", longestLabel))
-	faithful := kind != "" && strings.ToUpper(kind[:1]) == id.Kind[:1] && kind == strings.ToLower(id.Kind)
+	faithful := camelCase.MatchString(id.Kind) && len(kind) == len(id.Kind)
 	if group, familiar := familiarKinds[id.Kind]; !familiar || group != id.Group {
 		group = portable(id.Group, ".", longestLabel)
 		faithful = faithful && group == id.Group && group != "core"
@@ -51,6 +51,9 @@ func ObjectPath(id object.ID) string {
 	}
 	return namespaceFolder(id.Namespace) + "/" + kind + "_" + name + ".yaml"
 }
+
+// camelCase matches a kind that is spelled as usual, and not in capitals alone.
+var camelCase = regexp.MustCompile(`^[A-Z][A-Z0-9]*[a-z][A-Za-z0-9]*$`)
 
 func namespaceFolder(namespace string) string {
 	if namespace == "" {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -21,14 +20,14 @@ type oldTree struct {
 	listed []string
 	// stale are the listed files that are still there and no longer wanted, sorted.
 	stale []string
-	// staleByName holds the same files by their base name in lower case.
-	staleByName map[string][]fs.FileInfo
+	// staleByLook holds the same files, to find them under another name.
+	staleByLook map[look][]fs.FileInfo
 	// staleFolders are above a listed file that is no longer wanted. They go if they end up empty.
 	staleFolders map[string]bool
 }
 
 func survey(d disk, files []File) (*oldTree, error) {
-	old := &oldTree{disk: d, staleByName: map[string][]fs.FileInfo{}, staleFolders: map[string]bool{}}
+	old := &oldTree{disk: d, staleByLook: map[look][]fs.FileInfo{}, staleFolders: map[string]bool{}}
 	var err error
 	if old.index, err = d.ReadFile(IndexFile); isAbsent(err) {
 		return old, nil
@@ -66,7 +65,7 @@ func (o *oldTree) addStale(name string) error {
 	// Anything else is the user's, since precast writes only regular files.
 	if info.Mode().IsRegular() {
 		o.stale = append(o.stale, name)
-		o.staleByName[foldedBase(name)] = append(o.staleByName[foldedBase(name)], info)
+		o.staleByLook[lookOf(info)] = append(o.staleByLook[lookOf(info)], info)
 	}
 	return nil
 }
@@ -91,7 +90,10 @@ func (o *oldTree) actionFor(name string, content []byte) (action, error) {
 		return create, nil
 	case !info.Mode().IsRegular():
 		return keep, inTheWay(name, info)
-	case !contains(o.listed, name) && o.isStaleAlias(name, info):
+	case o.isStaleAlias(info):
+		if contains(o.listed, name) {
+			return replace, nil
+		}
 		return create, nil
 	}
 	if info.Size() == int64(len(content)) {
@@ -114,10 +116,10 @@ func (o *oldTree) isBelowStale(name string) bool {
 	return false
 }
 
-// isStaleAlias reports whether name leads to a file that is about to go under
-// another name: through a link, or on a file system that ignores case.
-func (o *oldTree) isStaleAlias(name string, info fs.FileInfo) bool {
-	return slices.ContainsFunc(o.staleByName[foldedBase(name)], func(stale fs.FileInfo) bool { return os.SameFile(info, stale) })
+// isStaleAlias reports whether a wanted file is about to go under another
+// name: through a link, or on a file system that ignores case.
+func (o *oldTree) isStaleAlias(info fs.FileInfo) bool {
+	return slices.ContainsFunc(o.staleByLook[lookOf(info)], func(stale fs.FileInfo) bool { return os.SameFile(info, stale) })
 }
 
 // explain names the parent that keeps name out of reach, if one does.
@@ -140,7 +142,15 @@ func inTheWay(name string, info fs.FileInfo) error {
 	return fmt.Errorf("the %s %s is in the way: move it away, or render into another folder", what, name)
 }
 
-func foldedBase(name string) string { return strings.ToLower(path.Base(name)) }
+// look is what all names of one file have in common.
+type look struct {
+	name          string
+	size, changed int64
+}
+
+func lookOf(info fs.FileInfo) look {
+	return look{strings.ToLower(info.Name()), info.Size(), info.ModTime().UnixNano()}
+}
 
 func contains(sorted []string, name string) bool {
 	_, found := slices.BinarySearch(sorted, name)

@@ -93,20 +93,18 @@ func (t *transaction) removeStale(old *oldTree) error {
 }
 
 func (t *transaction) apply(c change) error {
-	switch c.action {
-	case create:
-		if err := t.makeParents(c.path); err != nil {
-			return err
-		}
-		if info, err := t.disk.Lstat(c.path); err == nil {
-			return inTheWay(c.path, info)
-		}
-	case replace:
-		if err := t.discard(c.path); err != nil {
-			return err
-		}
-	case keep:
+	if c.action == keep {
 		return nil
+	}
+	if err := t.makeParents(c.path); err != nil {
+		return err
+	}
+	if c.action == replace {
+		if err := t.discard(c.path); err != nil && !isAbsent(err) {
+			return err
+		}
+	} else if info, err := t.disk.Lstat(c.path); err == nil {
+		return inTheWay(c.path, info)
 	}
 	return t.move(c.staged, c.path)
 }
