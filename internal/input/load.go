@@ -1,0 +1,78 @@
+package input
+
+import (
+	"slices"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/parallel"
+)
+
+// read parses the files that the walk found, once it knows that they are within the limit.
+func (w *walk) read() ([]*object.Object, finding.List) {
+	files := slices.DeleteFunc(w.files, w.passesOver)
+	for _, f := range files {
+		if problem := w.measure(f); problem != nil {
+			return nil, append(w.findings, *problem)
+		}
+	}
+	all := join(parallel.Map(files, w.readFile))
+	return all.objects, w.conclude(append(w.findings, all.findings...))
+}
+
+// passesOver picks what should not even count towards the limit on size.
+func (w *walk) passesOver(f *file) bool {
+	return !f.named && (w.rendered[f.resolved] || f.info.Size() > MaxDocumentBytes && !w.startsLikeManifest(f))
+}
+
+// startsLikeManifest says yes when in doubt, and leaves the error to the full read.
+func (w *walk) startsLikeManifest(f *file) bool {
+	opened, err := w.fsys.Open(f.resolved)
+	if err != nil {
+		return true
+	}
+	defer opened.Close() //nolint:errcheck // Only read.
+	head, err := fill(opened, make([]byte, MaxDocumentBytes))
+	if err != nil {
+		return true
+	}
+	text, problem := decodeText(head)
+	return problem != nil || looksLikeManifest(text)
+}
+
+// measure counts a file against the limit. A pipe has to be read for that.
+func (w *walk) measure(f *file) (problem *finding.Finding) {
+	if f.stream == nil && f.info.Mode().IsRegular() {
+		return w.reserve(f.name, f.info.Size())
+	}
+	if f.stream == nil {
+		opened, err := w.fsys.Open(f.resolved)
+		if err != nil {
+			return new(unreadable(f.name, err))
+		}
+		defer opened.Close() //nolint:errcheck // Only read.
+		f.stream = opened
+	}
+	f.data, problem = w.readStream(f.name, f.stream)
+	return problem
+}
+
+func (w *walk) readFile(f *file) result {
+	data, err := w.load(f)
+	if err != nil {
+		return result{findings: finding.List{*w.readFailure(f.name, err)}}
+	}
+	return (&source{run: w.run, name: f.name, named: f.named}).read(data)
+}
+
+func (w *walk) load(f *file) ([]byte, error) {
+	if f.stream != nil {
+		return f.data, nil
+	}
+	opened, err := w.fsys.Open(f.resolved)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close() //nolint:errcheck // Only read.
+	return readAtMost(opened, f.info.Size(), w.MaxBytes)
+}
