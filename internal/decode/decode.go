@@ -153,7 +153,7 @@ func (d *decoder) isText(n *node.Node) bool {
 func (d *decoder) boolean(n *node.Node, v reflect.Value) {
 	word := strings.ToLower(n.Value)
 	switch {
-	case n.Tag == node.TagBool:
+	case n.Tag == node.TagBool && (word == "true" || word == "false"):
 		v.SetBool(word == "true")
 	case slices.Contains([]string{"true", "yes", "y", "on"}, word):
 		d.mismatch(n, "true or false", "write true, without quotes")
@@ -170,6 +170,10 @@ func (d *decoder) number(n *node.Node, v reflect.Value) {
 	}
 	if n.Tag == node.TagInt {
 		d.report(n.Value+" is out of range", "write a number that fits "+v.Kind().String())
+		return
+	}
+	if v.CanFloat() {
+		d.mismatch(n, "a number", "write it without quotes")
 		return
 	}
 	d.mismatch(n, "a whole number", "write digits alone, without quotes")

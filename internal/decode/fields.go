@@ -11,6 +11,7 @@ import (
 )
 
 // fields maps a struct's JSON names to field indices, through embedded structs.
+// Of two fields with one name, the outer wins.
 type fields map[string][]int
 
 var knownFields parallel.Cache[reflect.Type, fields]
@@ -30,7 +31,7 @@ func (f fields) collect(t reflect.Type, parent []int) {
 		switch {
 		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Struct:
 			f.collect(field.Type, index)
-		case name != "" && name != "-":
+		case name != "" && name != "-" && (f[name] == nil || len(index) < len(f[name])):
 			f[name] = index
 		}
 	}
@@ -38,7 +39,7 @@ func (f fields) collect(t reflect.Type, parent []int) {
 
 func (f fields) fixFor(unknown string) string {
 	names := slices.Sorted(maps.Keys(f))
-	if len(names) > 12 && suggest.Closest(unknown, names) == "" {
+	if len(names) == 0 || len(names) > 12 && suggest.Closest(unknown, names) == "" {
 		return "remove it, or check its indentation"
 	}
 	return suggest.OneOf(unknown, names)

@@ -106,6 +106,7 @@ func (l List) Sorted() List {
 			cmp.Compare(slices.Index(severities, a.Severity), slices.Index(severities, b.Severity)),
 			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), object.Compare(a.Object, b.Object),
 			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message),
+			cmp.Compare(a.Fix, b.Fix), cmp.Compare(a.APIVersion, b.APIVersion),
 		)
 	})
 	return slices.Compact(sorted)

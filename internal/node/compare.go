@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Equal reports whether two trees hold the same data, whatever their key order, style and comments.
@@ -52,7 +53,7 @@ func Canonical(n *Node) (content string, isText bool) {
 }
 
 func canonicalNumber(n *Node) (string, bool) {
-	if isPlainInteger(n.Value) {
+	if n.Value != "-0" && isPlainInteger(strings.TrimPrefix(n.Value, "-")) {
 		return n.Value, true
 	}
 	var value any
