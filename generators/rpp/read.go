@@ -1,0 +1,92 @@
+package rpp
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/decode"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/schemas"
+)
+
+// reader checks one RegistryPackagesProxy, field by field.
+type reader struct {
+	source *object.Object
+	// mistyped holds the fields that did not decode, of which there is no more to say.
+	mistyped finding.List
+	findings finding.List
+	choices  []choice
+}
+
+func read(source *object.Object, nodes []*object.Object) ([]choice, finding.List) {
+	typed, mistyped := decode.Input[schemas.RegistryPackagesProxy](source)
+	r := reader{source: source, mistyped: mistyped, findings: slices.Clone(mistyped)}
+	r.namespace()
+	r.addresses(typed.Spec.Addresses, nodes)
+	r.port(typed.Spec.Port)
+	r.caBundle(typed.Spec.CABundle)
+	r.publicEndpoint(typed.Spec.PublicEndpoint)
+	r.subjects(typed.Spec.Subjects)
+	if p := choose(r.choices); !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
+		r.findings.Add(finding.New(finding.ProxyEndpointMissing, finding.At(source, "spec"),
+			"publishes no address and no public endpoint, so clients can only look for the proxy's Ingress and pods"))
+	}
+	return r.choices, r.findings
+}
+
+func namespaceOf(source *object.Object) string { return cmp.Or(source.Namespace, rppconfig.Namespace) }
+
+func (r *reader) namespace() {
+	field := node.Path{"metadata", "namespace"}
+	namespace := namespaceOf(r.source)
+	r.requireNamespace(field, namespace)
+	r.set(field, func(p *proxy) { p.namespace = namespace })
+}
+
+func (r *reader) requireNamespace(field node.Path, namespace string) {
+	if len(validation.IsDNS1123Label(namespace)) > 0 {
+		r.refuse(field, "use at most 63 lower-case letters, digits and dashes", "%q is not the name of a namespace", namespace)
+	}
+}
+
+func (r *reader) port(port *int32) {
+	if port == nil {
+		return
+	}
+	field := node.Path{"spec", "port"}
+	if number := *port; number >= 1 && number <= math.MaxUint16 {
+		r.set(field, func(p *proxy) { p.port = uint16(number) })
+		return
+	}
+	r.refuse(field, "write a number from 1 to 65535, or leave it out for 4219", "%d is not a port", *port)
+}
+
+func (r *reader) publicEndpoint(url string) {
+	if url == "" {
+		return
+	}
+	field := node.Path{"spec", "publicEndpoint"}
+	if err := rppconfig.CheckURL(url); err != nil {
+		r.refuse(field, "write https://HOST, with a port and a path if need be", "%v", err)
+	}
+	r.set(field, func(p *proxy) { p.publicEndpoint = url })
+}
+
+func (r *reader) set(field node.Path, apply func(*proxy)) {
+	r.choices = append(r.choices, choice{field, apply})
+}
+
+func (r *reader) refuse(field node.Path, fix, format string, args ...any) {
+	place := finding.At(r.source, field...)
+	covers := func(f finding.Finding) bool { return strings.HasPrefix(place.Field+".", f.Field+".") }
+	if !slices.ContainsFunc(r.mistyped, covers) {
+		r.findings.Add(finding.New(finding.InvalidField, place, format, args...).WithFix("%s", fix))
+	}
+}

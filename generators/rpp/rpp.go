@@ -1,0 +1,58 @@
+// Package rpp turns a RegistryPackagesProxy into the ConfigMap by which clients find
+// Deckhouse's registry-packages-proxy, and the RBAC that lets them download from it.
+package rpp
+
+import (
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/schemas"
+)
+
+// Generator builds the objects of every RegistryPackagesProxy.
+type Generator struct{}
+
+// Generate returns a ConfigMap and perhaps a RoleBinding for each proxy, and one ClusterRole for all.
+func (Generator) Generate(in *generate.Inputs) generate.Output {
+	var out generate.Output
+	sources := in.OfKind(schemas.Group, schemas.KindRegistryPackagesProxy)
+	if len(sources) == 0 {
+		return out
+	}
+	out.Objects = append(out.Objects, build(sources[0], nil, downloadRole))
+	nodes := in.OfKind("", "Node")
+	for _, source := range sources {
+		choices, findings := read(source, nodes)
+		out.Findings.Add(findings...)
+		if findings.Failed() {
+			continue
+		}
+		out.Objects = append(out.Objects, build(source, choices, configMap))
+		if len(choose(choices).subjects) > 0 {
+			out.Objects = append(out.Objects, build(source, choices, downloadBinding))
+		}
+	}
+	if out.Findings.Add(rivals(sources)...); out.Findings.Failed() {
+		out.Objects = nil // The last check would report a rival's objects once more.
+	}
+	return out
+}
+
+// rivals reports proxies that share a namespace, since the ConfigMap's name is fixed.
+func rivals(sources []*object.Object) finding.List {
+	var findings finding.List
+	first := map[string]*object.Object{}
+	for _, source := range sources {
+		namespace := namespaceOf(source)
+		earlier, taken := first[namespace]
+		if !taken {
+			first[namespace] = source
+			continue
+		}
+		findings.Add(finding.New(finding.DuplicateObject, finding.At(source),
+			"%s and %s both yield ConfigMap/%s/%s", earlier.ID, source.ID, namespace, rppconfig.ConfigMapName).
+			WithFix("merge them into one: a namespace has one proxy"))
+	}
+	return findings
+}

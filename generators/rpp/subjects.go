@@ -1,0 +1,61 @@
+package rpp
+
+import (
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/suggest"
+)
+
+var subjectKinds = []string{rbacv1.GroupKind, rbacv1.ServiceAccountKind, rbacv1.UserKind}
+
+func (r *reader) subjects(listed []rbacv1.Subject) {
+	field := node.Path{"spec", "subjects"}
+	var subjects []rbacv1.Subject
+	for i, written := range listed {
+		if subject := r.subject(field.Index(i), written); !slices.Contains(subjects, subject) {
+			subjects = append(subjects, subject)
+		}
+	}
+	r.set(field, func(p *proxy) { p.subjects = subjects })
+}
+
+// subject returns the subject as the API server stores it.
+func (r *reader) subject(field node.Path, subject rbacv1.Subject) rbacv1.Subject {
+	if subject.Name == "" {
+		r.refuse(field.Child("name"), "name the user, group or service account", "is required")
+	}
+	group := rbacv1.GroupName
+	switch subject.Kind {
+	case rbacv1.ServiceAccountKind:
+		group = ""
+		r.serviceAccount(field, subject)
+	case rbacv1.UserKind, rbacv1.GroupKind:
+		if subject.Namespace != "" {
+			r.refuse(field.Child("namespace"), "remove it, or write kind: ServiceAccount", "a %s has no namespace", subject.Kind)
+		}
+	default:
+		r.refuse(field.Child("kind"), suggest.OneOf(subject.Kind, subjectKinds), "%q is not a kind of subject", subject.Kind)
+		return subject
+	}
+	if subject.APIGroup != "" && subject.APIGroup != group {
+		r.refuse(field.Child("apiGroup"), "leave it out", "must be %q for a %s", group, subject.Kind)
+	}
+	subject.APIGroup = group
+	return subject
+}
+
+func (r *reader) serviceAccount(field node.Path, subject rbacv1.Subject) {
+	if subject.Name != "" && len(validation.IsDNS1123Subdomain(subject.Name)) > 0 {
+		r.refuse(field.Child("name"), "use lower-case letters, digits, dashes and dots", "%q is not the name of a ServiceAccount", subject.Name)
+	}
+	if subject.Namespace == "" {
+		// The binding's own namespace would be assumed, where no client runs.
+		r.refuse(field.Child("namespace"), "name the namespace that the ServiceAccount is in", "is required for a ServiceAccount")
+		return
+	}
+	r.requireNamespace(field.Child("namespace"), subject.Namespace)
+}
