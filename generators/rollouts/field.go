@@ -1,0 +1,80 @@
+package rollouts
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/suggest"
+)
+
+// field is a place in an input, at which a check reports what it finds.
+type field struct {
+	input    *object.Object
+	path     node.Path
+	findings *finding.List
+}
+
+func root(input *object.Object, findings *finding.List) field {
+	return field{input: input, findings: findings}
+}
+
+func (f field) child(steps ...string) field {
+	f.path = f.path.Child(steps...)
+	return f
+}
+
+func (f field) index(i int) field {
+	f.path = f.path.Index(i)
+	return f
+}
+
+func (f field) place() finding.Place { return finding.At(f.input, f.path...) }
+
+func (f field) report(code finding.Code, format string, args ...any) {
+	f.findings.Add(finding.New(code, f.place(), format, args...))
+}
+
+func (f field) reportWithFix(code finding.Code, message, fix string) {
+	f.findings.Add(finding.New(code, f.place(), "%s", message).WithFix("%s", fix))
+}
+
+func (f field) invalid(message, fix string) { f.reportWithFix(finding.InvalidField, message, fix) }
+
+// require reports an empty value, and returns whether there is one.
+func (f field) require(value string) bool {
+	if value == "" {
+		f.invalid("is required", "give it a value")
+	}
+	return value != ""
+}
+
+// conform holds a value against one of apimachinery's rules for names.
+func (f field) conform(what, value string, rule func(string) []string) {
+	if problems := rule(value); len(problems) > 0 {
+		f.invalid(fmt.Sprintf("%q is not a valid %s", value, what), strings.Join(problems, "; "))
+	}
+}
+
+// checkOneOf reports a value that is set and is none of those allowed.
+func checkOneOf[T ~string](at field, value T, allowed ...T) {
+	if value == "" || slices.Contains(allowed, value) {
+		return
+	}
+	var words []string
+	for _, word := range allowed {
+		words = append(words, string(word))
+	}
+	at.invalid(fmt.Sprintf("%q is not a known value", value), suggest.OneOf(string(value), words))
+}
+
+// hasErrorAt reports whether there is an error at a field, or at one that holds it.
+func hasErrorAt(findings finding.List, place finding.Place) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool {
+		rest, below := strings.CutPrefix(place.Field, f.Field)
+		return f.Severity == finding.Error && below && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	})
+}

@@ -1,0 +1,103 @@
+// Package rollouts builds the Argo Rollouts installs that RolloutManagers ask for.
+package rollouts
+
+import (
+	"maps"
+	"slices"
+
+	"precast.dev/precast/internal/decode"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/schemas"
+)
+
+// Generator builds one install for each RolloutManager, and the aggregate roles that all share.
+type Generator struct{}
+
+// Generate checks the whole set first: with any error, it builds nothing.
+func (Generator) Generate(in *generate.Inputs) generate.Output {
+	managers := parallel.Map(slices.Concat(
+		in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutManager),
+		in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutsManager),
+	), readManager)
+
+	pins, findings := readPins(in.Adoptions, managers)
+	findings.Add(checkSettings(in)...)
+	findings.Add(checkScopes(managers, in.Settings.Rollouts)...)
+	for _, m := range managers {
+		findings.Add(m.findings...)
+	}
+	if findings.Failed() || len(managers) == 0 {
+		return generate.Output{Findings: findings}
+	}
+
+	installs := parallel.Map(managers, func(m manager) []*generate.Object {
+		return recipe{in: in, manager: m, pin: pins[m.Namespace]}.generate(installParts)
+	})
+	shared := recipe{in: in, manager: consensus(managers)}.generate(sharedParts)
+	return generate.Output{Objects: append(slices.Concat(installs...), shared...), Findings: findings}
+}
+
+// manager is a RolloutManager, and what is wrong with it on its own.
+type manager struct {
+	*object.Object
+	spec     schemas.RolloutManagerSpec
+	findings finding.List
+	// scopeKnown is false if spec.namespaceScoped could not be read.
+	scopeKnown bool
+}
+
+func readManager(o *object.Object) manager {
+	typed, unreadable := decode.Input[schemas.RolloutManager](o)
+	m := manager{Object: o, spec: typed.Spec, findings: unreadable}
+	m.scopeKnown = !hasErrorAt(unreadable, finding.At(o, "spec", "namespaceScoped"))
+	for _, f := range checkManager(m) {
+		// A field that could not be read is empty, which is no second mistake.
+		if !hasErrorAt(unreadable, f.Place) {
+			m.findings.Add(f)
+		}
+	}
+	return m
+}
+
+func checkScopes(managers []manager, settings schemas.RolloutsSettings) finding.List {
+	var set []rolloutscope.Manager
+	for _, m := range managers {
+		if m.scopeKnown {
+			set = append(set, rolloutscope.Manager{ID: m.ID, NamespaceScoped: m.spec.NamespaceScoped})
+		}
+	}
+	refused := rolloutscope.Check(set, settings)
+	var findings finding.List
+	for _, m := range managers {
+		for _, v := range refused[m.ID] {
+			place := finding.At(m.Object, "spec", "namespaceScoped")
+			if v.Code == finding.InvalidRolloutManagerNamespace || v.Code == finding.DuplicateRolloutManager {
+				place = finding.At(m.Object, "metadata", "namespace")
+			}
+			findings.Add(finding.New(v.Code, place, "%s", v.Message).WithFix("%s", v.Fix))
+		}
+	}
+	return findings
+}
+
+// consensus returns the first manager, with only the additional metadata that all agree on.
+func consensus(managers []manager) manager {
+	first := managers[0].spec.AdditionalMetadata
+	agreed := schemas.AdditionalMetadata{Labels: maps.Clone(first.Labels), Annotations: maps.Clone(first.Annotations)}
+	for _, m := range managers[1:] {
+		keepCommon(agreed.Labels, m.spec.AdditionalMetadata.Labels)
+		keepCommon(agreed.Annotations, m.spec.AdditionalMetadata.Annotations)
+	}
+	return manager{Object: managers[0].Object, spec: schemas.RolloutManagerSpec{AdditionalMetadata: agreed}}
+}
+
+func keepCommon(kept, other map[string]string) {
+	maps.DeleteFunc(kept, func(key, value string) bool {
+		otherValue, present := other[key]
+		return !present || otherValue != value
+	})
+}

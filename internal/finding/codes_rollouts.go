@@ -1,0 +1,48 @@
+package finding
+
+// Codes of the scope rule for a set of RolloutManagers.
+var (
+	InvalidRolloutManagerScope = define(Error, "InvalidRolloutManagerScope",
+		"cluster-scoped and namespace-scoped RolloutManagers are mixed, or spec.rollouts.allowedScope forbids a manager's scope",
+		"keep one cluster-scoped manager alone, or set namespaceScoped: true in all of them")
+	InvalidRolloutManagerNamespace = define(Error, "InvalidRolloutManagerNamespace",
+		"a cluster-scoped RolloutManager is in a namespace that spec.rollouts.clusterScopedNamespaces does not list",
+		"move the manager, or add its namespace to spec.rollouts.clusterScopedNamespaces, which takes exact names")
+	MultipleClusterScopedRolloutManager = define(Error, "MultipleClusterScopedRolloutManager",
+		"more than one RolloutManager is cluster-scoped, so their controllers would fight over every Rollout",
+		"keep one of them, or set namespaceScoped: true in all of them")
+	DuplicateRolloutManager = define(Error, "DuplicateRolloutManager",
+		"two namespace-scoped RolloutManagers share a namespace, so their objects would have the same names",
+		"keep one manager in each namespace")
+)
+
+// Codes of a single Argo Rollouts install.
+var (
+	ReservedLabel = define(Error, "ReservedLabel",
+		"additionalMetadata or a selector pin changes app.kubernetes.io/name, or sets a precast.dev/ label",
+		"remove the label, or use another key")
+	ReservedAnnotation = define(Error, "ReservedAnnotation",
+		"additionalMetadata sets an annotation by which precast, kustomize or kpt track or drop objects",
+		"remove the annotation, or use another key")
+	ReservedPluginName = define(Error, "ReservedPluginName",
+		"a RolloutManager lists the built-in traffic plugin argoproj-labs/openshift",
+		"remove the entry, and set spec.rollouts.openShiftPlugin in the RenderConfig")
+	ConflictingArgument = define(Error, "ConflictingArgument",
+		"extraCommandArgs repeats or contradicts what namespaceScoped or ha decides",
+		"remove the argument, and set namespaceScoped or ha.enabled")
+	ConflictingSelectorPin = define(Error, "ConflictingSelectorPin",
+		"a Rollouts selector pin disagrees with another pin, or with a label in additionalMetadata",
+		"keep one pin for the namespace, equal to the live Deployment's selector")
+	UnusedSelectorPin = define(Warning, "UnusedSelectorPin",
+		"an Adoption pins a Rollouts selector in a namespace that has no RolloutManager",
+		"correct the namespace, or remove the pin")
+	MisspeltKind = define(Warning, "MisspeltKind",
+		"an input has the kind RolloutsManager, which precast reads as RolloutManager but no cluster knows",
+		"write kind: RolloutManager")
+	OddPluginLocation = define(Warning, "OddPluginLocation",
+		"a Rollouts plugin's location is not an http, https or file URL, so the controller would exit at start",
+		"write an https://, http:// or file:// URL")
+	OddPluginChecksum = define(Warning, "OddPluginChecksum",
+		"a Rollouts plugin's sha256 is not 64 lower-case hex digits, so no download can match it",
+		"write the digits that sha256sum prints for the plugin")
+)
