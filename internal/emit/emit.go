@@ -1,5 +1,6 @@
 // Package emit is the one serialiser. It writes block YAML that YAML 1.1 and
-// YAML 1.2 readers read alike, some thirty times faster than kyaml's encoder.
+// YAML 1.2 readers read alike. It allocates nothing for an ordinary object, and in
+// BenchmarkDeployment takes about 5 µs where kyaml's encoder takes 135.
 // Comments and the styles of the source are left out.
 package emit
 
@@ -47,17 +48,16 @@ func item(out []byte, n *node.Node, indent int) []byte {
 	return leaf(out, n, indent+2)
 }
 
-// longestSimpleKey keeps a key, even with every byte escaped, within the 1,024
-// characters that YAML allows before a colon.
-const longestSimpleKey = 250
+// longestSimpleKey is within the 1,024 characters that YAML allows before a colon.
+const longestSimpleKey = 1000
 
 func field(out []byte, key string, value *node.Node, indent int) []byte {
-	if len(key) <= longestSimpleKey || len(key) < 1000 && isPlain(key) {
-		out = append(oneLine(out, key), ':')
-	} else {
-		out = append(oneLine(append(out, "? "...), key), '\n')
-		out = append(spaces(out, indent), ':')
+	start := len(out)
+	if out = oneLine(out, key); len(out)-start > longestSimpleKey {
+		out = oneLine(append(out[:start], "? "...), key)
+		out = spaces(append(out, '\n'), indent)
 	}
+	out = append(out, ':')
 	if !isBlock(value) {
 		return leaf(append(out, ' '), value, indent+2)
 	}

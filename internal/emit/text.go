@@ -14,22 +14,28 @@ func oneLine(out []byte, s string) []byte {
 	return quoted(out, s)
 }
 
+// alwaysPlain marks the bytes that mean nothing to YAML after the first of a scalar.
+var alwaysPlain = func() (table [256]bool) {
+	for c := '!'; c <= '~'; c++ {
+		table[c] = c != ':'
+	}
+	return table
+}()
+
 // isPlain reports whether every reader takes s, unquoted, for the same text. In doubt it says no.
 func isPlain(s string) bool {
-	if s == "" || !startsPlain(s) || LooksTyped(s) {
+	if s == "" || !startsPlain(s) {
 		return false
 	}
 	for i := range len(s) {
-		switch c := s[i]; {
-		case c < ' ' || c > '~':
-			return false
-		case c == ':' || c == ' ':
-			if i+1 == len(s) || c == ':' && s[i+1] == ' ' || c == ' ' && s[i+1] == '#' {
+		if c := s[i]; !alwaysPlain[c] {
+			continues := i+1 < len(s) && (c == ':' && s[i+1] != ' ' || c == ' ' && s[i+1] != '#')
+			if !continues {
 				return false
 			}
 		}
 	}
-	return true
+	return len(s) > len("false") && isLetter(s[0]) || !LooksTyped(s)
 }
 
 func startsPlain(s string) bool {
@@ -51,7 +57,11 @@ func LooksTyped(s string) bool {
 	if len(s) > len("false") {
 		return false
 	}
-	switch strings.ToLower(s) {
+	var lower [len("false")]byte
+	for i := range len(s) {
+		lower[i] = s[i] | 0x20
+	}
+	switch string(lower[:len(s)]) {
 	case "y", "n", "yes", "no", "on", "off", "true", "false", "null":
 		return true
 	}
@@ -60,12 +70,18 @@ func LooksTyped(s string) bool {
 
 // looksNumeric allows every character of a number in any base, and of a timestamp.
 func looksNumeric(s string) bool {
-	unsigned := strings.TrimLeft(s, "+-")
-	if strings.EqualFold(unsigned, ".inf") || strings.EqualFold(unsigned, ".nan") {
-		return true
+	for s != "" && (s[0] == '+' || s[0] == '-') {
+		s = s[1:]
 	}
-	return unsigned != "" && (isDigit(unsigned[0]) || unsigned[0] == '.' || unsigned[0] == '_') &&
-		strings.Trim(unsigned, "0123456789abcdefABCDEFxXoOtTzZ_.,:+- ") == ""
+	if s == "" || !isDigit(s[0]) && s[0] != '.' && s[0] != '_' {
+		return false
+	}
+	for i := range len(s) {
+		if !isDigit(s[i]) && strings.IndexByte("abcdefABCDEFxXoOtTzZ_.,:+- ", s[i]) < 0 {
+			return strings.EqualFold(s, ".inf") || strings.EqualFold(s, ".nan")
+		}
+	}
+	return true
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
@@ -74,9 +90,9 @@ func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 // fitsLiteral reports whether s has several lines and survives as a | block,
 // also in an editor that trims the ends of lines.
 func fitsLiteral(s string) bool {
-	return strings.Contains(s, "\n") && s[0] != ' ' && s[0] != '\n' && utf8.ValidString(s) &&
+	return strings.Contains(s, "\n") && s[0] != ' ' && s[0] != '\n' &&
 		!strings.HasSuffix(s, "\n\n") && !strings.HasSuffix(s, " ") && !strings.Contains(s, " \n") &&
-		!strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) })
+		!strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || r != '\n' && !unicode.IsPrint(r) })
 }
 
 func literal(out []byte, s string, indent int) []byte {
@@ -101,6 +117,8 @@ func quoted(out []byte, s string) []byte {
 		switch {
 		case r == '"' || r == '\\':
 			out = append(out, '\\', byte(r))
+		case r >= ' ' && r <= '~':
+			out = append(out, byte(r))
 		case r == '\n':
 			out = append(out, `\n`...)
 		case r == '\t':
