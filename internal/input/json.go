@@ -65,13 +65,7 @@ func jsonProblem(value span) *finding.Finding {
 		}
 		return problemAt(finding.InvalidSyntax, line, "", "invalid JSON: %v", syntax)
 	}
-	line := value.start.line
-	for at, text := range value.lines() {
-		if line = at.line; !utf8.Valid(text) {
-			break
-		}
-	}
-	return problemAt(finding.InvalidSyntax, line, saveAsUTF8, "invalid JSON: the text is not UTF-8")
+	return notUTF8(value)
 }
 
 // parseJSON returns the tree of a valid value.

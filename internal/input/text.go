@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -73,6 +74,17 @@ func damage(text []byte) *finding.Finding {
 		}
 	}
 	return nil
+}
+
+// notUTF8 reports the first line that is in another encoding.
+func notUTF8(s span) *finding.Finding {
+	line := s.start.line
+	for at, text := range s.lines() {
+		if line = at.line; !utf8.Valid(text) {
+			break
+		}
+	}
+	return problemAt(finding.InvalidSyntax, line, saveAsUTF8, "the text is not valid UTF-8")
 }
 
 func indexAtLineStart(text []byte, prefix string) int {

@@ -10,6 +10,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -57,6 +58,9 @@ func yamlProblem(text []byte, line int, err error) *finding.Finding {
 	if strings.HasPrefix(message, "exceeded max depth") {
 		return tooDeep(line)
 	}
+	if !utf8.Valid(text) {
+		return notUTF8(span{text, position{line: line}})
+	}
 	index, culprit := faultyLine(text, message)
 	fix := ""
 	switch indent := culprit[:skipSpace(culprit, 0)]; {
@@ -64,8 +68,8 @@ func yamlProblem(text []byte, line int, err error) *finding.Finding {
 		message, fix = "the line is indented with a tab", "indent with spaces: YAML allows no tabs there"
 	case bytes.Contains(culprit, []byte("{{")):
 		fix = renderTemplate
-	case strings.Contains(message, "UTF-8") || strings.Contains(message, "Unicode char") || strings.Contains(message, "control char"):
-		fix = saveAsUTF8 + " without control characters"
+	case strings.Contains(message, "control char"):
+		fix = "remove the character, or escape it within double quotes"
 	case strings.HasPrefix(message, "unknown anchor"):
 		fix = "define the anchor earlier in the same document, or quote a value that starts with *"
 	case strings.HasPrefix(message, "mapping values"):

@@ -83,7 +83,7 @@ func (b blockItems) tail() []byte {
 func (b blockItems) envelope() *node.Node {
 	head := b.document.between(b.document.start, b.body).text
 	// An alias after the items may mean an anchor among them, even if the head has one of that name.
-	if len(head)+len(b.tail()) > MaxDocumentBytes || bytes.ContainsRune(head, '&') {
+	if len(head)+len(b.tail()) > MaxDocumentBytes || bytes.ContainsRune(head, '&') && bytes.ContainsRune(b.tail(), '*') {
 		return nil
 	}
 	roots, err := parseYAML(slices.Concat(head, b.tail()), b.document.start.line)
