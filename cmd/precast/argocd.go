@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"precast.dev/precast/internal/argocd"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/output"
+)
+
+func newArgoCD() *cobra.Command {
+	cmd := &cobra.Command{Use: "argocd", Short: "Run as an Argo CD config management plugin"}
+	var flags renderFlags
+	generate := &cobra.Command{
+		Use:   "generate [PATH...]",
+		Short: "Render the Application's folder",
+		Long: `Render the working directory, or the given paths, with the Application's parameters:
+sveltos-version, target, shard, strict and generated-only.
+
+Argo CD hides warnings, so a missing Sveltos version is an error here.`,
+		Example: `  cd fleet && PARAM_SVELTOS_VERSION=v1.14.0 precast argocd generate`,
+		RunE:    func(cmd *cobra.Command, paths []string) error { return runArgoCD(cmd, &flags, paths) },
+	}
+	flags.limit.addTo(generate)
+	cmd.AddCommand(generate, &cobra.Command{
+		Use:     "parameters",
+		Short:   "Announce the Application parameters to Argo CD, as JSON",
+		Example: `  precast argocd parameters`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return writeFailure(json.NewEncoder(cmd.OutOrStdout()).Encode(argocd.Announcements))
+		},
+	})
+	return cmd
+}
+
+// mostArgoCDErrors keeps a failure short enough for the Application's status.
+const mostArgoCDErrors = 10
+
+func runArgoCD(cmd *cobra.Command, flags *renderFlags, paths []string) error {
+	request, err := argocd.ReadRequest(os.Getenv)
+	if err != nil {
+		return err
+	}
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	flags.Options = request.Options
+	result := flags.run(cmd, paths)
+	if result.Findings.Failed() {
+		errors := slices.DeleteFunc(result.Findings, func(f finding.Finding) bool { return f.Severity != finding.Error })
+		_ = report(cmd, errors[:min(len(errors), mostArgoCDErrors)])
+		return refusal(errors)
+	}
+	return finish(cmd, result.Findings, output.Stream(cmd.OutOrStdout(), result.Manifests(request.GeneratedOnly)))
+}

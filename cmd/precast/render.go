@@ -1,0 +1,87 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/output"
+	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/seal"
+)
+
+// renderFlags are those of every command that renders paths.
+type renderFlags struct {
+	render.Options
+	limit inputLimit
+}
+
+func (f *renderFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.Target, "target", "", "the managed cluster to render for, as `KIND/NS/NAME` (default: the management cluster)")
+	flags.StringVar(&f.Shard, "shard", "", "render only share `I/N` of the clusters, counted from 0")
+	flags.BoolVar(&f.Strict, "strict", false, "fail on warnings")
+	flags.BoolVar(&f.AllowEmpty, "allow-empty", false, "accept paths that hold no input that precast knows")
+	f.limit.addTo(cmd)
+	cmd.PreRunE = func(*cobra.Command, []string) error { return f.validate() }
+}
+
+func (f *renderFlags) validate() error {
+	if _, ok := agent.ParseCluster(f.Target); !ok && f.Target != "" {
+		return cli.Usagef("--target %q is not %s", f.Target, agent.ClusterForms)
+	}
+	if _, err := seal.ParseShard(f.Shard); err != nil {
+		return cli.Usagef("--shard %w", err)
+	}
+	return nil
+}
+
+func (f *renderFlags) run(cmd *cobra.Command, paths []string) *render.Result {
+	opts := f.Options
+	objects, findings := input.Paths(paths, cmd.InOrStdin(), input.Options{MaxBytes: f.limit.bytes, Keep: render.DropGenerated})
+	opts.ReadFindings = findings
+	return render.Run(objects, opts)
+}
+
+func needsPaths(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cli.Usagef("name a file or a folder, or - for stdin")
+	}
+	return nil
+}
+
+func newRender() *cobra.Command {
+	var flags renderFlags
+	var dir string
+	var generatedOnly bool
+	cmd := &cobra.Command{
+		Use:   "render PATH...",
+		Short: "Render files, folders or stdin to manifests",
+		Long: `Render files, folders or stdin (-) to one YAML stream, or with -o to a tree with a folder for each target.
+
+The output is the inputs that are not local-config, and then what was generated.
+Findings go to stderr. After any error nothing is written.`,
+		Example: `  precast render fleet/
+  precast render fleet/ -o rendered/
+  precast render fleet/ --target SveltosCluster/edge/store-1
+  kubectl get sveltosclusters -A -o yaml | precast render --generated-only precast.yaml -`,
+		Args: needsPaths,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			flags.AllTargets = dir != ""
+			result := flags.run(cmd, paths)
+			if err := report(cmd, result.Findings); err != nil {
+				return err
+			}
+			if dir != "" {
+				return writeFailure(output.Tree(dir, result.ByTarget(generatedOnly)))
+			}
+			return writeFailure(output.Stream(cmd.OutOrStdout(), result.Manifests(generatedOnly)))
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().StringVarP(&dir, "output", "o", "", "write a tree into `DIR`, replacing only what precast wrote there before")
+	cmd.Flags().BoolVar(&generatedOnly, "generated-only", false, "leave the inputs out of the output")
+	cobra.CheckErr(cmd.MarkFlagDirname("output"))
+	return cmd
+}

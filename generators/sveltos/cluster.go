@@ -1,0 +1,111 @@
+package sveltos
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/decode"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/schemas"
+)
+
+// cluster is what matters to the agents in a SveltosCluster or a Cluster.
+type cluster struct {
+	*object.Object
+	pullMode bool
+	// provider is the value of the provider label, or "".
+	provider string
+	findings finding.List
+}
+
+// readClusters returns the valid clusters. Their names are fit for every place that they take in an agent.
+func readClusters(in *generate.Inputs, findings *finding.List) []*cluster {
+	inputs := slices.DeleteFunc(slices.Clone(in.Objects), func(o *object.Object) bool { return !agent.IsCluster(o.ID) })
+	return slices.DeleteFunc(parallel.Map(inputs, readCluster), func(c *cluster) bool {
+		findings.Add(c.findings...)
+		return c.findings.Failed()
+	})
+}
+
+func readCluster(o *object.Object) *cluster {
+	c := &cluster{Object: o}
+	if o.Kind == schemas.KindCluster {
+		_, c.findings = decode.Input[schemas.Cluster](o.WithNode(node.Without(o.Node, "spec")))
+	} else {
+		var typed *schemas.SveltosCluster
+		typed, c.findings = decode.Input[schemas.SveltosCluster](o)
+		c.pullMode = typed.Spec.PullMode
+		if typed.Spec.WorkloadIdentity != nil && !c.findings.Failed() {
+			c.readWorkloadIdentity(&typed.Spec)
+		}
+	}
+	c.checkNames()
+	return c
+}
+
+func (c *cluster) checkNames() {
+	switch {
+	case len(c.Name) > validation.DNS1123LabelMaxLength:
+		c.findings.Add(finding.New(finding.ClusterNameTooLong, finding.At(c.Object, "metadata", "name"),
+			"the name has %d characters, and the agents' %s label holds 63 at most", len(c.Name), agent.LabelClusterName))
+	case len(validation.IsDNS1123Subdomain(c.Name)) > 0:
+		c.findings.Add(invalidName(finding.At(c.Object, "metadata", "name"), c.Name))
+	}
+	if len(validation.IsDNS1123Label(c.Namespace)) > 0 {
+		c.findings.Add(invalidNamespace(finding.At(c.Object, "metadata", "namespace"), c.Namespace))
+	}
+}
+
+func invalidName(place finding.Place, name string) finding.Finding {
+	return finding.New(finding.InvalidField, place, "%q is not a valid name", name).
+		WithFix("use at most 63 lower-case letters, digits, and inner hyphens and dots")
+}
+
+var identityPath = node.Path{"spec", "workloadIdentity"}
+
+var providers = []schemas.Provider{schemas.ProviderAWS, schemas.ProviderAzure, schemas.ProviderGCP, schemas.ProviderOIDC}
+
+// requiredByProvider lists the fields that each provider's block must have.
+var requiredByProvider = map[schemas.Provider][]node.Path{
+	schemas.ProviderAWS:   {{"aws", "clusterName"}},
+	schemas.ProviderAzure: {{"azure", "tenantID"}, {"azure", "clientID"}},
+	schemas.ProviderGCP:   {{"gcp", "projectID"}, {"gcp", "clusterName"}, {"gcp", "location"}},
+	schemas.ProviderOIDC:  {{"oidc", "tokenURL"}, {"oidc", "secretRef", "name"}},
+}
+
+// readWorkloadIdentity refuses what Sveltos' CRD would: agents for a cluster that cannot be created are swept away.
+func (c *cluster) readWorkloadIdentity(spec *schemas.SveltosClusterSpec) {
+	provider := spec.WorkloadIdentity.Provider
+	if !slices.Contains(providers, provider) {
+		c.findings.Add(notOneOf(c.identityField("provider"), provider, providers...))
+		return
+	}
+	c.provider = strings.ToLower(string(provider))
+	identity := node.Get(c.Node, identityPath...)
+	for _, path := range append([]node.Path{{"endpoint"}}, requiredByProvider[provider]...) {
+		if node.Text(identity, path...) == "" {
+			c.findings.Add(finding.New(finding.InvalidField, c.identityField(path...), "is required for provider %s", provider).WithFix("add it"))
+		}
+	}
+	for _, other := range providers {
+		if block := requiredByProvider[other][0][0]; other != provider && !node.IsNull(node.Get(identity, block)) {
+			c.findings.Add(finding.New(finding.InvalidField, c.identityField(block), "is for provider %s, but the provider is %s", other, provider).
+				WithFix("remove this block, or correct the provider"))
+		}
+	}
+	if spec.KubeconfigName != "" {
+		c.findings.Add(finding.New(finding.InvalidField, finding.At(c.Object, "spec", "kubeconfigName"), "cannot be combined with workloadIdentity").
+			WithFix("remove one of them"))
+	}
+}
+
+func (c *cluster) identityField(path ...string) finding.Place {
+	return finding.At(c.Object, identityPath.Child(path...)...)
+}

@@ -1,0 +1,47 @@
+package sveltos
+
+import (
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/schemas"
+)
+
+// component is a kind of agent under one run's settings: all that its instances share.
+type component struct {
+	*kind
+	settings *settings
+
+	centralizedTemplate, managedTemplate *node.Node
+	companions                           []*node.Node
+
+	image        string
+	imageGuessed bool
+	// imagePatch and webhookLabel carry out settings that Sveltos has no flag for. Either may be nil.
+	imagePatch, webhookLabel *namedPatch
+	tokenPatches             parallel.Cache[tokenSlots, []*namedPatch]
+	// global is nil where no ConfigMap of global patches is set.
+	global *patchSet
+}
+
+func newComponent(k *kind, s *settings, library *library) *component {
+	c := &component{kind: k, settings: s, companions: k.companions(s.Namespace), global: library.globalFor(k, s)}
+	c.centralizedTemplate, c.managedTemplate = k.template(c.variant(false)), k.template(c.variant(true))
+	c.image, c.imageGuessed = c.readImage(library.findings)
+	if c.image != k.image(c.variant(false)) {
+		c.imagePatch = settingPatch(s.cause(k.setting, "image"), add(node.String(c.image), containerPath.Child("image")))
+	}
+	if s.AzureIdentity == schemas.AzureIdentityWebhookLabel {
+		c.webhookLabel = settingPatch(s.cause("azureIdentity"), add(node.String("true"), podLabelsPath.Child(azureUseLabel)))
+	}
+	return c
+}
+
+func (c *component) variant(managed bool) variant {
+	s := c.settings
+	return variant{version: s.Version, namespace: s.Namespace, registry: s.Registry, nats: s.Agent.NATS, managed: managed}
+}
+
+func add(value *node.Node, path node.Path) patch.Operation {
+	return patch.Operation{Op: "add", Path: patch.Pointer(path...), Value: value}
+}

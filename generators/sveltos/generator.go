@@ -1,0 +1,70 @@
+// Package sveltos generates the agents that Sveltos runs for each cluster, or
+// the overrides that make Sveltos build them so itself.
+package sveltos
+
+import (
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/schemas"
+)
+
+// Generator turns SveltosClusters, Cluster API Clusters and patch ConfigMaps into agents.
+type Generator struct{}
+
+// Generate returns the objects of every target.
+func (Generator) Generate(in *generate.Inputs) generate.Output {
+	var out generate.Output
+	settings := readSettings(in, &out.Findings)
+	clusters := readClusters(in, &out.Findings)
+	library := newLibrary(in, &out.Findings)
+	f := fleet{settings: settings, pins: readPins(in, &out.Findings)}
+	for _, kind := range kinds {
+		f.components = append(f.components, newComponent(kind, settings, library))
+	}
+
+	agents := f.agents(clusters, library)
+	parallel.Map(agents, (*instance).evaluate)
+
+	out.Findings.Add(patchFailures(agents)...)
+	out.Findings.Add(coverageWarnings(agents, library)...)
+	out.Findings.Add(azureWarnings(agents)...)
+	out.Objects = objectsOf(agents)
+	if settings.Mode == schemas.ModeOverrides {
+		out.Add(overridesFor(agents, settings))
+	} else if len(agents) > 0 {
+		out.Findings.Add(settings.versionFindings()...)
+		out.Findings.Add(imageWarnings(agents)...)
+		out.Findings.Add(f.pins.findings(agents, settings)...)
+	}
+	return out
+}
+
+// fleet is what all clusters have in common.
+type fleet struct {
+	settings   *settings
+	components []*component
+	pins       pins
+}
+
+// agents returns every cluster's agents, those of one cluster side by side.
+func (f *fleet) agents(clusters []*cluster, library *library) []*instance {
+	agents := make([]*instance, 0, 2*len(clusters))
+	for _, c := range clusters {
+		for _, component := range f.components {
+			if !component.runsFor(c, f.settings) {
+				continue
+			}
+			a := &instance{
+				component: component,
+				cluster:   c,
+				managed:   c.pullMode || f.settings.Placement == schemas.PlacementManaged,
+			}
+			a.pin = f.pins[a.identity()]
+			if override, ok := library.overrideFor(c, component.kind); ok {
+				a.override = override
+				agents = append(agents, a)
+			}
+		}
+	}
+	return agents
+}

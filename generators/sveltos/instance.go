@@ -1,0 +1,124 @@
+package sveltos
+
+import (
+	"slices"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/schemas"
+)
+
+// instance is one agent of one cluster.
+type instance struct {
+	*component
+	cluster *cluster
+	// managed says that the agent runs in its own cluster.
+	managed  bool
+	pin      *pin
+	override *patchSet
+
+	// The rest is what evaluate found.
+
+	name string
+	// parts are the Deployment and then, in a managed cluster, its companions.
+	parts []part
+	// hidden are the global patches that would have applied but for the override.
+	hidden           []*namedPatch
+	lacksAzureToken  bool
+	runsGuessedImage bool
+}
+
+func (a *instance) identity() agent.Identity {
+	return agent.Identity{Cluster: a.cluster.ID, Feature: a.feature}
+}
+
+// evaluate works out which patches the agent's objects get, and what is wrong with the result.
+// It keeps the list of patches and not the trees, which are quick to build again.
+func (a *instance) evaluate() *instance {
+	a.name = a.deploymentName()
+	a.parts = make([]part, 1, 1+len(a.companionTemplates()))
+	a.evaluateDeployment(&a.parts[0])
+	for _, companion := range a.companionTemplates() {
+		p := part{companion: companion}
+		p.applyMatching(companion, companion, a.patches())
+		a.noteHidden(companion)
+		a.parts = append(a.parts, p)
+	}
+	return a
+}
+
+func (a *instance) evaluateDeployment(p *part) {
+	unpatched := a.unpatched(p)
+	a.noteHidden(unpatched)
+	current := p.applyMatching(unpatched, unpatched, a.settingPatches())
+	current = p.applyMatching(current, unpatched, a.patches())
+	if a.needsAzureToken() && a.settings.AzureIdentity == schemas.AzureIdentityProjectedToken {
+		current = p.applyMatching(current, unpatched, a.projectedToken(current))
+	}
+	if len(p.failures) == 0 {
+		_, container := a.findContainer(current)
+		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(current) && !hasTokenFile(container)
+		a.runsGuessedImage = a.imageGuessed && node.Text(container, "image") == a.image
+	}
+}
+
+func (a *instance) deploymentName() string {
+	switch {
+	case a.managed:
+		return a.account
+	case a.pin != nil:
+		return a.pin.name
+	}
+	return a.identity().Name()
+}
+
+func (a *instance) companionTemplates() []*node.Node {
+	if a.managed {
+		return a.companions
+	}
+	return nil
+}
+
+// settingPatches go before the user's patches, which may therefore override them.
+func (a *instance) settingPatches() []*namedPatch {
+	var patches []*namedPatch
+	if a.imagePatch != nil {
+		patches = append(patches, a.imagePatch)
+	}
+	if a.webhookLabel != nil && a.needsAzureToken() {
+		patches = append(patches, a.webhookLabel)
+	}
+	return patches
+}
+
+// patches returns the user's patches whose targets get a say on this agent, in order.
+func (a *instance) patches() []*namedPatch {
+	switch {
+	case a.override == nil || a.override == a.global:
+		return a.global.all()
+	case a.settings.OverridePolicy == schemas.OverrideMerge:
+		return slices.Concat(a.global.all(), a.override.patches)
+	}
+	return a.override.patches
+}
+
+func (a *instance) noteHidden(unpatched *node.Node) {
+	if a.override == nil || a.settings.OverridePolicy == schemas.OverrideMerge {
+		return
+	}
+	for _, global := range a.global.all() {
+		if global.Mismatch(unpatched) == "" && !slices.Contains(a.hidden, global) {
+			a.hidden = append(a.hidden, global)
+		}
+	}
+}
+
+// findContainer returns the agent's own container, which a patch may have moved or removed.
+func (a *instance) findContainer(deployment *node.Node) (index int, container *node.Node) {
+	for i, container := range node.Items(node.Get(deployment, "spec", "template", "spec", "containers")) {
+		if node.Text(container, "name") == a.container {
+			return i, container
+		}
+	}
+	return -1, nil
+}

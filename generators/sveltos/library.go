@@ -1,0 +1,169 @@
+package sveltos
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"precast.dev/precast/internal/decode"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/suggest"
+)
+
+// namedPatch is a compiled patch and where it comes from: a ConfigMap's key, or a setting.
+type namedPatch struct {
+	*patch.Patch
+	cause generate.Cause
+}
+
+func settingPatch(cause generate.Cause, operations ...patch.Operation) *namedPatch {
+	return &namedPatch{Patch: patch.FromOperations(operations...), cause: cause}
+}
+
+// patchSet is one ConfigMap's patches, in ascending order of their keys.
+type patchSet struct {
+	source  *object.Object
+	patches []*namedPatch
+}
+
+// all returns the patches of a set that may be nil.
+func (s *patchSet) all() []*namedPatch {
+	if s == nil {
+		return nil
+	}
+	return s.patches
+}
+
+// library finds patch ConfigMaps among the inputs, and compiles each one once.
+type library struct {
+	configMaps map[object.ID]*object.Object
+	compiled   map[object.ID]*patchSet
+	findings   *finding.List
+}
+
+func newLibrary(in *generate.Inputs, findings *finding.List) *library {
+	l := &library{configMaps: map[object.ID]*object.Object{}, compiled: map[object.ID]*patchSet{}, findings: findings}
+	for _, o := range in.OfKind("", "ConfigMap") {
+		l.configMaps[o.ID] = o
+	}
+	return l
+}
+
+func configMapID(namespace, name string) object.ID {
+	return object.ID{Kind: "ConfigMap", Namespace: namespace, Name: name}
+}
+
+func (l *library) globalFor(k *kind, s *settings) *patchSet {
+	place := s.at(k.setting, "patchConfigMap")
+	if name := k.settings(s).PatchConfigMap; name != "" {
+		return l.get(configMapID(s.Namespace, name), place)
+	}
+	if o := l.configMaps[configMapID(s.Namespace, k.chartConfigMap)]; o != nil && !node.IsNull(node.Get(o.Node, "data")) &&
+		(k != driftDetection || s.DriftDetection.Enabled) {
+		l.findings.Add(finding.New(finding.PatchConfigMapUnused, finding.At(o), "no setting makes these the global patches of %s", k.name).
+			WithFix("set %s: %s", place.Field, o.Name))
+	}
+	return nil
+}
+
+// overrideFor returns the cluster's own patches for an agent, or nil. It reports false for a bad reference.
+func (l *library) overrideFor(c *cluster, k *kind) (*patchSet, bool) {
+	reference := c.Annotation(k.overrideAnnotation)
+	if reference == "" {
+		return nil, true
+	}
+	place := finding.At(c.Object, "metadata", "annotations", k.overrideAnnotation)
+	namespace, name, hasSlash := strings.Cut(reference, "/")
+	if !hasSlash {
+		namespace, name = c.Namespace, reference
+	} else if k == driftDetection {
+		namespace = cmp.Or(namespace, c.Namespace) // Only its controller reads /NAME so.
+	}
+	if namespace == "" || name == "" || strings.Contains(name, "/") {
+		l.findings.Add(finding.New(finding.InvalidOverrideRef, place, "%q does not name a ConfigMap", reference))
+		return nil, false
+	}
+	set := l.get(configMapID(namespace, name), place)
+	return set, set != nil
+}
+
+func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
+	if set := l.compiled[id]; set != nil {
+		return set
+	}
+	source := l.configMaps[id]
+	if source == nil {
+		l.findings.Add(l.notFound(id, namedAt))
+		return nil
+	}
+	l.compiled[id] = l.compile(source)
+	return l.compiled[id]
+}
+
+// mostCandidates keeps a fleet of missing references from being searched in quadratic time.
+const mostCandidates = 200
+
+func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding {
+	missing := finding.New(finding.PatchConfigMapNotFound, namedAt, "%s is not among the inputs", id)
+	if len(l.configMaps) > mostCandidates {
+		return missing
+	}
+	var neighbours []string
+	for _, other := range slices.SortedFunc(maps.Keys(l.configMaps), object.Compare) {
+		if other.Name == id.Name {
+			return missing.WithFix("there is %s; it needs metadata.namespace: %s", other, id.Namespace)
+		} else if other.Namespace == id.Namespace {
+			neighbours = append(neighbours, other.Name)
+		}
+	}
+	if closest := suggest.Closest(id.Name, neighbours); closest != "" {
+		return missing.WithFix("did you mean %s?", closest)
+	}
+	return missing
+}
+
+func (l *library) compile(source *object.Object) *patchSet {
+	typed, findings := decode.Input[corev1.ConfigMap](source)
+	l.findings.Add(findings...)
+	set := &patchSet{source: source}
+	if findings.Failed() {
+		return set
+	}
+	for _, key := range slices.Sorted(maps.Keys(typed.Data)) {
+		cause := generate.Cause{
+			Kind:  generate.ByPatch,
+			Name:  fmt.Sprintf("%s/%s[%s]", source.Namespace, source.Name, key),
+			Place: finding.At(source, "data", key),
+		}
+		compiled, err := patch.Parse(typed.Data[key])
+		if err != nil {
+			l.findings.Add(patchFinding(finding.InvalidPatch, cause.Place, "", err))
+			continue
+		}
+		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})
+	}
+	return set
+}
+
+// patchFinding turns an error of the patch package into a finding at the patch's key.
+func patchFinding(code finding.Code, key finding.Place, prefix string, err error) finding.Finding {
+	cause, ok := errors.AsType[*patch.Error](err)
+	if !ok {
+		return finding.New(code, key, "%s%v", prefix, err)
+	}
+	if key.Line > 0 {
+		key.Line += cause.Line // The text is a block that starts below its key.
+	}
+	f := finding.New(code, key, "%s%s", prefix, cause.Message)
+	f.Fix = cmp.Or(cause.Fix, f.Fix)
+	return f
+}

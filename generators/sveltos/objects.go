@@ -1,0 +1,108 @@
+package sveltos
+
+import (
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/schemas"
+)
+
+// objectsOf returns the objects of agents that stand cluster by cluster.
+func objectsOf(agents []*instance) []*generate.Object {
+	objects := make([]*generate.Object, 0, len(agents))
+	var namespace *generate.Object
+	for _, a := range agents {
+		for i := range a.parts {
+			o := a.object(&a.parts[i])
+			switch {
+			case o.Kind != "Namespace":
+				objects = append(objects, o)
+			case namespace != nil && namespace.Target == o.Target:
+				*namespace = sharedNamespace(*namespace, o)
+			default:
+				namespace, objects = o, append(objects, o)
+			}
+		}
+	}
+	return objects
+}
+
+func (a *instance) object(p *part) *generate.Object {
+	o := &generate.Object{
+		ID:        a.idOf(p),
+		Source:    a.cluster.Object,
+		Agent:     p.companion == nil,
+		Predicted: a.settings.Mode == schemas.ModeOverrides,
+		Shape:     a.shape(p),
+		Build:     func() *node.Node { return a.build(p) },
+		History:   func() []generate.Step { return a.history(p) },
+	}
+	if a.managed {
+		o.Target = a.cluster.String()
+	}
+	return o
+}
+
+func (a *instance) idOf(p *part) object.ID {
+	if p.companion != nil {
+		return object.New(p.companion).ID
+	}
+	return object.ID{Group: "apps", Kind: "Deployment", Namespace: a.settings.Namespace, Name: a.name}
+}
+
+func (a *instance) build(p *part) *node.Node {
+	unpatched := a.unpatched(p)
+	current := unpatched
+	for _, applied := range p.applied {
+		current = replay(applied, current, unpatched)
+	}
+	return asStored(current)
+}
+
+// shape vouches that objects of one recipe differ only in the checked names of
+// cluster and agent, unless a patch moves those to fields with other rules.
+func (a *instance) shape(p *part) string {
+	if slices.ContainsFunc(p.applied, (*namedPatch).MovesValues) {
+		return ""
+	}
+	return a.recipe(p)
+}
+
+// recipe is equal for objects of one template and one list of patches.
+func (a *instance) recipe(p *part) string {
+	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.variant(a.managed).placeArg())
+	for _, applied := range p.applied {
+		words = append(words, applied.cause.Name)
+	}
+	return strings.Join(words, "\n")
+}
+
+// sharedNamespace returns the Namespace with the labels and annotations that another agent gives it.
+func sharedNamespace(first generate.Object, other *generate.Object) generate.Object {
+	shared := first
+	shared.Shape = ""
+	if first.Shape != "" && other.Shape != "" {
+		shared.Shape = first.Shape + "\n" + other.Shape
+	}
+	shared.Build = func() *node.Node { return withMetadataOf(first.Build(), other.Build()) }
+	shared.History = func() []generate.Step {
+		steps, base := first.History(), first.Build()
+		for _, step := range other.History() {
+			steps = append(steps, generate.Step{Cause: step.Cause, Node: withMetadataOf(base, step.Node)})
+		}
+		return steps
+	}
+	return shared
+}
+
+func withMetadataOf(n, other *node.Node) *node.Node {
+	for _, field := range []string{"labels", "annotations"} {
+		for key, value := range node.Fields(node.Get(other, "metadata", field)) {
+			n = node.With(n, value, "metadata", field, key)
+		}
+	}
+	return n
+}

@@ -1,0 +1,156 @@
+package sveltos
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/patch"
+)
+
+// override is the content of a ConfigMap that makes Sveltos build an agent as precast would.
+type override struct {
+	name string
+	data map[string]string
+	// unordered names the patches of an object that would depend on their order.
+	unordered []*namedPatch
+}
+
+// overridesFor points each agent that needs it at an override, and emits each distinct override once.
+func overridesFor(agents []*instance, s *settings) generate.Output {
+	var known parallel.Cache[string, *override]
+	var nativeOrder parallel.Cache[string, bool]
+	overrides := parallel.Map(agents, func(a *instance) *override {
+		if a.failed() || a.sveltosAgrees(&nativeOrder) {
+			return nil
+		}
+		return known.Get(a.overrideKey(), a.newOverride)
+	})
+
+	var out generate.Output
+	var refused groups[*override]
+	var unapplied []*instance
+	emitted := map[string]bool{}
+	for i, o := range overrides {
+		a := agents[i]
+		if o == nil {
+			continue
+		} else if o.unordered != nil {
+			refused.add(o, a)
+			continue
+		}
+		if !emitted[o.name] {
+			emitted[o.name] = true
+			out.Objects = append(out.Objects, o.configMap(s))
+		}
+		out.Edits = append(out.Edits, generate.Edit{
+			Object: a.cluster.ID,
+			Path:   node.Path{"metadata", "annotations", a.overrideAnnotation},
+			Value:  node.String(s.Namespace + "/" + o.name),
+		})
+		if a.cluster.IsLocalConfig() {
+			unapplied = append(unapplied, a)
+		}
+	}
+	for o, group := range refused.all() {
+		out.Findings.Add(o.refusal(group))
+	}
+	if len(unapplied) > 0 {
+		out.Findings.Add(finding.New(finding.OverrideNotApplied,
+			finding.At(unapplied[0].cluster.Object, "metadata", "annotations", object.LocalConfigAnnotation),
+			"Sveltos will not find the override of %s, since a local-config cluster is not applied", describe(unapplied)))
+	}
+	return out
+}
+
+func (a *instance) failed() bool {
+	return slices.ContainsFunc(a.parts, func(p part) bool { return len(p.failures) > 0 })
+}
+
+// overrideKey is equal for agents that get the same override.
+func (a *instance) overrideKey() string {
+	words := []string{a.cluster.provider}
+	for i := range a.parts {
+		words = append(words, a.recipe(&a.parts[i]))
+	}
+	return strings.Join(words, "\n")
+}
+
+func (a *instance) newOverride() *override {
+	o := &override{data: map[string]string{}}
+	for i := range a.parts {
+		p := &a.parts[i]
+		keys := a.keysFor(p)
+		var patches []*patch.Patch
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			text := keys[key]
+			o.data[key] = text
+			// What is tested is the text that Sveltos will read.
+			if parsed, err := patch.Parse(text); err == nil {
+				patches = append(patches, parsed)
+			}
+		}
+		if len(patches) < len(keys) || !givesInAnyOrder(a.upstreamOf(p, a.name), patches, a.build(p)) {
+			o.unordered = p.applied
+		}
+	}
+	digest := sha256.Sum256(node.JSON(node.StringMap(o.data)))
+	o.name = "precast-override-" + hex.EncodeToString(digest[:8])
+	return o
+}
+
+// keysFor returns the ConfigMap keys for one object: its JSON patches joined in
+// order, and each strategic merge apart, since a key holds only one.
+func (a *instance) keysFor(p *part) map[string]string {
+	keys := map[string]string{}
+	prefix, target := strings.ToLower(p.kind()), patch.Target{Group: a.idOf(p).Group, Kind: p.kind()}
+	var operations []patch.Operation
+	if p.companion == nil && a.cluster.provider != "" {
+		operations = append(operations, add(node.String(a.cluster.provider), providerLabelPath))
+	}
+	_, container := a.findContainer(a.build(p))
+	for _, applied := range p.applied {
+		switch {
+		case applied == a.imagePatch && node.Text(container, "image") != a.image:
+			// A later patch sets another image, and would race with this one.
+		case applied.IsMerge():
+			keys[fmt.Sprintf("%s-merge-%d", prefix, len(keys)+1)] = patch.Format(applied.Body(), target)
+		default:
+			operations = append(operations, applied.Operations()...)
+		}
+	}
+	if len(operations) > 0 {
+		keys[prefix] = patch.Format(patch.FormatOperations(operations), target)
+	}
+	return keys
+}
+
+func (o *override) configMap(s *settings) *generate.Object {
+	return generate.New(s.in.Config, &corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: metav1.ObjectMeta{Name: o.name, Namespace: s.Namespace},
+		Data:       o.data,
+	})
+}
+
+func (o *override) refusal(agents []*instance) finding.Finding {
+	var causes []string
+	for _, p := range o.unordered {
+		causes = append(causes, p.cause.String())
+	}
+	firstMerge := max(0, slices.IndexFunc(o.unordered, (*namedPatch).IsMerge))
+	return finding.New(finding.PatchOrderDependent, o.unordered[firstMerge].cause.Place,
+		"Sveltos applies keys in random order, and not every order of %s gives the same result for %s",
+		finding.Enumerate(causes), describe(agents))
+}

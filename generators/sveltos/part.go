@@ -1,0 +1,119 @@
+package sveltos
+
+import (
+	"fmt"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/patch"
+)
+
+// part is one of an agent's objects, and the patches that it gets.
+type part struct {
+	// companion is the unpatched object, or nil for the Deployment.
+	companion *node.Node
+	applied   []*namedPatch
+	// failures were passed over, so that one run reports them all.
+	failures []failure
+}
+
+type failure struct {
+	patch *namedPatch
+	code  finding.Code
+	err   error
+}
+
+// matches is Sveltos' rule: a target must match the unpatched object, and the object as it is at the patch's turn.
+func matches(p *patch.Patch, current, unpatched *node.Node) bool {
+	return p.Mismatch(unpatched) == "" && (current == unpatched || p.Mismatch(current) == "")
+}
+
+func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatch) *node.Node {
+	for _, candidate := range patches {
+		if !matches(candidate.Patch, current, unpatched) {
+			continue
+		}
+		patched, err := candidate.Apply(current, unpatched)
+		if err != nil {
+			p.failures = append(p.failures, failure{candidate, finding.PatchFailed, err})
+		} else if err := checkIdentity(unpatched, patched); err != nil {
+			p.failures = append(p.failures, failure{candidate, finding.PatchChangedIdentity, err})
+		} else {
+			current, p.applied = patched, append(p.applied, candidate)
+		}
+	}
+	return current
+}
+
+// replay applies a patch that is known to apply.
+func replay(p *namedPatch, current, unpatched *node.Node) *node.Node {
+	patched, err := p.Apply(current, unpatched)
+	if err != nil {
+		panic(fmt.Sprintf("%s applied once and failed the next time: %v", p.cause, err))
+	}
+	return patched
+}
+
+// fixedFields are what a patch must leave as it found them, present or absent.
+var fixedFields = []node.Path{
+	{"apiVersion"},
+	{"kind"},
+	{"metadata", "name"},
+	{"metadata", "namespace"},
+	{"metadata", "labels", agent.LabelClusterName},
+	{"metadata", "labels", agent.LabelClusterNamespace},
+	{"metadata", "labels", agent.LabelClusterType},
+	{"metadata", "labels", agent.LabelFeature},
+	providerLabelPath,
+	{"metadata", "annotations", object.LocalConfigAnnotation},
+	{"spec", "selector"},
+}
+
+func checkIdentity(unpatched, patched *node.Node) error {
+	for _, path := range fixedFields {
+		if !node.Equal(node.Get(unpatched, path...), node.Get(patched, path...)) {
+			return fmt.Errorf("it changes %s", path)
+		}
+	}
+	podLabels := node.Get(patched, podLabelsPath...)
+	for key, selected := range node.Fields(node.Get(unpatched, "spec", "selector", "matchLabels")) {
+		if !node.Equal(selected, node.Get(podLabels, key)) {
+			return fmt.Errorf("it changes %s, which the selector needs", podLabelsPath.Child(key))
+		}
+	}
+	return nil
+}
+
+func (p *part) kind() string {
+	if p.companion == nil {
+		return "Deployment"
+	}
+	return node.Text(p.companion, "kind")
+}
+
+// patchFailures has one finding for each patch and kind of object, however many agents it fails on.
+func patchFailures(agents []*instance) finding.List {
+	type site struct {
+		patch *namedPatch
+		kind  string
+	}
+	var sites groups[site]
+	first := map[site]failure{}
+	for _, a := range agents {
+		for _, p := range a.parts {
+			for _, f := range p.failures {
+				if at := (site{f.patch, p.kind()}); sites.add(at, a) == 1 {
+					first[at] = f
+				}
+			}
+		}
+	}
+	var findings finding.List
+	for at, failed := range sites.all() {
+		prefix := fmt.Sprintf("fails on the %s of %s: ", at.kind, describe(failed))
+		findings.Add(patchFinding(first[at].code, at.patch.cause.Place, prefix, first[at].err))
+	}
+	return findings
+}

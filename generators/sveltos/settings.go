@@ -1,0 +1,148 @@
+package sveltos
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/distribution/reference"
+	"golang.org/x/mod/semver"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/schemas"
+)
+
+// newestTested is the last release line whose agents precast is known to match.
+const newestTested = "v1.14"
+
+// settings are spec.sveltos with defaults, which also stand in for invalid values so that the run can go on.
+type settings struct {
+	schemas.SveltosSettings
+	in            *generate.Inputs
+	driftClusters labels.Selector
+}
+
+func readSettings(in *generate.Inputs, findings *finding.List) *settings {
+	s := &settings{SveltosSettings: in.Settings.Sveltos, in: in}
+	s.Mode = oneOf(s, findings, "mode", s.Mode, schemas.ModeDeployments, schemas.ModeOverrides)
+	s.Placement = oneOf(s, findings, "placement", s.Placement, schemas.PlacementManagement, schemas.PlacementManaged)
+	s.OverridePolicy = oneOf(s, findings, "overridePolicy", s.OverridePolicy, schemas.OverrideReplace, schemas.OverrideMerge)
+	s.AzureIdentity = oneOf(s, findings, "azureIdentity", s.AzureIdentity,
+		schemas.AzureIdentityNone, schemas.AzureIdentityWebhookLabel, schemas.AzureIdentityProjectedToken)
+	s.readVersion(findings)
+	s.readNamespace(findings)
+	s.readRegistry(findings)
+	s.readClusterSelector(findings)
+	s.checkNewClusters(findings)
+	return s
+}
+
+// at returns the place of a setting below spec.sveltos.
+func (s *settings) at(path ...string) finding.Place {
+	return s.in.Setting(node.Path{"sveltos"}.Child(path...)...)
+}
+
+func (s *settings) cause(path ...string) generate.Cause {
+	place := s.at(path...)
+	return generate.Cause{Kind: generate.BySetting, Name: place.Field, Place: place}
+}
+
+// oneOf returns value if it is allowed, and otherwise the default, which comes first.
+func oneOf[T ~string](s *settings, findings *finding.List, field string, value T, allowed ...T) T {
+	if slices.Contains(allowed, value) {
+		return value
+	}
+	if value != "" {
+		findings.Add(notOneOf(s.at(field), value, allowed...))
+	}
+	return allowed[0]
+}
+
+func notOneOf[T ~string](place finding.Place, value T, allowed ...T) finding.Finding {
+	words := make([]string, len(allowed))
+	for i, word := range allowed {
+		words[i] = string(word)
+	}
+	return finding.New(finding.InvalidField, place, "%q is not one of %s", value, strings.Join(words, ", ")).
+		WithFix("%s", suggest.OneOf(string(value), words))
+}
+
+func (s *settings) readVersion(findings *finding.List) {
+	if s.Version != "" && semver.Canonical(s.Version) != s.Version {
+		example := cmp.Or(semver.Canonical("v"+strings.TrimLeft(s.Version, "vV")), agent.DefaultVersion)
+		findings.Add(finding.New(finding.InvalidField, s.at("version"), "%q is not a Sveltos release", s.Version).
+			WithFix("write it in full, as Sveltos does: %s", example))
+		s.Version = ""
+	}
+	s.Version = cmp.Or(s.Version, agent.DefaultVersion)
+}
+
+// versionFindings are for Deployments mode, in which the version is part of the output.
+func (s *settings) versionFindings() finding.List {
+	switch {
+	case s.in.Settings.Sveltos.Version == "":
+		return finding.List{finding.New(finding.SveltosVersionDefaulted, s.at("version"),
+			"not set, so the agents are those of %s; Sveltos ignores an agent whose version is not its own", s.Version)}
+	case semver.Compare(semver.MajorMinor(s.Version), newestTested) > 0 && !s.AllowUntestedVersion:
+		return finding.List{finding.New(finding.UntestedSveltosVersion, s.at("version"),
+			"precast knows the agents of Sveltos up to %s, and those of %s may differ", newestTested, s.Version)}
+	}
+	return nil
+}
+
+func (s *settings) readNamespace(findings *finding.List) {
+	if s.Namespace != "" && len(validation.IsDNS1123Label(s.Namespace)) > 0 {
+		findings.Add(invalidNamespace(s.at("namespace"), s.Namespace))
+		s.Namespace = ""
+	}
+	s.Namespace = cmp.Or(s.Namespace, agent.DefaultNamespace)
+}
+
+func invalidNamespace(place finding.Place, namespace string) finding.Finding {
+	return finding.New(finding.InvalidField, place, "%q is not a valid namespace", namespace).
+		WithFix("use at most 63 lower-case letters, digits and inner hyphens")
+}
+
+func (s *settings) readRegistry(findings *finding.List) {
+	if s.Registry == "" {
+		return
+	}
+	if _, err := reference.Parse(s.Registry + "/projectsveltos/sveltos-agent"); err != nil {
+		findings.Add(finding.New(finding.InvalidImage, s.at("registry"), "%q cannot start an image reference", s.Registry).
+			WithFix("write HOST[:PORT][/PATH], without a scheme or a final slash"))
+		s.Registry = ""
+	}
+}
+
+func (s *settings) readClusterSelector(findings *finding.List) {
+	var err error
+	if s.driftClusters, err = labels.Parse(s.DriftDetection.ClusterSelector); err != nil {
+		findings.Add(finding.New(finding.InvalidField, s.at("driftDetection", "clusterSelector"), "%v", err).
+			WithFix("write a label selector, such as env=prod,tier in (a,b)"))
+		s.driftClusters = labels.Everything()
+	}
+}
+
+func (s *settings) checkNewClusters(findings *finding.List) {
+	for i, pattern := range s.NewClusters {
+		if _, err := path.Match(pattern, ""); err != nil || strings.Count(pattern, "/") != 2 {
+			findings.Add(finding.New(finding.InvalidField, s.at("newClusters", strconv.Itoa(i)), "%q is not a pattern of clusters", pattern).
+				WithFix("write KIND/NAMESPACE/NAME, with * for any text within a part"))
+		}
+	}
+}
+
+func (s *settings) isNew(c *cluster) bool {
+	return slices.ContainsFunc(s.NewClusters, func(pattern string) bool {
+		matches, _ := path.Match(pattern, c.String()) // A bad pattern is reported already.
+		return matches
+	})
+}

@@ -1,0 +1,102 @@
+// Package agent says how Sveltos and precast tell one agent from another.
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/schemas"
+)
+
+// The labels of a centralized agent. Sveltos finds it by the first four.
+const (
+	LabelClusterName      = "cluster-name"
+	LabelClusterNamespace = "cluster-namespace"
+	LabelClusterType      = "cluster-type"
+	LabelFeature          = "feature"
+	// LabelControlPlane holds the Deployment's name, and is its whole selector.
+	LabelControlPlane = "control-plane"
+	// LabelProvider is precast's own: the cluster's workload identity provider, in lower case.
+	LabelProvider = "workload-identity-provider"
+)
+
+// The values of LabelFeature, and the prefixes of agents' names.
+const (
+	FeatureAgent = "sveltos-agent"
+	FeatureDrift = "drift-detection"
+)
+
+// The annotations that point a cluster at patches of its own.
+const (
+	AgentOverrideAnnotation   = "sveltosagent.projectsveltos.io/config-override-ref"
+	DriftOverrideAnnotation   = "driftdetection.projectsveltos.io/config-override-ref"
+	ApplierOverrideAnnotation = "sveltosapplier.projectsveltos.io/config-override-ref"
+)
+
+// Defaults of the settings. They never change.
+const (
+	DefaultNamespace = "projectsveltos"
+	DefaultVersion   = "v1.14.0"
+)
+
+// Identity is what the four discovery labels say. A cluster has one agent of each feature at most.
+type Identity struct {
+	Cluster object.ID
+	Feature string
+}
+
+// IdentityOf reads the discovery labels, and reports whether they are an agent's.
+func IdentityOf(label func(key string) string) (Identity, bool) {
+	cluster := object.ID{Namespace: label(LabelClusterNamespace), Name: label(LabelClusterName)}
+	switch label(LabelClusterType) {
+	case "sveltos":
+		cluster.Group, cluster.Kind = schemas.SveltosGroup, schemas.KindSveltosCluster
+	case "capi":
+		cluster.Group, cluster.Kind = schemas.ClusterAPIGroup, schemas.KindCluster
+	}
+	feature := label(LabelFeature)
+	isAgent := (feature == FeatureAgent || feature == FeatureDrift) && cluster.Kind != "" && cluster.Namespace != "" && cluster.Name != ""
+	return Identity{Cluster: cluster, Feature: feature}, isAgent
+}
+
+// Name returns the name that precast gives the agent. It never changes.
+func (i Identity) Name() string {
+	digest := ClusterDigest(i.Cluster)
+	return i.Feature + "-" + hex.EncodeToString(digest[:10])
+}
+
+// ClusterDigest names a cluster's agents and picks its shard.
+func ClusterDigest(cluster object.ID) [sha256.Size]byte {
+	return sha256.Sum256([]byte(ClusterType(cluster) + "/" + cluster.Namespace + "/" + cluster.Name))
+}
+
+// ClusterType returns the value of LabelClusterType.
+func ClusterType(cluster object.ID) string {
+	if cluster.Kind == schemas.KindCluster {
+		return "capi"
+	}
+	return "sveltos"
+}
+
+// IsCluster reports whether the object is a SveltosCluster or a Cluster API Cluster.
+func IsCluster(id object.ID) bool {
+	return id.Is(schemas.SveltosGroup, schemas.KindSveltosCluster) || id.Is(schemas.ClusterAPIGroup, schemas.KindCluster)
+}
+
+// ClusterForms says what ParseCluster accepts.
+const ClusterForms = "SveltosCluster/NAMESPACE/NAME or Cluster/NAMESPACE/NAME"
+
+// ParseCluster reads a reference in one of the ClusterForms.
+func ParseCluster(reference string) (object.ID, bool) {
+	parts := strings.Split(reference, "/")
+	if len(parts) != 3 || parts[1] == "" || parts[2] == "" {
+		return object.ID{}, false
+	}
+	cluster := object.ID{Group: schemas.SveltosGroup, Kind: parts[0], Namespace: parts[1], Name: parts[2]}
+	if cluster.Kind == schemas.KindCluster {
+		cluster.Group = schemas.ClusterAPIGroup
+	}
+	return cluster, IsCluster(cluster)
+}

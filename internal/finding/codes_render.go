@@ -1,0 +1,33 @@
+package finding
+
+// Codes of the pipeline and its hosts.
+var (
+	UnknownKind = define(Error, "UnknownKind",
+		"an object looks like one of precast's inputs, but its kind is misspelt or its apiVersion is wrong",
+		"correct the kind or the apiVersion")
+	MissingNamespace = define(Error, "MissingNamespace",
+		"a cluster or a RolloutManager has no namespace, which is part of what is generated for it",
+		"add metadata.namespace")
+	MultipleRenderConfigs = define(Error, "MultipleRenderConfigs",
+		"there is more than one RenderConfig",
+		"keep one, or render their folders apart")
+	InvalidFunctionConfig = define(Error, "InvalidFunctionConfig",
+		"the function config is neither a RenderConfig nor a ConfigMap",
+		"pass a RenderConfig, or a ConfigMap with keys such as sveltos.version")
+	UsedAsGenerator = define(Error, "UsedAsGenerator",
+		"kustomize gave precast no resources, as it does to whatever is listed under generators",
+		"list precast's config under transformers: in kustomization.yaml, and the inputs under resources:")
+	NoInputs = define(Error, "NoInputs",
+		"nothing that was read is of a kind that precast knows",
+		"check the path, or pass --allow-empty if an empty render is intended")
+	UnknownTarget = define(Error, "UnknownTarget",
+		"the target is not a cluster that has objects of its own in this render",
+		"name a pull-mode cluster, or any cluster under placement: Managed")
+	InvalidOriginal = define(Error, "InvalidOriginal",
+		"an input's precast.dev/original annotation is damaged, or is from a later release",
+		"restore the file from Git, or remove the annotation together with the fields that it lists")
+
+	ManagedClusterObjects = define(Info, "ManagedClusterObjects",
+		"some clusters run their agents themselves, so those are not in the management cluster's output",
+		"render each with --target KIND/NAMESPACE/NAME, or all with -o DIR")
+)

@@ -1,0 +1,58 @@
+package finding
+
+// Codes of the Sveltos generator.
+var (
+	ClusterNameTooLong = define(Error, "ClusterNameTooLong",
+		"a cluster's name has more than 63 characters, and Sveltos finds its agents by a label that holds it",
+		"register the cluster under a name of at most 63 characters")
+	PatchConfigMapNotFound = define(Error, "PatchConfigMapNotFound",
+		"a setting or a cluster's annotation names a patch ConfigMap that is not among the inputs",
+		"add the ConfigMap to the inputs, or correct the reference")
+	InvalidOverrideRef = define(Error, "InvalidOverrideRef",
+		"a cluster's config-override-ref annotation is malformed",
+		"write NAME for a ConfigMap in the cluster's namespace, or NAMESPACE/NAME")
+	InvalidPatch = define(Error, "InvalidPatch",
+		"a key of a patch ConfigMap holds neither a JSON 6902 patch nor a strategic merge, or has a bad target",
+		"correct the patch")
+	PatchFailed = define(Error, "PatchFailed",
+		"a patch cannot be applied to an object that its target matches",
+		"correct the patch, or narrow its target")
+	PatchChangedIdentity = define(Error, "PatchChangedIdentity",
+		"a patch changes an object's name, namespace, selector, discovery labels or provider label, or hides it from its host",
+		"leave that field alone: Sveltos and precast find the agent by it")
+	PatchOrderDependent = define(Error, "PatchOrderDependent",
+		"in Overrides mode, an agent would depend on the random order in which Sveltos applies its patches",
+		"write these patches as JSON 6902, which precast joins into one key, or as a single strategic merge")
+	UntestedSveltosVersion = define(Error, "UntestedSveltosVersion",
+		"Deployments mode is asked for a Sveltos release after v1.14, whose agents may differ from precast's",
+		"set spec.sveltos.mode: Overrides, which works with any release, or spec.sveltos.allowUntestedVersion: true")
+	UnpinnedCluster = define(Error, "UnpinnedCluster",
+		"an Adoption pins agents, but none of this cluster's; if it has one already, a second would break Sveltos",
+		"pin its live agents in the Adoption, or name it in spec.sveltos.newClusters if it has none yet")
+
+	SveltosVersionDefaulted = define(Warning, "SveltosVersionDefaulted",
+		"spec.sveltos.version is not set, and Sveltos ignores an agent whose version is not its own; under Argo CD this is an error",
+		"set spec.sveltos.version in a RenderConfig to the installed release")
+	ImageDigestUnknown = define(Warning, "ImageDigestUnknown",
+		"precast has no confirmed digest of an agent's image for this release, so its value differs from Sveltos' own",
+		"copy the image of a running agent into the agent's image setting")
+	PatchMatchedNothing = define(Warning, "PatchMatchedNothing",
+		"a patch's target matches no object in any cluster",
+		"correct the target, or remove the patch")
+	PatchConfigMapUnused = define(Warning, "PatchConfigMapUnused",
+		"a ConfigMap has the name that Sveltos' chart gives to global patches, but no setting names it",
+		"name it in the agent's patchConfigMap setting")
+	GlobalPatchesShadowed = define(Warning, "GlobalPatchesShadowed",
+		"a cluster's own patches replace global patches that would have applied to its agent",
+		"repeat those patches in the override, or set spec.sveltos.overridePolicy: Merge")
+	AzureIdentityMissing = define(Warning, "AzureIdentityMissing",
+		"the agent of an Azure workload-identity cluster would get no token, and crash",
+		`set spec.sveltos.azureIdentity to WebhookLabel or ProjectedToken, or add the pod label azure.workload.identity/use: "true" `+
+			"by a patch with labelSelector workload-identity-provider=azure")
+	UnusedAgentPin = define(Warning, "UnusedAgentPin",
+		"an Adoption pins an agent that is not generated",
+		"remove the pin, or add the cluster, or enable its drift detection")
+	OverrideNotApplied = define(Warning, "OverrideNotApplied",
+		"in Overrides mode, a cluster that needs an override annotation is marked local-config, so the annotation is never applied",
+		"remove the cluster's config.kubernetes.io/local-config annotation, or annotate the live cluster by other means")
+)

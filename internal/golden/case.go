@@ -1,0 +1,66 @@
+// Package golden holds renders against expected files.
+//
+// A case is a folder with input/ and expected/. expected/ has a YAML stream for each target,
+// management.yaml and KIND/NS/NAME.yaml, and findings.txt if there are warnings or errors.
+package golden
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/render"
+)
+
+// Case is the folder of one golden case.
+type Case string
+
+func (c Case) input() string    { return filepath.Join(string(c), "input") }
+func (c Case) expected() string { return filepath.Join(string(c), "expected") }
+
+// Find returns the cases in and below the folders, each once. A folder without any is an error.
+func Find(dirs []string) ([]Case, error) {
+	var cases []Case
+	for _, dir := range dirs {
+		before := len(cases)
+		err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.IsDir() {
+				return err
+			}
+			if path != "." && strings.HasPrefix(entry.Name(), ".") {
+				return fs.SkipDir
+			}
+			candidate := Case(filepath.Join(dir, path))
+			if info, err := os.Stat(candidate.input()); err == nil && info.IsDir() {
+				cases = append(cases, candidate)
+				return fs.SkipDir
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("looking for cases in %s: %w", dir, err)
+		}
+		if len(cases) == before {
+			return nil, fmt.Errorf("%s holds no case: a case is a folder with an input/ folder in it", dir)
+		}
+	}
+	slices.Sort(cases)
+	return slices.Compact(cases), nil
+}
+
+func (c Case) render() *render.Result {
+	objects, findings := input.Paths([]string{c.input()}, nil, input.Options{Keep: render.DropGenerated})
+	return render.Run(objects, render.Options{AllTargets: true, ReadFindings: findings})
+}
+
+// manifests returns what the case's render may write, which after an error is nothing.
+func manifests(result *render.Result) map[string][]render.Manifest {
+	if result.Findings.Failed() {
+		return nil
+	}
+	return result.ByTarget(false)
+}

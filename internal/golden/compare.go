@@ -1,0 +1,142 @@
+package golden
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/output"
+)
+
+// Verdict says how a render departs from what is expected.
+type Verdict string
+
+// The verdicts. Missing is expected and not rendered; Extra is the reverse.
+const (
+	Changed Verdict = "changed"
+	Missing Verdict = "missing"
+	Extra   Verdict = "extra"
+)
+
+// Difference is one object or finding that is not as expected.
+type Difference struct {
+	Verdict Verdict
+	Subject string
+	Details []string
+}
+
+// Compare renders the case and returns its differences. The error is for expected files that cannot be read.
+func (c Case) Compare() ([]Difference, error) {
+	expected, err := c.expectedObjects()
+	if err != nil {
+		return nil, err
+	}
+	expectedFindings, err := c.expectedFindings()
+	if err != nil {
+		return nil, err
+	}
+	result := c.render()
+	differences := compareFindings(expectedFindings, notable(result.Findings))
+	if result.Findings.Failed() && len(differences) > 0 {
+		return differences, nil // Every object is missing, and the findings say why.
+	}
+	rendered := objects{}
+	for target, all := range manifests(result) {
+		for _, m := range all {
+			rendered.add(target, m.ID, m.Build())
+		}
+	}
+	return append(differences, compareObjects(expected, rendered)...), nil
+}
+
+type objectKey struct {
+	target string
+	id     object.ID
+	// repeat tells apart objects of one name, and those of none.
+	repeat int
+}
+
+func (k objectKey) String() string {
+	if k.target == "" {
+		return k.id.String()
+	}
+	return k.id.String() + " in " + k.target
+}
+
+type objects map[objectKey]*node.Node
+
+func (all objects) add(target string, id object.ID, n *node.Node) {
+	key := objectKey{target: target, id: id}
+	for all[key] != nil {
+		key.repeat++
+	}
+	all[key] = n
+}
+
+func (c Case) readExpected() ([]*object.Object, error) {
+	found, findings := input.Paths([]string{c.expected()}, nil, input.Options{Rendered: true, MaxBytes: input.DefaultMaxBytes * 16})
+	if findings.Failed() {
+		return found, errors.New(findings[slices.IndexFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error })].String())
+	}
+	return found, nil
+}
+
+func (c Case) expectedObjects() (objects, error) {
+	if _, err := os.Stat(c.expected()); err != nil {
+		return nil, fmt.Errorf("%s cannot be read; write it with --update: %w", c.expected(), errors.Unwrap(err))
+	}
+	found, err := c.readExpected()
+	expected := objects{}
+	for _, o := range found {
+		expected.add(output.TargetOf(strings.TrimPrefix(o.File, filepath.ToSlash(c.expected()))), o.ID, o.Node)
+	}
+	return expected, err
+}
+
+func compareObjects(expected, rendered objects) []Difference {
+	both := maps.Clone(expected)
+	maps.Copy(both, rendered)
+	var differences []Difference
+	for _, key := range slices.SortedFunc(maps.Keys(both), func(a, b objectKey) int {
+		return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.id, b.id), cmp.Compare(a.repeat, b.repeat))
+	}) {
+		switch want, got := expected[key], rendered[key]; {
+		case got == nil:
+			differences = append(differences, Difference{Verdict: Missing, Subject: key.String()})
+		case want == nil:
+			differences = append(differences, Difference{Verdict: Extra, Subject: key.String()})
+		case !node.Equal(want, got):
+			changed := Difference{Verdict: Changed, Subject: key.String()}
+			for _, change := range delta.Between(want, got) {
+				changed.Details = append(changed.Details, change.String())
+			}
+			differences = append(differences, changed)
+		}
+	}
+	return differences
+}
+
+func compareFindings(expected []string, findings finding.List) []Difference {
+	var differences []Difference
+	for _, f := range findings {
+		if i := slices.Index(expected, findingLine(f)); i >= 0 {
+			expected = slices.Delete(expected, i, i+1)
+		} else {
+			differences = append(differences, Difference{Verdict: Extra, Subject: findingLine(f), Details: []string{f.String()}})
+		}
+	}
+	for _, line := range expected {
+		differences = append(differences, Difference{Verdict: Missing, Subject: line})
+	}
+	return differences
+}

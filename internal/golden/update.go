@@ -1,0 +1,55 @@
+package golden
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"precast.dev/precast/internal/output"
+	"precast.dev/precast/internal/tree"
+)
+
+// Update makes the case expect what it renders now, a refusal included.
+func (c Case) Update() error {
+	result := c.render()
+	var files []tree.File
+	for target, all := range manifests(result) {
+		files = append(files, tree.File{Path: output.Folder(target) + ".yaml", Content: func() []byte {
+			var stream []byte
+			for _, m := range all {
+				stream = output.Document(stream, m)
+			}
+			return stream
+		}})
+	}
+	if findings := notable(result.Findings); len(findings) > 0 {
+		files = append(files, tree.File{Path: findingsFile, Content: func() []byte { return c.formatFindings(findings) }})
+	}
+	if err := c.removeHandWritten(); err != nil {
+		return err
+	}
+	return tree.Write(c.expected(), files)
+}
+
+// removeHandWritten removes the expectations that tree.Write would keep as the user's files.
+func (c Case) removeHandWritten() error {
+	written, err := tree.Written(os.DirFS(c.expected()), ".")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	found, _ := c.readExpected() // What cannot be read stays, and the next comparison names it.
+	stale := map[string]bool{filepath.Join(c.expected(), findingsFile): true}
+	for _, o := range found {
+		stale[filepath.FromSlash(o.File)] = true
+	}
+	for _, file := range written {
+		delete(stale, filepath.Join(c.expected(), file))
+	}
+	for file := range stale {
+		if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/suggest"
+)
+
+// judge applies the settings that decide what a finding weighs.
+func judge(findings finding.List, in *generate.Inputs, opts Options) finding.List {
+	findings.Add(checkIgnored(in)...)
+	var judged finding.List
+	for _, f := range foldWarnings(findings.Sorted()) {
+		switch {
+		case f.Code == finding.SveltosVersionDefaulted && opts.WarningsHidden:
+			f.Severity = finding.Error
+			f.Fix += ", or the Application parameter sveltos-version"
+		case f.Severity != finding.Error && slices.Contains(in.Settings.Ignore, string(f.Code)):
+			continue
+		case f.Severity == finding.Warning && (opts.Strict || in.Settings.Strict):
+			f.Severity = finding.Error
+			f.Message += " (a warning, but the render is strict)"
+		}
+		judged.Add(f)
+	}
+	return judged.Sorted()
+}
+
+func checkIgnored(in *generate.Inputs) finding.List {
+	var silenceable []string
+	for _, meaning := range finding.Catalogue() {
+		if meaning.Severity != finding.Error {
+			silenceable = append(silenceable, string(meaning.Code))
+		}
+	}
+	var findings finding.List
+	for i, code := range in.Settings.Ignore {
+		if !slices.Contains(silenceable, code) {
+			findings.Add(finding.New(finding.InvalidField, in.Setting("ignore", strconv.Itoa(i)), "%q is not the code of a warning", code).
+				WithFix("%s", suggest.OneOf(code, silenceable)))
+		}
+	}
+	return findings
+}
+
+// mostRepeats is how often one warning is shown before the rest are counted.
+const mostRepeats = 10
+
+// foldWarnings keeps a field that a whole fleet shares from burying every other finding.
+func foldWarnings(sorted finding.List) finding.List {
+	type likeness struct {
+		code           finding.Code
+		field, message string
+	}
+	total, seen := map[likeness]int{}, map[likeness]int{}
+	for _, f := range sorted {
+		total[likeness{f.Code, f.Field, f.Message}]++
+	}
+	var folded finding.List
+	for _, f := range sorted {
+		like := likeness{f.Code, f.Field, f.Message}
+		if seen[like]++; f.Severity != finding.Error && seen[like] > mostRepeats {
+			continue
+		}
+		if rest := total[like] - mostRepeats; f.Severity != finding.Error && seen[like] == mostRepeats && rest > 0 {
+			f.Message += fmt.Sprintf(" (and in %s more)", finding.Plural(rest, "object"))
+		}
+		folded.Add(f)
+	}
+	return folded
+}

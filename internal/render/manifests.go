@@ -1,0 +1,131 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/seal"
+)
+
+// Manifest is one object of the output, built when it is written.
+type Manifest struct {
+	object.ID
+	Build func() *node.Node
+}
+
+// Manifests returns what is to be applied to the target that was asked for.
+func (r *Result) Manifests(generatedOnly bool) []Manifest {
+	generated := slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool { return o.Target != r.Target || !r.writes(o) })
+	return r.manifests(r.Target, generated, generatedOnly)
+}
+
+// ByTarget returns what is to be applied to each target, or to the managed cluster that was asked for.
+func (r *Result) ByTarget(generatedOnly bool) map[string][]Manifest {
+	generated := map[string][]*generate.Object{r.Target: nil}
+	for _, o := range r.Generated {
+		if r.writes(o) && (r.Target == "" || r.Target == o.Target) {
+			generated[o.Target] = append(generated[o.Target], o)
+		}
+	}
+	all := make(map[string][]Manifest, len(generated))
+	for target, objects := range generated {
+		all[target] = r.manifests(target, objects, generatedOnly)
+	}
+	return all
+}
+
+func (r *Result) manifests(target string, generated []*generate.Object, generatedOnly bool) []Manifest {
+	manifests := make([]Manifest, 0, len(generated)+1)
+	if target == "" && !generatedOnly {
+		manifests = r.appliedInputs()
+	}
+	ids := make([]object.ID, len(generated))
+	for i, o := range generated {
+		ids[i], manifests = o.ID, append(manifests, Marked(o))
+	}
+	if r.set != nil {
+		manifests = append(manifests, Marked(generate.New(r.config, seal.New(r.set.Set, r.set.Namespace, r.shard, ids).ConfigMap())))
+	}
+	return manifests
+}
+
+func (r *Result) appliedInputs() []Manifest {
+	var manifests []Manifest
+	for _, o := range r.Inputs {
+		isCopy := o.Name != "" && len(manifests) > 0 && manifests[len(manifests)-1].ID == o.ID
+		if !isLocal(o) && !isCopy && r.shard.Holds(o.ID) {
+			manifests = append(manifests, Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(o.Node) }})
+		}
+	}
+	return manifests
+}
+
+func isLocal(o *object.Object) bool { return o.IsLocalConfig() || isLocalKind(o.ID) || isHostFile(o) }
+
+var localConfigPath = node.Path{"metadata", "annotations", object.LocalConfigAnnotation}
+
+// HandBack returns an input as a function gives it back to its host, marked
+// local-config unless it is to be applied to the target that was asked for.
+func (r *Result) HandBack(o *object.Object) *object.Object {
+	switch {
+	case o.IsLocalConfig() || isHostFile(o):
+		return o
+	case isLocalKind(o.ID):
+		return o.WithNode(node.With(o.Node, node.String("true"), localConfigPath...))
+	case r.Target != "" || !r.shard.Holds(o.ID):
+		return original.Set(o, localConfigPath, node.String("true"))
+	}
+	return o
+}
+
+// Marked returns a generated object with precast's marks, which go on after every patch.
+func Marked(o *generate.Object) Manifest {
+	return Manifest{ID: o.ID, Build: func() *node.Node { return Mark(o, o.Build()) }}
+}
+
+const syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
+
+var (
+	sourceKey, syncOptionsKey = node.String(object.SourceAnnotation), node.String(syncOptionsAnnotation)
+
+	keepOptions, agentOptions = node.String("Prune=false,Delete=false"), node.String("Prune=false,Delete=false,ServerSideApply=true")
+
+	keepMarks = []*node.Node{
+		node.String("client.lifecycle.config.k8s.io/deletion"), node.String("detach"),
+		node.String("kustomize.toolkit.fluxcd.io/prune"), node.String("disabled"),
+	}
+)
+
+// Mark puts the marks of the generated object o on its tree n.
+func Mark(o *generate.Object, n *node.Node) *node.Node {
+	annotations := node.Get(n, "metadata", "annotations")
+	marks := make([]*node.Node, 0, 8)
+	if o.Agent {
+		marks = append(append(marks, syncOptionsKey, withOwnOptions(agentOptions, annotations)), keepMarks...)
+	} else if o.Is("", "Secret") || o.Is("", "Namespace") {
+		marks = append(append(marks, syncOptionsKey, withOwnOptions(keepOptions, annotations)), keepMarks...)
+	}
+	marked := node.Map(append(marks, sourceKey, node.String(o.Source.String()))...)
+	if annotations != nil {
+		for key, value := range node.Fields(marked) {
+			annotations = node.With(annotations, value, key)
+		}
+		marked = annotations
+	}
+	return node.With(n, marked, "metadata", "annotations")
+}
+
+// withOwnOptions keeps the user's sync options, except those that precast sets.
+func withOwnOptions(ours, annotations *node.Node) *node.Node {
+	for option := range strings.SplitSeq(node.Text(annotations, syncOptionsAnnotation), ",") {
+		option = strings.TrimSpace(option)
+		if name, _, _ := strings.Cut(option, "="); option != "" && !strings.Contains(","+ours.Value, ","+name+"=") {
+			ours = node.String(ours.Value + "," + option)
+		}
+	}
+	return ours
+}

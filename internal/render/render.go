@@ -1,0 +1,117 @@
+// Package render is the pipeline: inputs in, the objects of every target and all findings out.
+// It reads and writes nothing, and every host goes through it.
+package render
+
+import (
+	"slices"
+
+	"precast.dev/precast/generators/rollouts"
+	"precast.dev/precast/generators/rpp"
+	"precast.dev/precast/generators/sveltos"
+	"precast.dev/precast/internal/check"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/original"
+)
+
+var generators = []generate.Generator{
+	sveltos.Generator{},
+	rollouts.Generator{},
+	rpp.Generator{},
+}
+
+// Options are what a host adds to the inputs.
+type Options struct {
+	// FunctionConfig is a RenderConfig, or a ConfigMap of Settings.
+	FunctionConfig *object.Object
+	// Settings override the RenderConfig's, by dotted paths below spec.
+	Settings map[string]string
+	// Strict, Target and Shard override the settings of those names, where they are set.
+	Strict        bool
+	Target, Shard string
+	// AllowEmpty accepts inputs among which precast knows none.
+	AllowEmpty bool
+	// AllTargets says that the caller writes every target, so none needs pointing out.
+	AllTargets bool
+	// WarningsHidden says that the host shows no warnings, so those that would mean an outage are errors.
+	WarningsHidden bool
+	// ReadFindings are what reading the inputs found.
+	ReadFindings finding.List
+}
+
+// Result is a finished render. If its findings hold an error, nothing of it may be written.
+type Result struct {
+	// Inputs are all that came in and was not generated, in order, with this pass's edits.
+	Inputs []*object.Object
+	// Generated are the objects of every target and shard, in order.
+	Generated []*generate.Object
+	Findings  finding.List
+	selection
+}
+
+// Run renders the inputs.
+func Run(objects []*object.Object, opts Options) *Result {
+	findings := slices.Clone(opts.ReadFindings)
+	result := &Result{Inputs: restore(objects, &findings)}
+	distinct := distinctInputs(result.Inputs, &findings)
+	in := newInputs(distinct, opts, &findings)
+	result.selection = newSelection(in, opts, &findings)
+
+	var out generate.Output
+	for _, generator := range generators {
+		out.Add(generator.Generate(in))
+	}
+	slices.SortStableFunc(out.Objects, func(a, b *generate.Object) int { return object.Compare(a.ID, b.ID) })
+	result.Generated = out.Objects
+	result.Inputs = edited(result.Inputs, out.Edits)
+
+	findings.Add(out.Findings...)
+	findings.Add(check.Objects(result.Generated)...)
+	findings.Add(result.collisions(distinct)...)
+	if !findings.Failed() {
+		findings.Add(result.targetFindings(distinct, opts)...)
+	}
+	result.Findings = judge(findings, in, opts)
+	return result
+}
+
+// DropGenerated is the input filter for hosts that have no use for an earlier pass's objects.
+func DropGenerated(o *object.Object) *object.Object {
+	if o.IsGenerated() {
+		return nil
+	}
+	return o
+}
+
+// restore undoes an earlier pass, and puts the inputs in order.
+func restore(objects []*object.Object, findings *finding.List) []*object.Object {
+	inputs := make([]*object.Object, 0, len(objects))
+	for _, o := range objects {
+		if o.IsGenerated() {
+			continue
+		}
+		restored, err := original.Restore(o)
+		if err != nil {
+			findings.Add(finding.New(finding.InvalidOriginal,
+				finding.At(o, "metadata", "annotations", object.OriginalAnnotation), "cannot be read: %v", err))
+		}
+		inputs = append(inputs, restored)
+	}
+	slices.SortStableFunc(inputs, compareInputs)
+	return inputs
+}
+
+func edited(inputs []*object.Object, edits []generate.Edit) []*object.Object {
+	byObject := map[object.ID][]generate.Edit{}
+	for _, edit := range edits {
+		byObject[edit.Object] = append(byObject[edit.Object], edit)
+	}
+	result := slices.Clone(inputs)
+	for i, o := range result {
+		for _, edit := range byObject[o.ID] {
+			result[i] = original.Set(result[i], edit.Path, edit.Value)
+		}
+	}
+	return result
+}

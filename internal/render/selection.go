@@ -1,0 +1,134 @@
+package render
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/internal/suggest"
+)
+
+// selection is which share of the objects is asked for, and how it is sealed.
+type selection struct {
+	// Target is the cluster that was asked for, or "" for the management cluster.
+	Target      string
+	targetPlace finding.Place
+	shard       seal.Shard
+	// set is nil for output that is not sealed.
+	set    *seal.Seal
+	config *object.Object
+}
+
+func newSelection(in *generate.Inputs, opts Options, findings *finding.List) selection {
+	s := selection{Target: cmp.Or(opts.Target, in.Settings.Target), config: in.Config}
+	s.targetPlace = placeOfOption(in, "target", opts.Target)
+	if _, ok := agent.ParseCluster(s.Target); !ok && s.Target != "" {
+		findings.Add(finding.New(finding.InvalidField, s.targetPlace, "%q does not name a cluster", s.Target).WithFix("write %s", agent.ClusterForms))
+	}
+	var err error
+	if s.shard, err = seal.ParseShard(cmp.Or(opts.Shard, in.Settings.Shard)); err != nil {
+		findings.Add(finding.New(finding.InvalidField, placeOfOption(in, "shard", opts.Shard), "%v", err))
+	}
+	if set := in.Settings.Set; set != nil {
+		s.set = &seal.Seal{Set: cmp.Or(set.Name, in.Config.Name), Namespace: cmp.Or(set.Namespace, in.Config.Namespace, "default"), Shard: s.shard}
+		if problems := validation.IsDNS1123Subdomain(s.set.Name()); len(problems) > 0 {
+			findings.Add(finding.New(finding.InvalidField, in.Setting("set", "name"), "%q cannot name a ConfigMap", s.set.Name()).
+				WithFix("use lower-case letters, digits, and inner hyphens and dots"))
+		}
+		if problems := validation.IsDNS1123Label(s.set.Namespace); len(problems) > 0 {
+			findings.Add(finding.New(finding.InvalidField, in.Setting("set", "namespace"), "%q is not a valid namespace", s.set.Namespace).
+				WithFix("use at most 63 lower-case letters, digits and inner hyphens"))
+		}
+	}
+	return s
+}
+
+func placeOfOption(in *generate.Inputs, name, option string) finding.Place {
+	if option != "" {
+		return finding.Place{Field: name}
+	}
+	return in.Setting(name)
+}
+
+// Targets returns the management cluster, as "", and then each cluster of the shard that has objects of its own.
+func (r *Result) Targets() []string {
+	targets := []string{""}
+	for _, o := range r.Generated {
+		if r.writes(o) {
+			targets = append(targets, o.Target)
+		}
+	}
+	slices.Sort(targets)
+	return slices.Compact(targets)
+}
+
+// InShard reports whether a generated object is in the shard that was asked for.
+func (r *Result) InShard(o *generate.Object) bool { return r.shard.Holds(o.Source.ID) }
+
+func (r *Result) writes(o *generate.Object) bool { return !o.Predicted && r.InShard(o) }
+
+// targetFindings refuse a target that would render as nothing, and point out the targets that are left out.
+func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.List {
+	managed := r.Targets()[1:]
+	switch {
+	case r.Target == "" && len(managed) > 0 && !opts.AllTargets:
+		return finding.List{finding.New(finding.ManagedClusterObjects, finding.Place{},
+			"this is the management cluster's output, without the agents that run in %s", finding.Enumerate(managed))}
+	case r.Target == "" || slices.Contains(managed, r.Target):
+		return nil
+	}
+	cluster, _ := agent.ParseCluster(r.Target)
+	unknown := func(reason string) finding.Finding {
+		return finding.New(finding.UnknownTarget, r.targetPlace, "%s %s", r.Target, reason)
+	}
+	switch {
+	case !slices.ContainsFunc(inputs, func(o *object.Object) bool { return o.ID == cluster }):
+		if closest := suggest.Closest(r.Target, managed); closest != "" {
+			return finding.List{unknown("is not among the inputs").WithFix("did you mean %s?", closest)}
+		}
+		return finding.List{unknown("is not among the inputs")}
+	case !r.shard.Holds(cluster):
+		return finding.List{unknown("is in shard " + r.shard.Of(cluster).String()).WithFix("render that shard, or none")}
+	case slices.ContainsFunc(r.Generated, func(o *generate.Object) bool { return o.Target == r.Target }):
+		return finding.List{unknown("gets its agents from Sveltos in Overrides mode").WithFix("render the management cluster, which holds its overrides")}
+	}
+	return finding.List{unknown("has its agents in the management cluster")}
+}
+
+// collisions reports inputs that would be applied under the name of a generated object.
+func (r *Result) collisions(inputs []*object.Object) finding.List {
+	applied := map[object.ID]*object.Object{}
+	for _, o := range inputs {
+		if !isLocal(o) && !agent.IsCluster(o.ID) {
+			applied[o.ID] = o
+		}
+	}
+	var findings finding.List
+	for _, o := range r.Generated {
+		if o.Target != "" || o.Predicted {
+			continue
+		}
+		if twin := applied[o.ID]; twin != nil {
+			findings.Add(finding.New(finding.DuplicateObject, finding.At(twin), "is also generated, for %s", o.Source).
+				WithFix("remove it from the inputs, or have precast leave it out"))
+		}
+		if r.set != nil && o.ID == r.sealID() {
+			applied[o.ID] = o.Source
+		}
+	}
+	if r.set != nil && applied[r.sealID()] != nil {
+		findings.Add(finding.New(finding.DuplicateObject, finding.At(r.config, "spec", "set"), "the seal would replace %s", r.sealID()).
+			WithFix("give the set another name"))
+	}
+	return findings
+}
+
+func (s *selection) sealID() object.ID {
+	return object.ID{Kind: "ConfigMap", Namespace: s.set.Namespace, Name: s.set.Name()}
+}
