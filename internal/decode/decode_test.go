@@ -60,7 +60,7 @@ func TestIntoAgreesWithEncodingJSON(t *testing.T) {
 
 func TestIntoExplains(t *testing.T) {
 	for text, want := range map[string]string{
-		"nmae: a":              "nmae: unknown field; did you mean name?",
+		"naem: a":              "naem: unknown field; did you mean name?",
 		"items: [{}, {zz: 1}]": "items[1].zz: unknown field; use one of inner, name",
 		"empty: {a: 1}":        "empty.a: unknown field; remove it",
 		"Hidden: a":            "Hidden: unknown field",
@@ -113,7 +113,7 @@ func TestInputIsStrictOnlyWithOwnKinds(t *testing.T) {
 		Spec       embedded `json:"spec"`
 	}
 	for apiVersion, want := range map[string]finding.Code{"precast.dev/v1alpha1": finding.InvalidField, "argoproj.io/v1alpha1": finding.UnknownField} {
-		o := object.New(parse("apiVersion: " + apiVersion + "\nmetadata: {managedFields: []}\nstatus: {}\nspec:\n  nmae: a\n  inner: 1\n"))
+		o := object.New(parse("apiVersion: " + apiVersion + "\nmetadata: {managedFields: []}\nstatus: {}\nspec:\n  naem: a\n  inner: 1\n"))
 		o.File, o.Lines = "a.yaml", true
 		_, got := Input[input](o)
 		if len(got) != 2 || got[0].Code != want || got[0].Position() != "a.yaml:5" || got[1].Code != finding.InvalidField {

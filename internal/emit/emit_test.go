@@ -60,8 +60,10 @@ func TestItem(t *testing.T) {
 
 // Go's readers are lenient: others take more of these for numbers, dates and operators.
 func TestLooksTyped(t *testing.T) {
-	for _, s := range []string{"", "y", "N", "oFF", "Null", "FALSE", "~", "=", "<<", "1e3", "0123", "0o7", "0b1", "-0x1F", "1_000",
-		"1,000", "12:30:45", ".5", "+.INF", "2001-02-03", "2001-12-14 21:59:43.10 -5", "2001-12-14t21:59:43Z"} {
+	for _, s := range []string{
+		"", "y", "N", "oFF", "Null", "FALSE", "~", "=", "<<", "1e3", "0123", "0o7", "0b1", "-0x1F", "1_000",
+		"1,000", "12:30:45", ".5", "+.INF", "2001-02-03", "2001-12-14 21:59:43.10 -5", "2001-12-14t21:59:43Z",
+	} {
 		if !LooksTyped(s) {
 			t.Errorf("%q passes for text", s)
 		}

@@ -30,10 +30,35 @@ var spellings = []struct {
 	text  string
 	value any
 }{
-	{"0", 0.}, {"-0", 0.}, {"-0.0", 0.}, {"7", 7.}, {"+7", 7.}, {"-7", -7.}, {"0644", 420.}, {"0o17", 15.}, {"0x1F", 31.}, {"-0x1f", -31.},
-	{"0b101", 5.}, {"1_000", 1000.}, {"1e3", 1000.}, {"1.5E+3", 1500.}, {"1e-7", 1e-7}, {".5", .5}, {"1.", 1.}, {"1.10", 1.1}, {"1e300", 1e300},
-	{"-9223372036854775808", -0x1p63}, {"18446744073709551615", 0x1p64}, {"1000000000000000000000", 1e21}, {"-1000000000000000000000", -1e21},
-	{"true", true}, {"True", true}, {"FALSE", false}, {"null", nil}, {"Null", nil}, {"~", nil},
+	{"0", 0.},
+	{"-0", 0.},
+	{"-0.0", 0.},
+	{"7", 7.},
+	{"+7", 7.},
+	{"-7", -7.},
+	{"0644", 420.},
+	{"0o17", 15.},
+	{"0x1F", 31.},
+	{"-0x1f", -31.},
+	{"0b101", 5.},
+	{"1_000", 1000.},
+	{"1e3", 1000.},
+	{"1.5E+3", 1500.},
+	{"1e-7", 1e-7},
+	{".5", .5},
+	{"1.", 1.},
+	{"1.10", 1.1},
+	{"1e300", 1e300},
+	{"-9223372036854775808", -0x1p63},
+	{"18446744073709551615", 0x1p64},
+	{"1000000000000000000000", 1e21},
+	{"-1000000000000000000000", -1e21},
+	{"true", true},
+	{"True", true},
+	{"FALSE", false},
+	{"null", nil},
+	{"Null", nil},
+	{"~", nil},
 }
 
 // generator makes a tree together with the Go value that it stands for.
@@ -45,10 +70,11 @@ type generator struct {
 }
 
 func (g generator) text() string {
-	var s string
-	for range 1 + g.IntN(2)*g.IntN(4) {
-		s += nastyText[g.IntN(len(nastyText))]
+	parts := make([]string, 1+g.IntN(2)*g.IntN(4))
+	for i := range parts {
+		parts[i] = nastyText[g.IntN(len(nastyText))]
 	}
+	s := strings.Join(parts, "")
 	if g.avoid != nil && g.avoid(s) {
 		return g.text()
 	}

@@ -10,7 +10,7 @@ func TestDistance(t *testing.T) {
 		"case":                                   {"Azure", "azure", 0},
 		"insertion":                              {"name", "names", 1},
 		"substitution":                           {"name", "nome", 1},
-		"swap":                                   {"name", "nmae", 1},
+		"swap":                                   {"name", "naem", 1},
 		"several":                                {"kitten", "sitting", 3},
 		"empty":                                  {"", "abc", 3},
 		"far apart":                              {"a", "abcdefgh", 7},

@@ -83,7 +83,7 @@ func (t *transaction) isEmptyFolder(name string) bool {
 	if err != nil {
 		return false
 	}
-	defer folder.Close() //nolint:errcheck // It was only read.
+	defer folder.Close()
 	_, err = folder.Readdirnames(1)
 	return errors.Is(err, io.EOF)
 }

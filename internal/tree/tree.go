@@ -72,7 +72,7 @@ func writeFolder(dir string, files []File) (err error) {
 	if err != nil {
 		return err
 	}
-	defer root.Close() //nolint:errcheck // A folder has nothing to flush.
+	defer root.Close()
 	return write(root, files)
 }
 
