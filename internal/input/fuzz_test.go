@@ -47,7 +47,7 @@ func FuzzRead(f *testing.F) {
 func FuzzJSON(f *testing.F) {
 	f.Add([]byte(`{"a": [1, -2.5e3, true, null, "\"\\\ud83d\ude00"], "b": {}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		text := replace(data, "\r", "\n")
+		text := toNewlines(data, "\r")
 		for value := range jsonValues(wholeFile(text)) {
 			if !isJSON(value) {
 				continue

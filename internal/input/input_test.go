@@ -203,11 +203,12 @@ func nested(depth int, core string) string {
 
 // aliasBomb expands to about 10 to the power of levels values.
 func aliasBomb(levels int) string {
-	text := "a0: &a0 x\n"
+	var text strings.Builder
+	text.WriteString("a0: &a0 x\n")
 	for i := range levels {
-		text += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
+		fmt.Fprintf(&text, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
 	}
-	return text
+	return text.String()
 }
 
 func TestEveryBrokenDocumentIsReported(t *testing.T) {

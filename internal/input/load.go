@@ -31,7 +31,7 @@ func (w *walk) startsLikeManifest(f *file) bool {
 	if err != nil {
 		return true
 	}
-	defer opened.Close() //nolint:errcheck // Only read.
+	defer opened.Close()
 	head, err := fill(opened, make([]byte, MaxDocumentBytes))
 	if err != nil {
 		return true
@@ -50,7 +50,7 @@ func (w *walk) measure(f *file) (problem *finding.Finding) {
 		if err != nil {
 			return new(unreadable(f.name, err))
 		}
-		defer opened.Close() //nolint:errcheck // Only read.
+		defer opened.Close()
 		f.stream = opened
 	}
 	f.data, problem = w.readStream(f.name, f.stream)
@@ -73,6 +73,6 @@ func (w *walk) load(f *file) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer opened.Close() //nolint:errcheck // Only read.
+	defer opened.Close()
 	return readAtMost(opened, f.info.Size(), w.MaxBytes)
 }

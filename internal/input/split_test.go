@@ -45,13 +45,14 @@ func firstDifference(got, want string) string {
 func pick(r *rand.Rand, choices ...string) string { return choices[r.IntN(len(choices))] }
 
 func randomManifest(r *rand.Rand) string {
-	text := pick(r, "", "", "# head\n") + manifest(pick(r, "a", "b # line"))
+	var text strings.Builder
+	text.WriteString(pick(r, "", "", "# head\n") + manifest(pick(r, "a", "b # line")))
 	for i := range r.IntN(4) {
-		text += fmt.Sprintf("field%d:%s\n", i, pick(r,
+		fmt.Fprintf(&text, "field%d:%s\n", i, pick(r,
 			" plain\n  continued", " |\n  ---\n  - x\n  # text", " |+\n  kept\n", " >-\n  folded\n\n  text", " {a: [1, 2]}", " [a,\n  b] # flow",
 			"\n- a\n- b: c", "\n  items:\n  - a\n  # inner foot", " 'a\n  - b'", " 0123\n", "\n  a:\n    b: c\n    # deep foot\n  # shallow foot"))
 	}
-	return text + pick(r, "", "", "# foot\n", "\n# spaced foot\n")
+	return text.String() + pick(r, "", "", "# foot\n", "\n# spaced foot\n")
 }
 
 func randomList(r *rand.Rand) string {
@@ -88,10 +89,11 @@ func TestSplitListsEqualAWholeParse(t *testing.T) {
 func TestSplitStreamsEqualAWholeParse(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 500 {
-		var text string
+		var stream strings.Builder
 		for range 1 + r.IntN(8) {
-			text += pick(r, "---\n", "--- # note\n", "---\n\n") + randomManifest(r) + pick(r, "", "", "...\n")
+			stream.WriteString(pick(r, "---\n", "--- # note\n", "---\n\n") + randomManifest(r) + pick(r, "", "", "...\n"))
 		}
+		text := stream.String()
 		whole, err := parseYAML([]byte(text), 1)
 		if err != nil {
 			t.Fatalf("%v in\n%s", err, text)

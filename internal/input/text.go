@@ -29,8 +29,8 @@ func decodeText(data []byte) ([]byte, *finding.Finding) {
 		data = decoded
 	}
 	text := bytes.TrimLeft(data, byteOrderMark)
-	text = replace(replace(text, "\r\n", "\n"), "\r", "\n")
-	text = replace(text, "\n"+byteOrderMark, "\n") // Files joined by cat keep their marks.
+	text = toNewlines(toNewlines(text, "\r\n"), "\r")
+	text = toNewlines(text, "\n"+byteOrderMark) // Files joined by cat keep their marks.
 	return text, damage(text)
 }
 
@@ -52,12 +52,12 @@ func wideEncoding(data []byte) (wide encoding.Encoding, unit int) {
 	return nil, 0
 }
 
-// replace copies text only if it has to.
-func replace(text []byte, old, with string) []byte {
+// toNewlines makes a newline of each old, and copies text only if it has to.
+func toNewlines(text []byte, old string) []byte {
 	if !bytes.Contains(text, []byte(old)) {
 		return text
 	}
-	return bytes.ReplaceAll(text, []byte(old), []byte(with))
+	return bytes.ReplaceAll(text, []byte(old), newline)
 }
 
 // damage finds signs that text stands where a file's content should be, whatever that was.
