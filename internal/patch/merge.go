@@ -39,14 +39,19 @@ func readMerge(source *yaml.Node, at origin) (*strategicMerge, error) {
 		return nil, err
 	}
 	m := &strategicMerge{document: d, changes: d.root}
-	if m.directive, err = m.directiveOf(d.root); err != nil {
-		return nil, err
+	var bad *conflict
+	if m.directive, bad = readDirective(d.root); bad != nil {
+		return nil, bad.at(d)
 	}
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		m.changes = node.Without(m.changes, path...)
 	}
 	// So null does not remove one of the object's own labels: it sets it to "null".
-	m.changes = withTextValues(withTextValues(m.changes, "labels", d.spelling), "annotations", d.spelling)
+	for _, field := range []string{"labels", "annotations"} {
+		if m.changes, err = withTextValues(m.changes, field, d.spelling); err != nil {
+			return nil, err
+		}
+	}
 	return m, nil
 }
 
@@ -60,11 +65,6 @@ func checkMergeBody(d *document) error {
 	case node.Text(d.root, "metadata", "name") == "":
 		return d.errorAt(d.root, "the strategic merge has no metadata.name", fix)
 	}
-	for _, field := range []string{"labels", "annotations"} {
-		if values := node.Get(d.root, "metadata", field); !node.IsNull(values) && !node.IsMap(values) {
-			return d.errorAt(values, "metadata."+field+" must be a mapping", `write one "key: value" a line`)
-		}
-	}
 	return nil
 }
 
@@ -72,9 +72,9 @@ func (m *strategicMerge) apply(object *node.Node) (*node.Node, error) {
 	if m.directive == directiveReplace {
 		return object, nil // kustomize builds the replacement and then discards it.
 	}
-	result, err := m.fields(object, m.changes, shapeOf(object))
-	if err != nil {
-		return nil, err.at(m.document)
+	result, bad := m.fields(object, m.changes, shapeOf(object))
+	if bad != nil {
+		return nil, bad.at(m.document)
 	}
 	// A directive on metadata takes the identity with it.
 	for _, field := range []string{"name", "namespace"} {
@@ -99,14 +99,6 @@ func (c *conflict) under(key string) *conflict {
 
 func (c *conflict) at(d *document) error {
 	return d.errorAt(c.part, c.path.String()+" "+c.problem, c.fix)
-}
-
-func (m *strategicMerge) directiveOf(mapping *node.Node) (string, error) {
-	directive, bad := readDirective(mapping)
-	if bad != nil {
-		return "", bad.at(m.document)
-	}
-	return directive, nil
 }
 
 func readDirective(mapping *node.Node) (string, *conflict) {

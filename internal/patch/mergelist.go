@@ -69,17 +69,27 @@ func splitDirective(items []*node.Node) (rest []*node.Node, directive string, ba
 }
 
 func (s *shape) checkKeys(changes []*node.Node, patch *node.Node) *conflict {
-	i := slices.IndexFunc(changes, func(item *node.Node) bool { return s.keyOf(item).first == "" })
-	if i < 0 {
-		return nil
+	for _, item := range changes {
+		if problem, fix := s.keyProblem(item, changes); problem != "" {
+			return &conflict{item, node.Path{}.Index(slices.Index(patch.Content, item)), problem, fix}
+		}
 	}
-	bad := &conflict{part: changes[i], problem: "has no " + s.key + ", by which this list is merged", fix: "add " + s.key + " to the item"}
-	if len(changes[i].Content) == 2 && node.Get(changes[i], directiveKey) != nil {
-		bad.problem, bad.fix = "comes after another $patch, so kustomize takes it for data", "move it to the top of the list"
-	} else if s.key == "" {
-		bad.problem, bad.fix = "is empty or is not text", "write text, or remove the item"
+	return nil
+}
+
+func (s *shape) keyProblem(item *node.Node, changes []*node.Node) (problem, fix string) {
+	key, hasDirective := s.keyOf(item), node.Get(item, directiveKey) != nil
+	switch {
+	case hasDirective && len(item.Content) == 2:
+		return "comes after another $patch, so kustomize takes it for data", "move it to the top of the list"
+	case key.first == "" && s.key == "":
+		return "is empty or is not text", "write text, or remove the item"
+	case key.first == "":
+		return "has no " + s.key + ", by which this list is merged", "add " + s.key + " to the item"
+	case hasDirective && key.second != "" && s.indexOf(changes, itemKey{first: key.first}) >= 0:
+		return "has a $patch that kustomize undoes for the item without " + s.secondKey, "add " + s.secondKey + " to every item"
 	}
-	return bad.under(strconv.Itoa(slices.Index(patch.Content, changes[i])))
+	return "", ""
 }
 
 // listMerger holds the items of one list while changes are merged into it.
@@ -92,26 +102,49 @@ type listMerger struct {
 }
 
 func (l *listMerger) mergeAll(changes []*node.Node, patch *node.Node) *conflict {
-	// kustomize files an item without the second key under one that has it, and then cannot find it.
-	var complete []string
-	if l.shape.secondKey != "" {
-		for _, item := range slices.Concat(changes, l.items) {
-			if key := l.shape.keyOf(item); key.second != "" {
-				complete = append(complete, key.first)
-			}
-		}
-	}
+	complete := l.shape.completeKeys(changes, l.items)
 	l.twoKeys = len(complete) > 0
-	for i, change := range changes {
-		key := l.shape.keyOf(change)
-		if l.shape.indexOf(changes[:i], key) >= 0 || key.second == "" && slices.Contains(complete, key.first) {
+	done := make([]itemKey, 0, 8)
+	for _, change := range changes {
+		key := filedUnder(l.shape.keyOf(change), complete, done)
+		i := l.shape.indexOf(changes, key)
+		if i < 0 || slices.Contains(done, key) {
 			continue
 		}
-		if bad := l.mergeItem(change, key); bad != nil {
-			return bad.under(strconv.Itoa(slices.Index(patch.Content, change)))
+		done = append(done, key)
+		if bad := l.mergeItem(changes[i], key); bad != nil {
+			return bad.under(strconv.Itoa(slices.Index(patch.Content, changes[i])))
 		}
 	}
 	return nil
+}
+
+// completeKeys returns the distinct keys that have a second part.
+func (s *shape) completeKeys(changes, items []*node.Node) (keys []itemKey) {
+	if s.secondKey == "" {
+		return nil
+	}
+	for _, item := range slices.Concat(changes, items) {
+		if key := s.keyOf(item); key.second != "" && !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// filedUnder returns the key that kustomize looks up in place of key. It gives a port without a
+// protocol the protocol of another, and then cannot find it, so that item of the patch is lost.
+func filedUnder(key itemKey, complete, done []itemKey) itemKey {
+	if key.second != "" {
+		return key
+	}
+	filed := key
+	for _, other := range complete {
+		if other.first == key.first && !slices.Contains(done, filed) {
+			filed = other
+		}
+	}
+	return filed
 }
 
 func (l *listMerger) mergeItem(change *node.Node, key itemKey) *conflict {

@@ -9,6 +9,8 @@
 //     pointer, an unknown $patch, and an add, replace or test without a value;
 //   - an item of a merged list without its merge key, or a $patch item for a list that
 //     is absent, for either of which kustomize drops the other items;
+//   - a $patch on a port that the patch also lists without its protocol, which kustomize undoes;
+//   - annotations that are not a mapping;
 //   - a test, copy or move of all annotations, which would see kustomize's own notes.
 //
 // And these go by the data, where kustomize goes by the text it happens to hold:
@@ -16,6 +18,9 @@
 //   - a test compares values, so 1.0 is 1, and integers keep every digit;
 //   - a patch sees the result of the one before it, but not how that was quoted;
 //   - a | block that ends a patch loses its last line break, even if a remove is dropped.
+//
+// Nothing here checks that the result is a valid object. kustomize trips over some that
+// are not, such as one without a name or with text for a pod spec; the caller refuses them all.
 package patch
 
 import (
@@ -86,7 +91,7 @@ func (p *Patch) Apply(current, unpatched *node.Node) (*node.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withTextValues(result, "annotations", canonicalText), nil
+	return withTextValues(result, "annotations", annotationText)
 }
 
 // Target returns the target as written, or the default where the patch has none.
@@ -121,24 +126,4 @@ func (p *Patch) DeletesObject() bool { return p.IsMerge() && p.merge.directive =
 // MovesValues reports whether the patch has a copy or move operation.
 func (p *Patch) MovesValues() bool {
 	return slices.ContainsFunc(p.steps, func(s step) bool { return s.readsFrom() })
-}
-
-// withTextValues passes the labels or annotations of n through a map of strings,
-// as kustomize does: every value becomes text, and an empty map goes.
-func withTextValues(n *node.Node, field string, text func(*node.Node) string) *node.Node {
-	values := node.Get(n, "metadata", field)
-	if !node.IsMap(values) || len(values.Content) == 0 {
-		return node.Without(n, "metadata", field)
-	}
-	for key, value := range node.Fields(values) {
-		if !node.IsString(value) || text(value) != value.Value {
-			n = node.With(n, node.String(text(value)), "metadata", field, key)
-		}
-	}
-	return n
-}
-
-func canonicalText(n *node.Node) string {
-	text, _ := node.Canonical(n)
-	return text
 }

@@ -52,6 +52,7 @@ var secondKeys = map[string]string{
 // newerThanKustomize lists what Kubernetes merges but kustomize, with its older schema, replaces.
 var newerThanKustomize = []string{
 	"EphemeralContainerCommon.ports",
+	"PodSpec.evictionResponders",
 	"PodSpec.resourceClaims",
 	"PodSpec.schedulingGates",
 }
