@@ -8,7 +8,7 @@ metadata:
       exec:
         path: precast
 spec:
-  set: # the guard in kustomization.yaml names this ConfigMap
+  set: # guard.yaml names this ConfigMap
     name: precast-seal
     namespace: projectsveltos
   sveltos:
