@@ -98,8 +98,11 @@ func TestConfigMap(t *testing.T) {
 		want       data
 		warnings   []string
 	}{
-		{"canonical, sorted and unique", `port: 443, addresses: ["2001:DB8:0::1", 192.0.2.9, "::ffff:192.0.2.9", 192.0.2.10, "2001:db8::1"]`,
-			data{"endpoints": `["192.0.2.10:443","192.0.2.9:443","[2001:db8::1]:443"]`}, nil},
+		{
+			"canonical, sorted and unique", `port: 443, addresses: ["2001:DB8:0::1", 192.0.2.9, "::ffff:192.0.2.9", 192.0.2.10, "2001:db8::1"]`,
+			data{"endpoints": `["192.0.2.10:443","192.0.2.9:443","[2001:db8::1]:443"]`},
+			nil,
+		},
 		{"selector as text", `nodeSelector: role=master`, data{"endpoints": masters}, nil},
 		{"selector as labels", `nodeSelector: {role: master}`, data{"endpoints": masters}, nil},
 		{"selector as expressions", `nodeSelector: {matchExpressions: [{key: role, operator: In, values: [master]}]}`, data{"endpoints": masters}, nil},

@@ -49,8 +49,11 @@ func TestObjects(t *testing.T) {
 		objects []*generate.Object
 		want    []string
 	}{
-		{"the patch among others", []*generate.Object{agent(t, "a", harmless, negative, harmless)},
-			[]string{blamed + "invalid: spec.replicas: -1 is negative"}},
+		{
+			"the patch among others",
+			[]*generate.Object{agent(t, "a", harmless, negative, harmless)},
+			[]string{blamed + "invalid: spec.replicas: -1 is negative"},
+		},
 		{"mended by a later patch", []*generate.Object{agent(t, "a", negative, patch{"mend", "spec.replicas", "1"})}, nil},
 		{"mended and broken again", []*generate.Object{
 			agent(t, "a", patch{"early", "spec.replicas", "-1"}, patch{"mend", "spec.replicas", "1"}, negative),
@@ -59,19 +62,34 @@ func TestObjects(t *testing.T) {
 			patch{"bad", container + "imagePullPolicy", "x"},
 			patch{"prepend", pod + "containers", "[{name: side, image: a}, {name: main, image: web, imagePullPolicy: x}]"},
 		)}, []string{blamed + "invalid: spec.template.spec.containers[1].imagePullPolicy"}},
-		{"two causes", []*generate.Object{agent(t, "a", negative, patch{"typo", "spec.pause", "true"})},
-			[]string{blamed, "typo.yaml: error InvalidField: patch typo makes Deployment/default/a invalid: spec.pause: unknown field"}},
+		{
+			"two causes",
+			[]*generate.Object{agent(t, "a", negative, patch{"typo", "spec.pause", "true"})},
+			[]string{blamed, "typo.yaml: error InvalidField: patch typo makes Deployment/default/a invalid: spec.pause: unknown field"},
+		},
 		{"one cause in many objects", []*generate.Object{
 			changed(agent(t, "a", negative), shaped), changed(agent(t, "b", negative), shaped), agent(t, "c", harmless, negative), agent(t, "d"),
 		}, []string{blamed + "and 2 more invalid"}},
-		{"a cause without a place", []*generate.Object{agent(t, "A")},
-			[]string{"clusters.yaml: error InvalidField: Cluster/A: default template makes Deployment/default/A invalid: metadata.name"}},
-		{"no history", []*generate.Object{changed(agent(t, "a", negative), noHistory), changed(agent(t, "b", negative), noHistory)},
-			[]string{"Cluster/a: the generated Deployment/default/a would be invalid", "Cluster/b: the generated"}},
-		{"namespace", []*generate.Object{agent(t, "a", patch{"bad", "metadata.namespace", "a.b"})},
-			[]string{`metadata.namespace: "a.b" is not a valid name`}},
-		{"duplicate", []*generate.Object{agent(t, "a"), changed(agent(t, "a"), func(o *generate.Object) { o.Source.Name = "b" })},
-			[]string{"DuplicateObject: Cluster/b: Deployment/default/a is generated twice: for Cluster/a (clusters.yaml) and for Cluster/b"}},
+		{
+			"a cause without a place",
+			[]*generate.Object{agent(t, "A")},
+			[]string{"clusters.yaml: error InvalidField: Cluster/A: default template makes Deployment/default/A invalid: metadata.name"},
+		},
+		{
+			"no history",
+			[]*generate.Object{changed(agent(t, "a", negative), noHistory), changed(agent(t, "b", negative), noHistory)},
+			[]string{"Cluster/a: the generated Deployment/default/a would be invalid", "Cluster/b: the generated"},
+		},
+		{
+			"namespace",
+			[]*generate.Object{agent(t, "a", patch{"bad", "metadata.namespace", "a.b"})},
+			[]string{`metadata.namespace: "a.b" is not a valid name`},
+		},
+		{
+			"duplicate",
+			[]*generate.Object{agent(t, "a"), changed(agent(t, "a"), func(o *generate.Object) { o.Source.Name = "b" })},
+			[]string{"DuplicateObject: Cluster/b: Deployment/default/a is generated twice: for Cluster/a (clusters.yaml) and for Cluster/b"},
+		},
 		{"same name in another target", []*generate.Object{agent(t, "a"), changed(agent(t, "a"), func(o *generate.Object) { o.Target = "Cluster/x/y" })}, nil},
 		{"predicted is checked, but no duplicate", []*generate.Object{
 			agent(t, "a"), changed(agent(t, "a", negative), func(o *generate.Object) { o.Predicted = true }),

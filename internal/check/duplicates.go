@@ -46,7 +46,7 @@ func describeSource(o *generate.Object) string {
 		return "the settings"
 	}
 	if position := finding.At(o.Source).Position(); position != "" {
-		return o.Source.ID.String() + " (" + position + ")"
+		return o.Source.String() + " (" + position + ")"
 	}
-	return o.Source.ID.String()
+	return o.Source.String()
 }

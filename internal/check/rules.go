@@ -23,17 +23,27 @@ type syntax struct {
 }
 
 var (
-	dnsLabel = syntax{content.IsDNS1123Label, "name",
-		"use at most 63 lower-case letters, digits and dashes, with a letter or digit at each end"}
-	subdomain = syntax{content.IsDNS1123Subdomain, "name",
-		"use at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end"}
+	dnsLabel = syntax{
+		content.IsDNS1123Label, "name",
+		"use at most 63 lower-case letters, digits and dashes, with a letter or digit at each end",
+	}
+	subdomain = syntax{
+		content.IsDNS1123Subdomain, "name",
+		"use at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end",
+	}
 	pathSegment = syntax{content.IsPathSegmentName, "name", "use a name without / and %, other than . and .."}
-	labelKey    = syntax{content.IsLabelKey, "key",
-		"write [DOMAIN/]NAME, where NAME is at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end"}
-	labelValue = syntax{content.IsLabelValue, "label value",
-		"use at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end"}
-	portName = syntax{validation.IsValidPortName, "port name",
-		"use at most 15 lower-case letters, digits and dashes, with a letter among them; write a port number without quotes"}
+	labelKey    = syntax{
+		content.IsLabelKey, "key",
+		"write [DOMAIN/]NAME, where NAME is at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end",
+	}
+	labelValue = syntax{
+		content.IsLabelValue, "label value",
+		"use at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end",
+	}
+	portName = syntax{
+		validation.IsValidPortName, "port name",
+		"use at most 15 lower-case letters, digits and dashes, with a letter among them; write a port number without quotes",
+	}
 	envName = syntax{validation.IsRelaxedEnvVarName, "variable name", "use printable ASCII characters other than ="}
 	dataKey = syntax{validation.IsConfigMapKey, "key", "use at most 253 letters, digits, dashes, underscores and dots"}
 )
