@@ -86,6 +86,10 @@ func (r render) functionInput(t *testing.T) (config *yaml.RNode, items []*yaml.R
 		switch {
 		case n.GetKind() == schemas.KindRenderConfig:
 			config = n
+		case n.GetKind() == "List": // No host delivers one: kustomize unwraps it, and kpt refuses it.
+			elements, err := n.Field("items").Value.Elements()
+			check(t, err)
+			items = append(items, elements...)
 		case object.Group(n.GetApiVersion()) != "kustomize.config.k8s.io":
 			items = append(items, n)
 		}
