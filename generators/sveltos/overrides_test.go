@@ -1,6 +1,7 @@
 package sveltos
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -67,15 +68,15 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 
 func randomInputs(t *testing.T, random *rand.Rand) *generate.Inputs {
 	t.Helper()
-	text := testFleet
+	text := bytes.NewBufferString(testFleet)
 	for _, name := range []string{"name: global, namespace: projectsveltos", "name: own, namespace: fleet"} {
 		data := map[string]string{}
 		for i := range random.IntN(4) {
 			data[fmt.Sprint("key-", i)] = patch.Format(pick(random, testBodies...), pick(random, testTargets...))
 		}
-		text += fmt.Sprintf("---\n{apiVersion: v1, kind: ConfigMap, metadata: {%s}, data: %s}\n", name, node.JSON(node.StringMap(data)))
+		fmt.Fprintf(text, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {%s}, data: %s}\n", name, node.JSON(node.StringMap(data)))
 	}
-	objects, findings := input.Stream("fleet.yaml", strings.NewReader(text), input.Options{})
+	objects, findings := input.Stream("fleet.yaml", text, input.Options{})
 	if findings.Failed() {
 		t.Fatal(findings)
 	}
@@ -120,7 +121,9 @@ func TestOverridesGiveTheAgentsThatDeploymentsEmits(t *testing.T) {
 
 func asSveltosBuilds(t *testing.T, random *rand.Rand, o *generate.Object, in *generate.Inputs, overrides generate.Output) *node.Node {
 	t.Helper()
-	k := kinds[slices.IndexFunc(kinds, func(k *kind) bool { return o.Name == k.account || k.feature != "" && strings.HasPrefix(o.Name, k.feature) })]
+	k := kinds[slices.IndexFunc(kinds, func(k *kind) bool {
+		return o.Name == k.account || k.feature != "" && strings.HasPrefix(o.Name, k.feature)
+	})]
 	bare := &instance{component: &component{kind: k}, cluster: &cluster{Object: o.Source}, managed: o.Target != ""}
 	template := k.template(variant{version: agent.DefaultVersion, namespace: agent.DefaultNamespace, managed: bare.managed})
 	const randomName = "q3v9x0c1m7k2p8w4n6ab"

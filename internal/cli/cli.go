@@ -14,21 +14,21 @@ import (
 // ErrReported ends a command with exit code 1 once it has said why itself.
 var ErrReported = errors.New("reported")
 
-// exitTwo is wrong usage, or a comparison that could not run.
-type exitTwo struct {
+// exitTwoError is wrong usage, or a comparison that could not run.
+type exitTwoError struct {
 	error
 	isUsage bool
 }
 
-func (e exitTwo) Unwrap() error { return e.error }
+func (e exitTwoError) Unwrap() error { return e.error }
 
 // Usagef returns the error for a command line that makes no sense.
 func Usagef(format string, args ...any) error {
-	return exitTwo{error: fmt.Errorf(format, args...), isUsage: true}
+	return exitTwoError{error: fmt.Errorf(format, args...), isUsage: true}
 }
 
 // CouldNotCompare gives an error exit code 2, for a command whose 1 means "different".
-func CouldNotCompare(err error) error { return exitTwo{error: err} }
+func CouldNotCompare(err error) error { return exitTwoError{error: err} }
 
 // Execute runs the command line and returns the exit code.
 func Execute(ctx context.Context, root *cobra.Command) int {
@@ -40,12 +40,12 @@ func Execute(ctx context.Context, root *cobra.Command) int {
 		return 0
 	}
 	if !started {
-		err = exitTwo{error: err, isUsage: true} // cobra refused the flags or arguments.
+		err = exitTwoError{error: err, isUsage: true} // cobra refused the flags or arguments.
 	}
 	if !errors.Is(err, ErrReported) {
 		root.PrintErrf("%s: %v\n", root.Name(), err)
 	}
-	failure, isTwo := errors.AsType[exitTwo](err)
+	failure, isTwo := errors.AsType[exitTwoError](err)
 	if !isTwo {
 		return 1
 	}
@@ -91,5 +91,5 @@ func UnknownCommand(parent *cobra.Command, word string) error {
 // IsTerminal reports whether a command's stream is a terminal.
 func IsTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) //nolint:gosec // Descriptors are small.
+	return ok && term.IsTerminal(int(file.Fd()))
 }

@@ -44,5 +44,5 @@ func (c *Cache[Key, Value]) Get(key Key, compute func() Value) Value {
 	if !found {
 		entry, _ = c.entries.LoadOrStore(key, sync.OnceValue(compute))
 	}
-	return entry.(func() Value)() //nolint:forcetypeassert // Nothing else is stored.
+	return entry.(func() Value)()
 }

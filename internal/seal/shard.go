@@ -40,7 +40,7 @@ func (s Shard) Of(input object.ID) Shard {
 		return Shard{Count: s.Count}
 	}
 	digest := agent.ClusterDigest(input)
-	return Shard{Index: int(binary.BigEndian.Uint64(digest[:8]) % uint64(s.Count)), Count: s.Count} //nolint:gosec // Count is positive.
+	return Shard{Index: int(binary.BigEndian.Uint64(digest[:8]) % uint64(s.Count)), Count: s.Count}
 }
 
 // Holds reports whether the input is in this shard.
