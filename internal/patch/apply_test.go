@@ -115,7 +115,7 @@ func TestApplyErrors(t *testing.T) {
 		{"two patches remove one path", []string{removeReplicas, removeReplicas}, "operation 1 (remove /spec/replicas): /spec/replicas does not exist; check that no earlier"},
 		{"a comment ends the leniency", []string{"# why\n- {op: remove, path: /spec/x}"}, "line 2: operation 1 (remove /spec/x)"},
 		{"missing parent", []string{"patch: |\n\n  " + scaleTo2 + "  - {op: add, path: /spec/a/b, value: 1}"}, "line 4: operation 2 (add /spec/a/b): /spec/a does not exist; add it first"},
-		{"line in JSON", []string{"[\n" + `{"op":"add","path":"/spec/tempalte/a","value":1}]`}, "line 2: operation 1 (add /spec/tempalte/a): /spec/tempalte does not exist; did you mean template?"},
+		{"line in JSON", []string{"[\n" + `{"op":"add","path":"/spec/templates/a","value":1}]`}, "line 2: operation 1 (add /spec/templates/a): /spec/templates does not exist; did you mean template?"},
 		{"line in a quoted patch", []string{"target: {}\n" + `patch: "\n\n- {op: add, path: /a/b, value: 1}"`}, "line 2: operation 1"},
 		{"slash in a label", []string{"- {op: add, path: /metadata/labels/azure.workload.identity/use, value: a}"}, "write ~1 for /"},
 		{"index past the end", []string{"- {op: replace, path: " + container + "/args/3, value: a}"}, `args is a list of 3 and has no item "3"`},

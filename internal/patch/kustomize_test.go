@@ -17,32 +17,32 @@ import (
 	"precast.dev/precast/internal/node"
 )
 
-func fixtures(t testing.TB) (objects []*node.Node) {
-	t.Helper()
+func fixtures(tb testing.TB) (objects []*node.Node) {
+	tb.Helper()
 	text, err := os.ReadFile("testdata/objects.yaml")
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	for document := range strings.SplitSeq(string(text), "---\n") {
-		objects = append(objects, tree(t, document))
+		objects = append(objects, tree(tb, document))
 	}
 	return objects
 }
 
-func tree(t testing.TB, text string) *node.Node {
-	t.Helper()
+func tree(tb testing.TB, text string) *node.Node {
+	tb.Helper()
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return document.Content[0]
 }
 
-func mustParse(t testing.TB, text string) *Patch {
-	t.Helper()
+func mustParse(tb testing.TB, text string) *Patch {
+	tb.Helper()
 	p, err := Parse(text)
 	if err != nil {
-		t.Fatalf("%v in\n%s", err, text)
+		tb.Fatalf("%v in\n%s", err, text)
 	}
 	return p
 }

@@ -14,11 +14,12 @@ import (
 func withTarget(target string) string { return "patch: |\n  " + scaleTo2 + "target: " + target }
 
 func aliasBomb() string {
-	text := mergeHead + "a0: &a0 [x, x]\n"
+	var text strings.Builder
+	text.WriteString(mergeHead + "a0: &a0 [x, x]\n")
 	for i := range 40 {
-		text += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		fmt.Fprintf(&text, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
-	return text
+	return text.String()
 }
 
 var badPatches = []struct{ name, text, want string }{
