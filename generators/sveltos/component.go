@@ -12,8 +12,8 @@ type component struct {
 	*kind
 	settings *settings
 
-	centralizedTemplate, managedTemplate *node.Node
-	companions                           []*node.Node
+	centralizedStencil, managedStencil *node.Stencil
+	companions                         []*node.Node
 
 	image        string
 	imageGuessed bool
@@ -26,7 +26,7 @@ type component struct {
 
 func newComponent(k *kind, s *settings, library *library) *component {
 	c := &component{kind: k, settings: s, companions: k.companions(s.Namespace), global: library.globalFor(k, s)}
-	c.centralizedTemplate, c.managedTemplate = k.template(c.variant(false)), k.template(c.variant(true))
+	c.centralizedStencil, c.managedStencil = k.stencil(c.variant(false)), k.stencil(c.variant(true))
 	c.image, c.imageGuessed = c.readImage(library.findings)
 	if c.image != k.image(c.variant(false)) {
 		c.imagePatch = settingPatch(s.cause(k.setting, "image"), add(node.String(c.image), containerPath.Child("image")))

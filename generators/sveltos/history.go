@@ -59,9 +59,9 @@ func (a *instance) clusterHistory(unpatched *node.Node) []generate.Step {
 	input := func(place finding.Place, n *node.Node) generate.Step {
 		return generate.Step{Cause: generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, Node: n}
 	}
-	steps := []generate.Step{input(finding.At(a.cluster.Object, "metadata", "name"), a.upstream(a.identity().Name()))}
+	steps := []generate.Step{input(finding.At(a.cluster.Object, "metadata", "name"), a.fill(a.identity().Name(), ""))}
 	if a.pin != nil && !a.managed {
-		steps = append(steps, input(a.pin.place, a.upstream(a.name)))
+		steps = append(steps, input(a.pin.place, a.fill(a.name, "")))
 	}
 	if a.cluster.provider != "" {
 		steps = append(steps, input(a.cluster.identityField("provider"), unpatched))

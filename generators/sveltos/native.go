@@ -24,7 +24,7 @@ func (a *instance) sveltosAgrees(anyOrder *parallel.Cache[string, bool]) bool {
 	}
 	for i := range a.parts {
 		p := &a.parts[i]
-		upstream := a.upstreamOf(p, name)
+		upstream := a.upstream(p, name)
 		picked := slices.DeleteFunc(slices.Clone(native.all()), func(n *namedPatch) bool { return n.Mismatch(upstream) != "" })
 		if !slices.Equal(picked, p.applied) || !anyOrder.Get(a.recipe(p), func() bool { return a.appliesInAnyOrder(p) }) {
 			return false

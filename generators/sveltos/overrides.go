@@ -101,7 +101,7 @@ func (a *instance) newOverride() *override {
 				patches = append(patches, parsed)
 			}
 		}
-		if len(patches) < len(keys) || !givesInAnyOrder(a.upstreamOf(p, a.name), patches, a.build(p)) {
+		if len(patches) < len(keys) || !givesInAnyOrder(a.upstream(p, a.name), patches, a.build(p)) {
 			o.unordered = p.applied
 		}
 	}

@@ -124,8 +124,12 @@ func asSveltosBuilds(t *testing.T, random *rand.Rand, o *generate.Object, in *ge
 	k := kinds[slices.IndexFunc(kinds, func(k *kind) bool {
 		return o.Name == k.account || k.feature != "" && strings.HasPrefix(o.Name, k.feature)
 	})]
-	bare := &instance{component: &component{kind: k}, cluster: &cluster{Object: o.Source}, managed: o.Target != ""}
-	template := k.template(variant{version: agent.DefaultVersion, namespace: agent.DefaultNamespace, managed: bare.managed})
+	stencil := k.stencil(variant{version: agent.DefaultVersion, namespace: agent.DefaultNamespace, managed: o.Target != ""})
+	bare := &instance{
+		component: &component{kind: k, centralizedStencil: stencil, managedStencil: stencil},
+		cluster:   &cluster{Object: o.Source},
+		managed:   o.Target != "",
+	}
 	const randomName = "q3v9x0c1m7k2p8w4n6ab"
 	suffix := strings.TrimPrefix(o.Name, k.feature+"-")
 
@@ -138,7 +142,7 @@ func asSveltosBuilds(t *testing.T, random *rand.Rand, o *generate.Object, in *ge
 		patches = append(patches, p)
 	}
 	random.Shuffle(len(patches), func(i, j int) { patches[i], patches[j] = patches[j], patches[i] })
-	built := kustomize(t, bare.fill(template, k.feature+"-"+randomName), patches)
+	built := kustomize(t, bare.fill(k.feature+"-"+randomName, ""), patches)
 	n, err := node.FromJSON([]byte(strings.ReplaceAll(built, randomName, suffix)))
 	if err != nil {
 		t.Fatal(err)

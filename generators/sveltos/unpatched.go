@@ -1,6 +1,8 @@
 package sveltos
 
 import (
+	"slices"
+
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/schemas"
@@ -11,35 +13,55 @@ func (a *instance) unpatched(p *part) *node.Node {
 	if p.companion != nil {
 		return p.companion
 	}
-	return a.withProviderLabel(a.upstream(a.name))
+	return a.fill(a.name, a.cluster.provider)
 }
 
-// upstreamOf returns an object as Sveltos builds it, given the Deployment's name.
-func (a *instance) upstreamOf(p *part, name string) *node.Node {
+// upstream returns an object as Sveltos builds it, given the Deployment's name.
+func (a *instance) upstream(p *part, name string) *node.Node {
 	if p.companion != nil {
 		return p.companion
 	}
-	return a.upstream(name)
+	return a.fill(name, "")
 }
 
-// upstream returns the Deployment as Sveltos builds it, given its name.
-func (a *instance) upstream(name string) *node.Node {
+// The slots of a stencil, beside the arguments that end in "=".
+var nameSlot, labelsSlot, podLabelsSlot = node.Null(), node.Null(), node.Null()
+
+func (k *kind) stencil(v variant) *node.Stencil {
+	n := node.With(k.template(v), labelsSlot, "metadata", "labels")
+	if !v.managed {
+		n = node.With(n, nameSlot, "metadata", "name")
+		n = node.With(n, nameSlot, "spec", "selector", "matchLabels", agent.LabelControlPlane)
+		n = node.With(n, podLabelsSlot, podLabelsPath...)
+	}
+	return node.NewStencil(n, func(n *node.Node) bool {
+		return n == nameSlot || n == labelsSlot || n == podLabelsSlot ||
+			slices.Contains([]string{namespaceArg, nameArg, typeArg, kubeconfigArg}, n.Value)
+	})
+}
+
+// fill returns the Deployment for the agent's cluster, with the provider label unless that is "".
+func (a *instance) fill(name, provider string) *node.Node {
+	stencil, nameNode := a.centralizedStencil, node.String(name)
 	if a.managed {
-		return a.fill(a.managedTemplate, name)
+		stencil = a.managedStencil
 	}
-	return a.fill(a.centralizedTemplate, name)
-}
-
-func (a *instance) withProviderLabel(deployment *node.Node) *node.Node {
-	if a.cluster.provider == "" {
-		return deployment
-	}
-	return node.With(deployment, node.String(a.cluster.provider), providerLabelPath...)
+	podLabels := a.podLabels(nameNode)
+	return stencil.Fill(func(slot *node.Node) *node.Node {
+		switch {
+		case slot == nameSlot:
+			return nameNode
+		case slot == labelsSlot && provider != "":
+			return node.With(podLabels, node.String(provider), agent.LabelProvider)
+		case slot == labelsSlot || slot == podLabelsSlot:
+			return podLabels
+		}
+		return node.String(slot.Value + a.argument(slot.Value))
+	})
 }
 
 var (
 	providerLabelPath = node.Path{"metadata", "labels", agent.LabelProvider}
-	argsPattern       = containerPath.Child("args", node.Each)
 
 	clusterNameKey      = node.String(agent.LabelClusterName)
 	clusterNamespaceKey = node.String(agent.LabelClusterNamespace)
@@ -48,39 +70,29 @@ var (
 	featureKey          = node.String(agent.LabelFeature)
 )
 
-// fill puts the cluster into a template.
-func (a *instance) fill(template *node.Node, name string) *node.Node {
-	deployment := node.Rewrite(template, a.completeArg, argsPattern...)
+func (a *instance) podLabels(name *node.Node) *node.Node {
 	if a.managed {
-		return deployment
+		return node.StringMap(a.managedLabels)
 	}
-	nameNode := node.String(name)
-	labels := node.Map(
+	return node.Map(
 		clusterNameKey, node.String(a.cluster.Name),
 		clusterNamespaceKey, node.String(a.cluster.Namespace),
 		clusterTypeKey, node.String(agent.ClusterType(a.cluster.ID)),
-		controlPlaneKey, nameNode,
+		controlPlaneKey, name,
 		featureKey, node.String(a.feature),
 	)
-	deployment = node.With(deployment, nameNode, "metadata", "name")
-	deployment = node.With(deployment, labels, "metadata", "labels")
-	deployment = node.With(deployment, node.Map(controlPlaneKey, nameNode), "spec", "selector", "matchLabels")
-	return node.With(deployment, labels, podLabelsPath...)
 }
 
-func (a *instance) completeArg(arg *node.Node) *node.Node {
-	switch arg.Value {
-	case namespaceArg:
-		return node.String(namespaceArg + a.cluster.Namespace)
-	case nameArg:
-		return node.String(nameArg + a.cluster.Name)
-	case kubeconfigArg:
-		return node.String(kubeconfigArg + a.cluster.Name + "-sveltos-kubeconfig")
-	case typeArg:
-		if a.cluster.Kind == schemas.KindCluster {
-			return node.String(typeArg + "Capi")
-		}
-		return node.String(typeArg + "Sveltos")
+func (a *instance) argument(flag string) string {
+	switch {
+	case flag == namespaceArg:
+		return a.cluster.Namespace
+	case flag == nameArg:
+		return a.cluster.Name
+	case flag == kubeconfigArg:
+		return a.cluster.Name + "-sveltos-kubeconfig"
+	case a.cluster.Kind == schemas.KindCluster:
+		return "Capi"
 	}
-	return arg
+	return "Sveltos"
 }

@@ -112,6 +112,10 @@ func literal(out []byte, s string, indent int) []byte {
 }
 
 func quoted(out []byte, s string) []byte {
+	// JSON reads better without a backslash before each of its quotes.
+	if strings.Contains(s, `"`) && !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '\'' }) {
+		return append(append(append(out, '\''), s...), '\'')
+	}
 	out = append(out, '"')
 	for _, r := range s {
 		switch {
