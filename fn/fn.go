@@ -47,12 +47,13 @@ type Options struct {
 func Render(w io.Writer, paths []string, opts Options) ([]Finding, error) {
 	objects, findings := input.Paths(paths, strings.NewReader(""), input.Options{Keep: render.DropGenerated})
 	result := render.Run(objects, render.Options{
-		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict, AllowEmpty: opts.AllowEmpty, ReadFindings: findings,
+		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict,
+		GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty, ReadFindings: findings,
 	})
 	if result.Findings.Failed() {
 		return outcome(result.Findings, nil)
 	}
-	return outcome(result.Findings, output.Stream(w, result.Manifests(opts.GeneratedOnly)))
+	return outcome(result.Findings, output.Stream(w, result.Manifests()))
 }
 
 // Run reads a ResourceList and writes the answering one.

@@ -42,19 +42,19 @@ Argo CD hides warnings, so a missing Sveltos version is an error here.`,
 const mostArgoCDErrors = 10
 
 func runArgoCD(cmd *cobra.Command, flags *renderFlags, paths []string) error {
-	request, err := argocd.ReadRequest(os.Getenv)
+	opts, err := argocd.ReadOptions(os.Getenv)
 	if err != nil {
 		return err
 	}
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
-	flags.Options = request.Options
+	flags.Options = opts
 	result := flags.run(cmd, paths)
 	if result.Findings.Failed() {
 		errors := slices.DeleteFunc(result.Findings, func(f finding.Finding) bool { return f.Severity != finding.Error })
 		_ = report(cmd, errors[:min(len(errors), mostArgoCDErrors)])
 		return refusal(errors)
 	}
-	return finish(cmd, result.Findings, output.Stream(cmd.OutOrStdout(), result.Manifests(request.GeneratedOnly)))
+	return finish(cmd, result.Findings, output.Stream(cmd.OutOrStdout(), result.Manifests()))
 }

@@ -54,7 +54,6 @@ func needsPaths(_ *cobra.Command, args []string) error {
 func newRender() *cobra.Command {
 	var flags renderFlags
 	var dir string
-	var generatedOnly bool
 	cmd := &cobra.Command{
 		Use:   "render PATH...",
 		Short: "Render files, folders or stdin to manifests",
@@ -74,14 +73,14 @@ Findings go to stderr. After any error nothing is written.`,
 				return err
 			}
 			if dir != "" {
-				return writeFailure(output.Tree(dir, result.ByTarget(generatedOnly)))
+				return writeFailure(output.Tree(dir, result.ByTarget()))
 			}
-			return writeFailure(output.Stream(cmd.OutOrStdout(), result.Manifests(generatedOnly)))
+			return writeFailure(output.Stream(cmd.OutOrStdout(), result.Manifests()))
 		},
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVarP(&dir, "output", "o", "", "write a tree into `DIR`, replacing only what precast wrote there before")
-	cmd.Flags().BoolVar(&generatedOnly, "generated-only", false, "leave the inputs out of the output")
+	cmd.Flags().BoolVar(&flags.GeneratedOnly, "generated-only", false, "leave the inputs out of the output")
 	cobra.CheckErr(cmd.MarkFlagDirname("output"))
 	return cmd
 }

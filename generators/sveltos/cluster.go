@@ -47,6 +47,9 @@ func readCluster(o *object.Object) *cluster {
 		}
 	}
 	c.checkNames()
+	if node.Text(o.Node, "metadata", "deletionTimestamp") != "" {
+		c.findings.Add(finding.New(finding.ClusterTerminating, finding.At(o, "metadata", "deletionTimestamp"), "the cluster is being deleted"))
+	}
 	return c
 }
 

@@ -15,8 +15,8 @@ type component struct {
 	centralizedStencil, managedStencil *node.Stencil
 	companions                         []*node.Node
 
-	image        string
-	imageGuessed bool
+	image               string
+	imageFollowsVersion bool
 	// imagePatch and webhookLabel carry out settings that Sveltos has no flag for. Either may be nil.
 	imagePatch, webhookLabel *namedPatch
 	tokenPatches             parallel.Cache[tokenSlots, []*namedPatch]
@@ -27,7 +27,7 @@ type component struct {
 func newComponent(k *kind, s *settings, library *library) *component {
 	c := &component{kind: k, settings: s, companions: k.companions(s.Namespace), global: library.globalFor(k, s)}
 	c.centralizedStencil, c.managedStencil = k.stencil(c.variant(false)), k.stencil(c.variant(true))
-	c.image, c.imageGuessed = c.readImage(library.findings)
+	c.image, c.imageFollowsVersion = c.readImage(library.findings)
 	if c.image != k.image(c.variant(false)) {
 		c.imagePatch = settingPatch(s.cause(k.setting, "image"), add(node.String(c.image), containerPath.Child("image")))
 	}

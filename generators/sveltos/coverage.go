@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -37,7 +38,7 @@ func coverageWarnings(agents []*instance, library *library) finding.List {
 // markMatched marks each patch whose target matches the agent, whatever came of it.
 func (a *instance) markMatched(matched map[*namedPatch]bool) {
 	for _, p := range a.parts {
-		for _, applied := range p.applied {
+		for _, applied := range slices.Concat(p.applied, p.void) {
 			matched[applied] = true
 		}
 		for _, failed := range p.failures {
@@ -124,6 +125,9 @@ func valuesFor(target patch.Target, part patch.TargetPart, o *object.Object) []s
 	case "namespace":
 		return []string{fmt.Sprintf("%q", o.Namespace)}
 	case "name":
+		if feature := o.Label(agent.LabelFeature); feature != "" {
+			return []string{feature + "-.*"}
+		}
 		return []string{o.Name}
 	case "labelSelector":
 		return labelsFor(target.Value(part), node.Get(o.Node, "metadata", "labels"))
@@ -151,5 +155,5 @@ func targetAdvice(failed patch.TargetPart) string {
 	case "namespace":
 		return "use the Sveltos namespace; to pick clusters by theirs, use labelSelector: cluster-namespace=NAMESPACE"
 	}
-	return "write a regular expression that matches the whole value, such as sveltos-agent-.* for a name; or remove the patch"
+	return "write a regular expression that matches the whole value; to pick a cluster, use labelSelector: cluster-name=NAME"
 }

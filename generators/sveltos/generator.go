@@ -3,6 +3,8 @@
 package sveltos
 
 import (
+	"slices"
+
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/schemas"
@@ -31,10 +33,14 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	out.Objects = objectsOf(agents)
 	if settings.Mode == schemas.ModeOverrides {
 		out.Add(overridesFor(agents, settings))
+		// The version shows only in an image that is given without a tag.
+		agents = slices.DeleteFunc(agents, func(a *instance) bool { return a.imagePatch == nil || !a.imageFollowsVersion })
 	} else if len(agents) > 0 {
+		out.Findings.Add(f.pins.findings(agents, settings)...)
+	}
+	if len(agents) > 0 {
 		out.Findings.Add(settings.versionFindings()...)
 		out.Findings.Add(imageWarnings(agents)...)
-		out.Findings.Add(f.pins.findings(agents, settings)...)
 	}
 	return out
 }

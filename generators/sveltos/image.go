@@ -20,12 +20,11 @@ func (k *kind) imageVersion(release string) string {
 	return ":" + release
 }
 
-// readImage returns the image with the agent's setting applied, and whether its tag is only precast's guess.
-func (c *component) readImage(findings *finding.List) (image string, guessed bool) {
-	_, confirmed := c.digests[c.settings.Version]
+// readImage returns the image with the agent's setting applied, and whether its tag or digest is the release's.
+func (c *component) readImage(findings *finding.List) (image string, followsVersion bool) {
 	setting := c.kind.settings(c.settings).Image
 	if setting == "" {
-		return c.kind.image(c.variant(false)), !confirmed
+		return c.kind.image(c.variant(false)), true
 	}
 	parsed, err := reference.Parse(setting)
 	if err != nil {
@@ -34,9 +33,14 @@ func (c *component) readImage(findings *finding.List) (image string, guessed boo
 		return c.kind.image(c.variant(false)), false
 	}
 	if named, ok := parsed.(reference.Named); ok && reference.IsNameOnly(named) {
-		return setting + c.imageVersion(c.settings.Version), !confirmed
+		return setting + c.imageVersion(c.settings.Version), true
 	}
 	return setting, false
+}
+
+// imageIsGuessed reports whether a release tag stands in for a digest that precast lacks.
+func (c *component) imageIsGuessed() bool {
+	return c.imageFollowsVersion && c.digests[c.settings.Version] == ""
 }
 
 // imageWarnings has one warning for each kind of agent that ends up with a guessed image.

@@ -58,7 +58,7 @@ func (a *instance) evaluateDeployment(p *part) {
 	if len(p.failures) == 0 {
 		_, container := a.findContainer(current)
 		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(current) && !hasTokenFile(container)
-		a.runsGuessedImage = a.imageGuessed && node.Text(container, "image") == a.image
+		a.runsGuessedImage = a.imageIsGuessed() && node.Text(container, "image") == a.image
 	}
 }
 

@@ -120,7 +120,7 @@ func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding 
 	var neighbours []string
 	for _, other := range slices.SortedFunc(maps.Keys(l.configMaps), object.Compare) {
 		if other.Name == id.Name {
-			return missing.WithFix("there is %s; it needs metadata.namespace: %s", other, id.Namespace)
+			return missing.WithFix("there is %s: move it to namespace %s, or, in an annotation, refer to it as NAMESPACE/NAME", other, id.Namespace)
 		} else if other.Namespace == id.Namespace {
 			neighbours = append(neighbours, other.Name)
 		}

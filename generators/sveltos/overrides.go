@@ -14,7 +14,6 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/patch"
 )
@@ -59,7 +58,7 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 			Path:   node.Path{"metadata", "annotations", a.overrideAnnotation},
 			Value:  node.String(s.Namespace + "/" + o.name),
 		})
-		if a.cluster.IsLocalConfig() {
+		if a.cluster.IsLocalConfig() || s.in.GeneratedOnly {
 			unapplied = append(unapplied, a)
 		}
 	}
@@ -68,8 +67,8 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 	}
 	if len(unapplied) > 0 {
 		out.Findings.Add(finding.New(finding.OverrideNotApplied,
-			finding.At(unapplied[0].cluster.Object, "metadata", "annotations", object.LocalConfigAnnotation),
-			"Sveltos will not find the override of %s, since a local-config cluster is not applied", describe(unapplied)))
+			finding.At(unapplied[0].cluster.Object),
+			"Sveltos will not find the override of %s, since the annotated cluster is not in the output", describe(unapplied)))
 	}
 	return out
 }

@@ -2,6 +2,7 @@ package sveltos
 
 import (
 	"fmt"
+	"slices"
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
@@ -15,6 +16,8 @@ type part struct {
 	// companion is the unpatched object, or nil for the Deployment.
 	companion *node.Node
 	applied   []*namedPatch
+	// void are the patches that came to nothing, since one of them deletes the whole object.
+	void []*namedPatch
 	// failures were passed over, so that one run reports them all.
 	failures []failure
 }
@@ -31,6 +34,13 @@ func matches(p *patch.Patch, current, unpatched *node.Node) bool {
 }
 
 func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatch) *node.Node {
+	for _, candidate := range patches {
+		if candidate.DeletesObject() && candidate.Mismatch(unpatched) == "" {
+			// Sveltos then sends the object as it was, without any patch.
+			p.void = slices.DeleteFunc(slices.Clone(patches), func(n *namedPatch) bool { return n.Mismatch(unpatched) != "" })
+			return current
+		}
+	}
 	for _, candidate := range patches {
 		if !matches(candidate.Patch, current, unpatched) {
 			continue

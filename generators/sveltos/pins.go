@@ -73,7 +73,11 @@ func (all pins) findings(agents []*instance, s *settings) finding.List {
 			continue
 		}
 		used[a.pin] = true
-		if a.kind == sveltosAgent && !pinned[a.cluster.ID] && !s.isNew(a.cluster) {
+		switch {
+		case a.kind != sveltosAgent || a.pin != nil || s.isNew(a.cluster):
+		case pinned[a.cluster.ID]:
+			findings.Add(finding.New(finding.PartlyPinnedCluster, finding.At(a.cluster.Object), "its drift-detection-manager is pinned, but not its sveltos-agent"))
+		default:
 			findings.Add(finding.New(finding.UnpinnedCluster, finding.At(a.cluster.Object),
 				"no Adoption pins its agents; if it has one already, a second would break Sveltos",
 			).WithFix("pin its live agents in the Adoption, or, if it has none yet, add %s to spec.sveltos.newClusters", a.cluster))

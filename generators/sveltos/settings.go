@@ -85,13 +85,13 @@ func (s *settings) readVersion(findings *finding.List) {
 	s.Version = cmp.Or(s.Version, agent.DefaultVersion)
 }
 
-// versionFindings are for Deployments mode, in which the version is part of the output.
+// versionFindings are for output that depends on the version.
 func (s *settings) versionFindings() finding.List {
 	switch {
 	case s.in.Settings.Sveltos.Version == "":
 		return finding.List{finding.New(finding.SveltosVersionDefaulted, s.at("version"),
 			"not set, so the agents are those of %s; Sveltos ignores an agent whose version is not its own", s.Version)}
-	case semver.Compare(semver.MajorMinor(s.Version), newestTested) > 0 && !s.AllowUntestedVersion:
+	case s.Mode == schemas.ModeDeployments && semver.Compare(semver.MajorMinor(s.Version), newestTested) > 0 && !s.AllowUntestedVersion:
 		return finding.List{finding.New(finding.UntestedSveltosVersion, s.at("version"),
 			"precast knows the agents of Sveltos up to %s, and those of %s may differ", newestTested, s.Version)}
 	}

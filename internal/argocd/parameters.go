@@ -29,27 +29,21 @@ var Announcements = []Announcement{
 	{Name: "generated-only", Title: "Generated only", Tooltip: "Leave the inputs out of the output.", ItemType: "boolean"},
 }
 
-// Request is what an Application asks for.
-type Request struct {
-	render.Options
-	GeneratedOnly bool
-}
-
-// ReadRequest reads the parameters from the environment that Argo CD gives a plugin.
-func ReadRequest(getenv func(string) string) (Request, error) {
+// ReadOptions reads the parameters from the environment that Argo CD gives a plugin.
+func ReadOptions(getenv func(string) string) (render.Options, error) {
 	values, err := readValues(getenv)
 	if err != nil {
-		return Request{}, err
+		return render.Options{}, err
 	}
-	request := Request{Options: render.Options{Target: values["target"], Shard: values["shard"], WarningsHidden: true}}
+	opts := render.Options{Target: values["target"], Shard: values["shard"], WarningsHidden: true}
 	if version := values["sveltos-version"]; version != "" {
-		request.Settings = map[string]string{"sveltos.version": version}
+		opts.Settings = map[string]string{"sveltos.version": version}
 	}
-	if request.Strict, err = boolean(values, "strict"); err != nil {
-		return Request{}, err
+	if opts.Strict, err = boolean(values, "strict"); err != nil {
+		return render.Options{}, err
 	}
-	request.GeneratedOnly, err = boolean(values, "generated-only")
-	return request, err
+	opts.GeneratedOnly, err = boolean(values, "generated-only")
+	return opts, err
 }
 
 // readValues refuses a parameter that it does not know: a misspelt target would render for the wrong cluster.

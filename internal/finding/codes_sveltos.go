@@ -22,7 +22,7 @@ var (
 		"leave that field alone: Sveltos and precast find the agent by it")
 	PatchOrderDependent = define(Error, "PatchOrderDependent",
 		"in Overrides mode, an agent would depend on the random order in which Sveltos applies its patches",
-		"write these patches as JSON 6902, which precast joins into one key, or as a single strategic merge")
+		"write the strategic merges among these patches as JSON 6902, which precast joins into one key")
 	UntestedSveltosVersion = define(Error, "UntestedSveltosVersion",
 		"Deployments mode is asked for a Sveltos release after v1.14, whose agents may differ from precast's",
 		"set spec.sveltos.mode: Overrides, which works with any release, or spec.sveltos.allowUntestedVersion: true")
@@ -49,10 +49,16 @@ var (
 		"the agent of an Azure workload-identity cluster would get no token, and crash",
 		`set spec.sveltos.azureIdentity to WebhookLabel or ProjectedToken, or add the pod label azure.workload.identity/use: "true" `+
 			"by a patch with labelSelector workload-identity-provider=azure")
+	PartlyPinnedCluster = define(Warning, "PartlyPinnedCluster",
+		"an Adoption pins a cluster's drift-detection-manager but not its sveltos-agent, which every ready cluster has",
+		"pin its sveltos-agent too: a second one would break Sveltos")
+	ClusterTerminating = define(Warning, "ClusterTerminating",
+		"a cluster was exported while it was being deleted, and applying the output would bring it and its agents back",
+		"remove it from the inputs")
 	UnusedAgentPin = define(Warning, "UnusedAgentPin",
 		"an Adoption pins an agent that is not generated",
 		"remove the pin, or add the cluster, or enable its drift detection")
 	OverrideNotApplied = define(Warning, "OverrideNotApplied",
-		"in Overrides mode, a cluster that needs an override annotation is marked local-config, so the annotation is never applied",
-		"remove the cluster's config.kubernetes.io/local-config annotation, or annotate the live cluster by other means")
+		"in Overrides mode, a cluster that needs an override annotation is left out of the output, by local-config or generated-only",
+		"apply the clusters from precast's output, or annotate the live ones by other means")
 )

@@ -28,6 +28,8 @@ type Inputs struct {
 	// Config is where the settings were read, or nil.
 	Config    *object.Object
 	Adoptions []Adoption
+	// GeneratedOnly says that no input is written, so that an edit would be lost.
+	GeneratedOnly bool
 }
 
 // Adoption is a decoded Adoption and where it was read.

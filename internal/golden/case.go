@@ -62,5 +62,5 @@ func manifests(result *render.Result) map[string][]render.Manifest {
 	if result.Findings.Failed() {
 		return nil
 	}
-	return result.ByTarget(false)
+	return result.ByTarget()
 }

@@ -43,7 +43,7 @@ func Run(items []*object.Object, config *object.Object, readFindings finding.Lis
 	if reply.Findings.Failed() {
 		return reply
 	}
-	generated := result.Manifests(true)
+	generated := result.Generation()
 	reply.Generated = placed(generated, items)
 	taken := make(map[object.ID]bool, len(generated))
 	for _, m := range generated {

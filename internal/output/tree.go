@@ -2,7 +2,10 @@ package output
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -32,6 +35,7 @@ func TargetOf(file string) string {
 }
 
 // Tree writes a folder for each target, with a file for each object.
+// Without the management cluster the render is of one target, and the others' folders stay.
 func Tree(dir string, byTarget map[string][]render.Manifest) error {
 	var files []tree.File
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
@@ -46,5 +50,33 @@ func Tree(dir string, byTarget map[string][]render.Manifest) error {
 			})
 		}
 	}
+	if _, isWhole := byTarget[""]; !isWhole {
+		others, err := filesOfOtherTargets(dir, byTarget)
+		if err != nil {
+			return err
+		}
+		files = append(files, others...)
+	}
 	return tree.Write(dir, files)
+}
+
+func filesOfOtherTargets(dir string, byTarget map[string][]render.Manifest) ([]tree.File, error) {
+	folder := os.DirFS(dir)
+	written, err := tree.Written(folder, ".")
+	if err != nil {
+		return nil, err
+	}
+	var files []tree.File
+	for _, file := range written {
+		if _, rendered := byTarget[TargetOf(file)]; rendered {
+			continue
+		}
+		content, err := fs.ReadFile(folder, file)
+		if err == nil {
+			files = append(files, tree.File{Path: file, Content: func() []byte { return content }})
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return files, nil
 }

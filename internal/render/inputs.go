@@ -19,7 +19,7 @@ func compareInputs(a, b *object.Object) int {
 	if order := object.Compare(a.ID, b.ID); order != 0 {
 		return order
 	}
-	return cmp.Or(bytes.Compare(node.JSON(a.Node), node.JSON(b.Node)), cmp.Compare(a.File, b.File))
+	return cmp.Or(bytes.Compare(node.JSON(a.Node), node.JSON(b.Node)), cmp.Compare(a.File, b.File), cmp.Compare(a.Node.Line, b.Node.Line))
 }
 
 // distinctInputs returns the named objects, each once. Two that differ are an error, since either may be meant.
@@ -67,7 +67,7 @@ func isHostFile(o *object.Object) bool {
 
 // newInputs returns what the generators may see: the objects that are in order, and the settings.
 func newInputs(distinct []*object.Object, opts Options, findings *finding.List) *generate.Inputs {
-	in := &generate.Inputs{Objects: make([]*object.Object, 0, len(distinct))}
+	in := &generate.Inputs{Objects: make([]*object.Object, 0, len(distinct)), GeneratedOnly: opts.GeneratedOnly}
 	knowsAny := opts.FunctionConfig != nil
 	for _, o := range distinct {
 		knowsAny = knowsAny || kindOf(o.ID) != nil

@@ -16,7 +16,7 @@ type inputKind struct {
 	versions    []string
 	// needsNamespace says that the namespace ends up in what is generated.
 	needsNamespace bool
-	// common says that other projects have a kind of this name.
+	// common says that other projects may have a kind of this name, or of one like it.
 	common bool
 }
 
@@ -27,7 +27,7 @@ var inputKinds = []inputKind{
 	{group: schemas.ClusterAPIGroup, kind: schemas.KindCluster, versions: []string{"v1beta2", "v1beta1"}, needsNamespace: true, common: true},
 	{group: schemas.RolloutsGroup, kind: schemas.KindRolloutManager, versions: alpha, needsNamespace: true},
 	{group: schemas.RolloutsGroup, kind: schemas.KindRolloutsManager, versions: alpha, needsNamespace: true},
-	{group: schemas.Group, kind: schemas.KindRenderConfig, versions: alpha},
+	{group: schemas.Group, kind: schemas.KindRenderConfig, versions: alpha, common: true},
 	{group: schemas.Group, kind: schemas.KindAdoption, versions: alpha, common: true},
 	{group: schemas.Group, kind: schemas.KindRegistryPackagesProxy, versions: alpha},
 }
@@ -74,7 +74,7 @@ func misfit(o *object.Object) (finding.Finding, bool) {
 
 // isNearGroup also takes an apiVersion with its group or its version left out.
 func (k *inputKind) isNearGroup(o *object.Object) bool {
-	return o.Group == "" || suggest.Distance(o.Group, k.group) <= 2
+	return o.Group == "" || suggest.Distance(o.Group, k.group) <= 2 || k.group == schemas.Group && strings.Contains(o.Group, "precast")
 }
 
 func wrongAPIVersion(o *object.Object, k *inputKind) finding.Finding {

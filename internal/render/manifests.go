@@ -18,13 +18,15 @@ type Manifest struct {
 }
 
 // Manifests returns what is to be applied to the target that was asked for.
-func (r *Result) Manifests(generatedOnly bool) []Manifest {
-	generated := slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool { return o.Target != r.Target || !r.writes(o) })
-	return r.manifests(r.Target, generated, generatedOnly)
+func (r *Result) Manifests() []Manifest { return append(r.appliedInputs(r.Target), r.Generation()...) }
+
+// Generation returns the generated objects of the target that was asked for, and their seal.
+func (r *Result) Generation() []Manifest {
+	return r.sealed(slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool { return o.Target != r.Target || !r.writes(o) }))
 }
 
 // ByTarget returns what is to be applied to each target, or to the managed cluster that was asked for.
-func (r *Result) ByTarget(generatedOnly bool) map[string][]Manifest {
+func (r *Result) ByTarget() map[string][]Manifest {
 	generated := map[string][]*generate.Object{r.Target: nil}
 	for _, o := range r.Generated {
 		if r.writes(o) && (r.Target == "" || r.Target == o.Target) {
@@ -33,16 +35,13 @@ func (r *Result) ByTarget(generatedOnly bool) map[string][]Manifest {
 	}
 	all := make(map[string][]Manifest, len(generated))
 	for target, objects := range generated {
-		all[target] = r.manifests(target, objects, generatedOnly)
+		all[target] = append(r.appliedInputs(target), r.sealed(objects)...)
 	}
 	return all
 }
 
-func (r *Result) manifests(target string, generated []*generate.Object, generatedOnly bool) []Manifest {
+func (r *Result) sealed(generated []*generate.Object) []Manifest {
 	manifests := make([]Manifest, 0, len(generated)+1)
-	if target == "" && !generatedOnly {
-		manifests = r.appliedInputs()
-	}
 	ids := make([]object.ID, len(generated))
 	for i, o := range generated {
 		ids[i], manifests = o.ID, append(manifests, Marked(o))
@@ -53,7 +52,10 @@ func (r *Result) manifests(target string, generated []*generate.Object, generate
 	return manifests
 }
 
-func (r *Result) appliedInputs() []Manifest {
+func (r *Result) appliedInputs(target string) []Manifest {
+	if target != "" || r.generatedOnly {
+		return nil
+	}
 	var manifests []Manifest
 	for _, o := range r.Inputs {
 		isCopy := o.Name != "" && len(manifests) > 0 && manifests[len(manifests)-1].ID == o.ID

@@ -11,6 +11,7 @@ import (
 	"precast.dev/precast/internal/check"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	// Strict, Target and Shard override the settings of those names, where they are set.
 	Strict        bool
 	Target, Shard string
+	// GeneratedOnly leaves the inputs out of the manifests.
+	GeneratedOnly bool
 	// AllowEmpty accepts inputs among which precast knows none.
 	AllowEmpty bool
 	// AllTargets says that the caller writes every target, so none needs pointing out.
@@ -48,12 +51,13 @@ type Result struct {
 	Generated []*generate.Object
 	Findings  finding.List
 	selection
+	generatedOnly bool
 }
 
 // Run renders the inputs.
 func Run(objects []*object.Object, opts Options) *Result {
 	findings := slices.Clone(opts.ReadFindings)
-	result := &Result{Inputs: restore(objects, &findings)}
+	result := &Result{Inputs: restore(objects, &findings), generatedOnly: opts.GeneratedOnly}
 	distinct := distinctInputs(result.Inputs, &findings)
 	in := newInputs(distinct, opts, &findings)
 	result.selection = newSelection(in, opts, &findings)
@@ -62,9 +66,9 @@ func Run(objects []*object.Object, opts Options) *Result {
 	for _, generator := range generators {
 		out.Add(generator.Generate(in))
 	}
-	slices.SortStableFunc(out.Objects, func(a, b *generate.Object) int { return object.Compare(a.ID, b.ID) })
+	slices.SortFunc(out.Objects, compareGenerated)
 	result.Generated = out.Objects
-	result.Inputs = edited(result.Inputs, out.Edits)
+	result.Inputs = edited(result.Inputs, out.Edits, &findings)
 
 	findings.Add(out.Findings...)
 	findings.Add(check.Objects(result.Generated)...)
@@ -74,6 +78,13 @@ func Run(objects []*object.Object, opts Options) *Result {
 	}
 	result.Findings = judge(findings, in, opts)
 	return result
+}
+
+func compareGenerated(a, b *generate.Object) int {
+	if order := object.Compare(a.ID, b.ID); order != 0 {
+		return order
+	}
+	return object.Compare(a.Source.ID, b.Source.ID)
 }
 
 // DropGenerated is the input filter for hosts that have no use for an earlier pass's objects.
@@ -98,11 +109,11 @@ func restore(objects []*object.Object, findings *finding.List) []*object.Object 
 		}
 		inputs = append(inputs, restored)
 	}
-	slices.SortStableFunc(inputs, compareInputs)
+	slices.SortFunc(inputs, compareInputs)
 	return inputs
 }
 
-func edited(inputs []*object.Object, edits []generate.Edit) []*object.Object {
+func edited(inputs []*object.Object, edits []generate.Edit, findings *finding.List) []*object.Object {
 	byObject := map[object.ID][]generate.Edit{}
 	for _, edit := range edits {
 		byObject[edit.Object] = append(byObject[edit.Object], edit)
@@ -111,6 +122,13 @@ func edited(inputs []*object.Object, edits []generate.Edit) []*object.Object {
 	for i, o := range result {
 		for _, edit := range byObject[o.ID] {
 			result[i] = original.Set(result[i], edit.Path, edit.Value)
+		}
+		items, _ := input.Unwrap(o)
+		for _, item := range items {
+			if byObject[item.ID] != nil {
+				findings.Add(finding.New(finding.InvalidManifest, finding.At(item), "needs an edit, but the host passed it inside a List").
+					WithFix("make it a document of its own"))
+			}
 		}
 	}
 	return result
