@@ -3,8 +3,9 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PACKAGES ?= ./...
 TESTFLAGS ?=
+FUZZTIME ?= 2m
 
-.PHONY: build test lint example tools test-tools clean help
+.PHONY: build test lint bench fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -17,6 +18,15 @@ lint: ## Vet and lint all code, tests included
 	@hack/install-tools golangci-lint
 	go vet $(PACKAGES)
 	.tools/bin/golangci-lint run $(PACKAGES)
+
+bench: build ## Time precast beside Helm (Linux)
+	@hack/install-tools helm
+	go run ./hack/bench
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ target; do \
+		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; \
+	done
 
 example: ## Render examples/fleet
 	@go run ./cmd/precast render examples/fleet
