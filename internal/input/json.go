@@ -73,6 +73,9 @@ func parseJSON(value span) (*node.Node, *finding.Finding) {
 	if len(value.text) > MaxDocumentBytes {
 		return nil, documentTooLarge(value.start.line)
 	}
+	if isTooDense(value.text) {
+		return nil, tooDense(value.start.line)
+	}
 	return (&cursor{text: value.text, line: value.start.line}).value(), nil
 }
 
@@ -82,7 +85,7 @@ func splitJSONList(value span, batchBytes int) (splitList, bool) {
 	if c.peek() != '{' {
 		return splitList{}, false
 	}
-	list, size := splitList{envelope: node.Map()}, 0
+	list, size, separators := splitList{envelope: node.Map()}, 0, 0
 	list.envelope.Line = c.line
 	for c.at++; c.more(); {
 		key, field := c.value(), node.Null()
@@ -90,10 +93,11 @@ func splitJSONList(value span, batchBytes int) (splitList, bool) {
 			list.batches = c.itemBatches(batchBytes)
 		} else {
 			text := c.cut()
-			if size += len(key.Value) + len(text.text); size > MaxDocumentBytes {
-				return splitList{}, false
-			}
-			field, _ = parseJSON(text)
+			size, separators = size+len(key.Value)+len(text.text), separators+countSeparators(text.text)
+			field, _ = parseJSON(text) // What it refuses is past the limits below.
+		}
+		if separators += len(":,"); size > MaxDocumentBytes || separators > MaxDocumentSeparators {
+			return splitList{}, false
 		}
 		list.envelope.Content = append(list.envelope.Content, key, field)
 	}

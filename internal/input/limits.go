@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"io"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
 )
 
 // The limits on input. A fleet of 100,000 clusters is about 32 MiB.
@@ -17,6 +20,14 @@ const (
 	DefaultMaxBytes = 256 << 20
 	// MaxDocumentBytes limits one document, or one item of a list.
 	MaxDocumentBytes = 8 << 20
+	// MaxDocumentSeparators limits the values of one document or item before it is parsed.
+	// See countSeparators.
+	MaxDocumentSeparators = 500_000
+	// MaxListItems limits the items of one YAML list.
+	MaxListItems = 2_000_000
+	// DefaultMaxValues limits the keys and values that a run keeps, and so its memory.
+	// It grows in step with a MaxBytes above the default.
+	DefaultMaxValues = 4_000_000
 	// MaxDepth limits the nesting of mappings and sequences, with aliases expanded.
 	MaxDepth = 200
 	// MaxAliasValues limits the values that aliases add to one document or item.
@@ -37,13 +48,16 @@ type run struct {
 	batchBytes  int
 	bytes       int64
 	aliasValues atomic.Int64
-	// aliasFile is the file in which MaxRunAliasValues was passed.
-	aliasFile atomic.Pointer[string]
+	values      atomic.Int64
+	maxValues   int64
+	// stopped is the limit on all inputs together that was passed.
+	stopped atomic.Pointer[finding.Finding]
 }
 
 func newRun(opts Options) *run {
 	opts.MaxBytes = cmp.Or(opts.MaxBytes, DefaultMaxBytes)
-	return &run{Options: opts, batchBytes: 64 << 10}
+	growth := max(1, float64(opts.MaxBytes)/DefaultMaxBytes)
+	return &run{Options: opts, batchBytes: 64 << 10, maxValues: int64(growth * DefaultMaxValues)}
 }
 
 // reserve counts size bytes of a file against the limit.
@@ -56,7 +70,7 @@ func (r *run) reserve(name string, size int64) *finding.Finding {
 
 func (r *run) tooLarge(name string) *finding.Finding {
 	return new(finding.New(finding.InputLimitExceeded, finding.Place{File: name},
-		"the inputs together are larger than the limit of %s", formatBytes(r.MaxBytes)))
+		"the inputs together are larger than the limit of %s", formatBytes(r.MaxBytes)).WithFix(lessInput))
 }
 
 // readStream reads input whose size is known only at its end.
@@ -78,21 +92,63 @@ func (r *run) readFailure(name string, err error) *finding.Finding {
 // chargeAliases counts what aliases added in a file, and reports whether the run may go on.
 func (r *run) chargeAliases(file string, values int) bool {
 	if values > 0 && r.aliasValues.Add(int64(values)) > MaxRunAliasValues {
-		r.aliasFile.CompareAndSwap(nil, new(file))
+		r.stop(file, fewerAliases, "the aliases of all inputs together expand to more than %d values", MaxRunAliasValues)
 	}
-	return r.aliasFile.Load() == nil
+	return r.stopped.Load() == nil
+}
+
+// chargeValues counts an object that stays in memory. What aliases add is shared, and charged apart.
+func (r *run) chargeValues(file string, o *object.Object) {
+	if r.values.Add(countValues(cmp.Or(o.Written, o.Node))) > r.maxValues {
+		r.stop(file, lessInput, "the inputs together hold more than %d keys and values", r.maxValues)
+	}
+}
+
+func countValues(n *node.Node) int64 {
+	count := int64(1)
+	for _, child := range n.Content {
+		count += countValues(child)
+	}
+	return count
+}
+
+func (r *run) stop(file, fix, format string, limit int64) {
+	r.stopped.CompareAndSwap(nil, new(finding.New(finding.InputLimitExceeded, finding.Place{File: file}, format, limit).WithFix("%s", fix)))
 }
 
 // conclude returns the findings of a run. Of one that was cut short it gives only the reason.
 func (r *run) conclude(findings finding.List) finding.List {
-	if file := r.aliasFile.Load(); file != nil {
-		return finding.List{finding.New(finding.InputLimitExceeded, finding.Place{File: *file},
-			"the aliases of all inputs together expand to more than %d values", MaxRunAliasValues).WithFix(fewerAliases)}
+	if reason := r.stopped.Load(); reason != nil {
+		return finding.List{*reason}
 	}
 	return findings
 }
 
-var errTooLarge = errors.New("too large")
+// countSeparators counts the characters that can start a value in YAML or JSON. Each brings
+// two nodes at most. Those within text count too, as only a parser could tell them apart.
+func countSeparators(text []byte) int {
+	count := 0
+	for i, c := range text {
+		switch c {
+		case ',', ':', '[', '{', '?':
+			count++
+		case '-':
+			if i+1 == len(text) || isSpace(text[i+1]) || text[i+1] >= utf8.RuneSelf { // Unicode has line ends of its own.
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func isTooDense(text []byte) bool {
+	return len(text) > MaxDocumentSeparators && countSeparators(text) > MaxDocumentSeparators
+}
+
+var (
+	errTooLarge = errors.New("too large")
+	errTooDense = errors.New("too many values")
+)
 
 // readAtMost reads in chunks and joins them once, so that a refusal costs no more memory than the limit.
 func readAtMost(from io.Reader, expected, limit int64) ([]byte, error) {
@@ -133,11 +189,20 @@ func formatBytes(size int64) string {
 	return fmt.Sprintf("%d bytes", size)
 }
 
-const fewerAliases = "write the values out, or use fewer aliases within anchors"
+const (
+	fewerAliases     = "write the values out, or use fewer aliases within anchors"
+	lessInput        = "leave out what is not a manifest, split the input, or raise --max-input"
+	smallerDocuments = "write the objects as separate documents, or as the block-style or JSON items of a List"
+)
 
 func documentTooLarge(line int) *finding.Finding {
-	return problemAt(finding.InputLimitExceeded, line, "write the objects as separate documents, or as the block-style or JSON items of a List",
+	return problemAt(finding.InputLimitExceeded, line, smallerDocuments,
 		"the document or item is larger than the limit of %s", formatBytes(MaxDocumentBytes))
+}
+
+func tooDense(line int) *finding.Finding {
+	return problemAt(finding.InputLimitExceeded, line, smallerDocuments,
+		"the document or item has too many values: more than %d commas, colons, dashes and brackets", MaxDocumentSeparators)
 }
 
 func tooDeep(line int) *finding.Finding {

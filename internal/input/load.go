@@ -58,6 +58,9 @@ func (w *walk) measure(f *file) (problem *finding.Finding) {
 }
 
 func (w *walk) readFile(f *file) result {
+	if w.stopped.Load() != nil {
+		return result{}
+	}
 	data, err := w.load(f)
 	if err != nil {
 		return result{findings: finding.List{*w.readFailure(f.name, err)}}

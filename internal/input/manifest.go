@@ -3,6 +3,7 @@ package input
 import (
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
@@ -35,8 +36,8 @@ func (s *source) addObject(out *result, o *object.Object) {
 	case isList(o.Node):
 		s.addWholeList(out, o.Node)
 	default:
-		out.manifests = true
-		if problems := checkMetadata(o); len(problems) > 0 {
+		out.manifests = out.manifests || !isOtherToolsFile(o)
+		if problems := append(checkType(o), checkMetadata(o)...); len(problems) > 0 {
 			s.report(out, problems...)
 		} else {
 			s.keep(out, o)
@@ -60,6 +61,18 @@ func (s *source) missingType(n *node.Node) finding.Finding {
 		}
 	}
 	return *problemAt(finding.InvalidManifest, node.Line(n, missing[0]), "add "+finding.Enumerate(missing)+", or remove a stray --- above", "the object has no %s", missing[0])
+}
+
+// checkType finds letters that only look like those of a kind, and would make an input pass for something else.
+func checkType(o *object.Object) finding.List {
+	var problems finding.List
+	for _, field := range []string{"apiVersion", "kind"} {
+		if text := node.Text(o.Node, field); utf8.RuneCountInString(text) != len(text) {
+			problems.Add(finding.New(finding.InvalidManifest, finding.At(o, field), "%+q has characters that are not ASCII", text).
+				WithFix("type it again in plain letters"))
+		}
+	}
+	return problems
 }
 
 func checkMetadata(o *object.Object) finding.List {

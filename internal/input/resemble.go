@@ -3,28 +3,13 @@ package input
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/suggest"
 )
-
-// isToolConfig recognises the files of kustomize and kpt. Flux's Kustomization is an object.
-func isToolConfig(n *node.Node) bool {
-	apiVersion := node.Text(n, "apiVersion")
-	fromKustomize := object.Group(apiVersion) == "kustomize.config.k8s.io"
-	switch node.Text(n, "kind") {
-	case "Kustomization", "Component":
-		return fromKustomize || apiVersion == "" && node.Get(n, "spec") == nil
-	case "Kptfile":
-		return object.Group(apiVersion) == "kpt.dev"
-	case "":
-		return fromKustomize
-	}
-	return false
-}
 
 // resemblesManifest reports whether a parsed document was meant to be a manifest.
 // One familiar key is not enough: a Chart.yaml has apiVersion, and chart values may have kind.
@@ -79,9 +64,15 @@ func keyLike(n *node.Node, wanted string) string {
 	return ""
 }
 
+// jsonAPIVersion finds a manifest in JSON below a comment, a code fence or a tool's warning.
+var jsonAPIVersion = regexp.MustCompile(`"apiVersion"\s*:\s*"`)
+
 // looksLikeManifest judges text that cannot be parsed: by apiVersion or kind at the top
 // level or, where brackets hide the level, by an apiVersion with text for its value.
 func looksLikeManifest(text []byte) bool {
+	if jsonAPIVersion.Match(text) {
+		return true
+	}
 	top := -1
 	for at, line := range wholeFile(text).lines() {
 		if hasMarker(line, "---") {

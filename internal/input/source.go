@@ -57,7 +57,7 @@ func (s *source) report(out *result, problems ...finding.Finding) {
 }
 
 func (s *source) gaveUp() bool {
-	return s.reported.Load() >= MaxFileFindings || s.aliasFile.Load() != nil
+	return s.reported.Load() >= MaxFileFindings || s.stopped.Load() != nil
 }
 
 func (s *source) read(data []byte) result {
@@ -242,6 +242,7 @@ func (s *source) keep(out *result, o *object.Object) {
 		o = s.Keep(o)
 	}
 	if o != nil {
+		s.chargeValues(s.name, o)
 		out.objects = append(out.objects, o)
 	}
 }

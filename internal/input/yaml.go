@@ -20,6 +20,9 @@ import (
 
 // parseYAML returns the root of each document in text, whose first line has that number.
 func parseYAML(text []byte, line int) ([]*node.Node, error) {
+	if isTooDense(text) {
+		return nil, errTooDense
+	}
 	if at := indexAtLineStart(text, "%YAML 1.2"); at >= 0 {
 		text = slices.Concat(text[:at], []byte("%YAML 1.1"), text[at+len("%YAML 1.2"):]) // The parser refuses the newer number.
 	}
@@ -54,6 +57,9 @@ var parserMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 // yamlProblem explains why parseYAML refused a text.
 func yamlProblem(text []byte, line int, err error) *finding.Finding {
+	if errors.Is(err, errTooDense) {
+		return tooDense(line)
+	}
 	message := parserMessage.FindStringSubmatch(err.Error())[2]
 	if strings.HasPrefix(message, "exceeded max depth") {
 		return tooDeep(line)
@@ -62,10 +68,17 @@ func yamlProblem(text []byte, line int, err error) *finding.Finding {
 		return notUTF8(span{text, position{line: line}})
 	}
 	index, culprit := faultyLine(text, message)
+	if at, found := noBreakSpaceNear(text, index); found {
+		return problemAt(finding.InvalidSyntax, line+at, "type a plain space there", "invalid YAML: a no-break space follows the colon or dash")
+	}
 	fix := ""
 	switch indent := culprit[:skipSpace(culprit, 0)]; {
 	case bytes.ContainsRune(indent, '\t'):
 		message, fix = "the line is indented with a tab", "indent with spaces: YAML allows no tabs there"
+	case hasPrefix(culprit[len(indent):], "```"):
+		message, fix = "the line is a Markdown code fence", "remove the lines of backticks around the manifest"
+	case hasPrefix(text[skipSpace(text, 0):], "//"):
+		index, message, fix = lineAt(text, skipSpace(text, 0))-1, "// does not start a comment", "start a comment with #, or remove it"
 	case bytes.Contains(culprit, []byte("{{")):
 		fix = renderTemplate
 	case strings.Contains(message, "control char"):
@@ -78,6 +91,18 @@ func yamlProblem(text []byte, line int, err error) *finding.Finding {
 		message, fix = "a quoted value is never closed", "add the closing quote"
 	}
 	return problemAt(finding.InvalidSyntax, line+index, fix, "invalid YAML: %s", message)
+}
+
+var noBreakSeparator = regexp.MustCompile(`^[ -]*(-|[\w./"-]+:)` + noBreakSpace)
+
+// noBreakSpaceNear looks on the faulty line and the one above, since the parser takes such a line for text that goes on.
+func noBreakSpaceNear(text []byte, index int) (int, bool) {
+	for at, line := range (span{text: text}).lines() {
+		if at.line >= index-1 && at.line <= index && noBreakSeparator.Match(line) {
+			return at.line, true
+		}
+	}
+	return 0, false
 }
 
 const renderTemplate = "if this is a template, render it first or keep it out of the inputs"

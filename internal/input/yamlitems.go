@@ -39,6 +39,8 @@ func findBlockItems(document span) (blockItems, bool) {
 	for at, line := range document.lines() {
 		indent := skipSpace(line, 0)
 		switch {
+		case len(b.bounds) > MaxListItems:
+			return b, false
 		case b.key.line == 0:
 			if hasMarker(line, "items:") && isBlank(line[len("items:"):]) {
 				b.key, b.body = at, position{at.offset + len(line), at.line + 1}
