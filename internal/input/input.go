@@ -71,6 +71,9 @@ func ReadResourceList(r io.Reader, opts Options) (ResourceList, finding.List) {
 	if problem != nil {
 		return ResourceList{}, finding.List{*problem}
 	}
+	if !run.chargeSeparators(StdinName, data) {
+		return ResourceList{}, run.conclude(nil)
+	}
 	read := (&source{run: run, name: StdinName, named: true, fromHost: true}).read(data)
 	findings := run.conclude(read.findings)
 	if len(read.resourceLists) == 1 {

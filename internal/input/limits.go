@@ -10,8 +10,6 @@ import (
 	"unicode/utf8"
 
 	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
 )
 
 // The limits on input. A fleet of 100,000 clusters is about 32 MiB.
@@ -25,9 +23,9 @@ const (
 	MaxDocumentSeparators = 500_000
 	// MaxListItems limits the items of one YAML list.
 	MaxListItems = 2_000_000
-	// DefaultMaxValues limits the keys and values that a run keeps, and so its memory.
+	// DefaultMaxSeparators does the same for all inputs together, and so bounds a run's memory.
 	// It grows in step with a MaxBytes above the default.
-	DefaultMaxValues = 4_000_000
+	DefaultMaxSeparators = 16_000_000
 	// MaxDepth limits the nesting of mappings and sequences, with aliases expanded.
 	MaxDepth = 200
 	// MaxAliasValues limits the values that aliases add to one document or item.
@@ -45,11 +43,11 @@ const aliasBytesPerValue = 32
 type run struct {
 	Options
 	// batchBytes is how much text one core parses at a time.
-	batchBytes  int
-	bytes       int64
-	aliasValues atomic.Int64
-	values      atomic.Int64
-	maxValues   int64
+	batchBytes    int
+	bytes         int64
+	aliasValues   atomic.Int64
+	separators    atomic.Int64
+	maxSeparators int64
 	// stopped is the limit on all inputs together that was passed.
 	stopped atomic.Pointer[finding.Finding]
 }
@@ -57,7 +55,7 @@ type run struct {
 func newRun(opts Options) *run {
 	opts.MaxBytes = cmp.Or(opts.MaxBytes, DefaultMaxBytes)
 	growth := max(1, float64(opts.MaxBytes)/DefaultMaxBytes)
-	return &run{Options: opts, batchBytes: 64 << 10, maxValues: int64(growth * DefaultMaxValues)}
+	return &run{Options: opts, batchBytes: 64 << 10, maxSeparators: int64(growth * DefaultMaxSeparators)}
 }
 
 // reserve counts size bytes of a file against the limit.
@@ -97,19 +95,12 @@ func (r *run) chargeAliases(file string, values int) bool {
 	return r.stopped.Load() == nil
 }
 
-// chargeValues counts an object that stays in memory. What aliases add is shared, and charged apart.
-func (r *run) chargeValues(file string, o *object.Object) {
-	if r.values.Add(countValues(cmp.Or(o.Written, o.Node))) > r.maxValues {
-		r.stop(file, lessInput, "the inputs together hold more than %d keys and values", r.maxValues)
+// chargeSeparators counts a file before it is parsed, and reports whether the run may go on.
+func (r *run) chargeSeparators(file string, text []byte) bool {
+	if r.separators.Add(int64(countSeparators(text))) > r.maxSeparators {
+		r.stop(file, lessInput, "the inputs together have too many values: more than %d commas, colons, dashes and brackets", r.maxSeparators)
 	}
-}
-
-func countValues(n *node.Node) int64 {
-	count := int64(1)
-	for _, child := range n.Content {
-		count += countValues(child)
-	}
-	return count
+	return r.stopped.Load() == nil
 }
 
 func (r *run) stop(file, fix, format string, limit int64) {

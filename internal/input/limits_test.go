@@ -4,38 +4,36 @@ import (
 	"strings"
 	"testing"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/node"
 )
 
-func TestKeptValuesAreLimited(t *testing.T) {
-	const valuesOfAManifest = 9
-	for name, c := range map[string]struct {
-		count   int
-		keep    func(*object.Object) *object.Object
-		refused bool
-	}{
-		"at the limit": {count: 10},
-		"past it":      {count: 11, refused: true},
-		"not kept":     {count: 11, keep: func(*object.Object) *object.Object { return nil }},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWalk(nil, Options{Keep: c.keep})
-			w.maxValues = 10 * valuesOfAManifest
-			w.addStream("f.yaml", strings.NewReader(strings.Repeat(manifest("a")+"---\n", c.count)))
-			_, findings := w.read()
-			if got := places(findings); findings.Failed() != c.refused || c.refused && !strings.Contains(got, "more than 90 keys and values") {
-				t.Errorf("got %q, want refused: %t", got, c.refused)
-			}
-		})
+func TestSeparatorsOfARunAreLimited(t *testing.T) {
+	for count, refused := range map[int]bool{10: false, 11: true} {
+		document := manifest("a") + "---\n"
+		w := newWalk(nil, Options{})
+		w.maxSeparators = 10 * int64(countSeparators([]byte(document)))
+		w.addStream("f.yaml", strings.NewReader(strings.Repeat(document, count)))
+		objects, findings := w.read()
+		if got := places(findings); refused != strings.Contains(got, "too many values") || refused != (len(objects) == 0) {
+			t.Errorf("%d documents gave %d objects and %q", count, len(objects), got)
+		}
 	}
 }
 
-func TestTheLimitOnValuesOnlyGrowsWithTheSize(t *testing.T) {
-	for size, want := range map[int64]int64{1 << 20: DefaultMaxValues, 4 * DefaultMaxBytes: 4 * DefaultMaxValues} {
-		if got := newRun(Options{MaxBytes: size}).maxValues; got != want {
-			t.Errorf("%d bytes allow %d values, want %d", size, got, want)
+func TestTheLimitOnSeparatorsOnlyGrowsWithTheSize(t *testing.T) {
+	for size, want := range map[int64]int64{1 << 20: DefaultMaxSeparators, 4 * DefaultMaxBytes: 4 * DefaultMaxSeparators} {
+		if got := newRun(Options{MaxBytes: size}).maxSeparators; got != want {
+			t.Errorf("%d bytes allow %d separators, want %d", size, got, want)
 		}
 	}
+}
+
+func countValues(n *node.Node) int64 {
+	count := int64(1)
+	for _, child := range n.Content {
+		count += countValues(child)
+	}
+	return count
 }
 
 func TestSeparatorsBoundTheNodes(t *testing.T) {

@@ -16,6 +16,8 @@ func (w *walk) read() ([]*object.Object, finding.List) {
 			return nil, append(w.findings, *problem)
 		}
 	}
+	// All are counted before any is parsed, so that a refusal costs only the text.
+	w.findings.Add(slices.Concat(parallel.Map(files, w.loadFile)...)...)
 	all := join(parallel.Map(files, w.readFile))
 	return all.objects, w.conclude(append(w.findings, all.findings...))
 }
@@ -57,14 +59,21 @@ func (w *walk) measure(f *file) (problem *finding.Finding) {
 	return problem
 }
 
+func (w *walk) loadFile(f *file) finding.List {
+	var err error
+	if f.data, err = w.load(f); err != nil {
+		return finding.List{*w.readFailure(f.name, err)}
+	}
+	w.chargeSeparators(f.name, f.data)
+	return nil
+}
+
 func (w *walk) readFile(f *file) result {
-	if w.stopped.Load() != nil {
+	if f.data == nil || w.stopped.Load() != nil {
 		return result{}
 	}
-	data, err := w.load(f)
-	if err != nil {
-		return result{findings: finding.List{*w.readFailure(f.name, err)}}
-	}
+	data := f.data
+	f.data = nil // The text need not outlive its parse.
 	return (&source{run: w.run, name: f.name, named: f.named}).read(data)
 }
 

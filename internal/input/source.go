@@ -242,7 +242,6 @@ func (s *source) keep(out *result, o *object.Object) {
 		o = s.Keep(o)
 	}
 	if o != nil {
-		s.chargeValues(s.name, o)
 		out.objects = append(out.objects, o)
 	}
 }

@@ -13,6 +13,12 @@ import (
 // judge applies the settings that decide what a finding weighs.
 func judge(findings finding.List, in *generate.Inputs, opts Options) finding.List {
 	findings.Add(checkIgnored(in)...)
+	if opts.ReadFindings.Failed() {
+		// What seems absent may be in the part that could not be read.
+		findings = slices.DeleteFunc(findings, func(f finding.Finding) bool {
+			return f.Code == finding.PatchConfigMapNotFound || f.Severity == finding.Warning
+		})
+	}
 	var judged finding.List
 	for _, f := range foldWarnings(findings.Sorted()) {
 		switch {

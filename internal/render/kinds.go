@@ -4,6 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/suggest"
@@ -61,6 +64,11 @@ func misfit(o *object.Object) (finding.Finding, bool) {
 		}
 		if k.needsNamespace && o.Namespace == "" {
 			return finding.New(finding.MissingNamespace, finding.At(o, "metadata"), "has no namespace"), true
+		}
+		// The Sveltos generator has more to say of a cluster's name.
+		if !agent.IsCluster(o.ID) && k.kind != schemas.KindRenderConfig && len(validation.IsDNS1123Subdomain(o.Name)) > 0 {
+			return finding.New(finding.InvalidField, finding.At(o, "metadata", "name"), "%q is not a valid name", o.Name).
+				WithFix("use lower-case letters, digits, and inner hyphens and dots"), true
 		}
 		return finding.Finding{}, false
 	}
