@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 )
 
 // ErrReported ends a command with exit code 1 once it has said why itself.
@@ -86,10 +84,4 @@ func UnknownCommand(parent *cobra.Command, word string) error {
 		return Usagef("unknown command %q; did you mean %s?", word, near[0])
 	}
 	return Usagef("unknown command %q", word)
-}
-
-// IsTerminal reports whether a command's stream is a terminal.
-func IsTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }
