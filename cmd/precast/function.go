@@ -20,6 +20,7 @@ The function config is a RenderConfig, or a ConfigMap whose keys are settings, s
 		RunE: func(cmd *cobra.Command, _ []string) error { return runFunction(cmd, &limit) },
 	}
 	limit.addTo(cmd)
+	addFindingsFormat(cmd)
 	return cmd
 }
 

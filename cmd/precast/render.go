@@ -63,6 +63,7 @@ The output is the inputs that are not local-config, and then what was generated.
 Findings go to stderr. After any error nothing is written.`,
 		Example: `  precast render fleet/
   precast render fleet/ -o rendered/
+  precast render fleet/ --format sarif >/dev/null 2>precast.sarif
   precast render fleet/ --target SveltosCluster/edge/store-1
   kubectl get sveltosclusters -A -o yaml | precast render --generated-only precast.yaml -`,
 		Args: needsPaths,
@@ -82,5 +83,6 @@ Findings go to stderr. After any error nothing is written.`,
 	cmd.Flags().StringVarP(&dir, "output", "o", "", "write a tree into `DIR`, replacing only what precast wrote there before")
 	cmd.Flags().BoolVar(&flags.GeneratedOnly, "generated-only", false, "leave the inputs out of the output")
 	cobra.CheckErr(cmd.MarkFlagDirname("output"))
+	addFindingsFormat(cmd)
 	return cmd
 }

@@ -3,9 +3,12 @@ package finding
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"precast.dev/precast/internal/color"
 )
 
 // Subject returns the object and the field that a finding is about, or "".
@@ -17,21 +20,36 @@ func (p Place) Subject() string {
 }
 
 // String returns the finding on one line, without its fix, in the form that editors jump to.
-func (f Finding) String() string {
-	var parts []string
-	for _, part := range []string{f.Position(), string(f.Severity) + " " + string(f.Code), f.Subject(), f.Message} {
-		if part != "" {
-			parts = append(parts, part)
-		}
+func (f Finding) String() string { return f.painted(false) }
+
+func (f Finding) painted(palette color.Palette) string {
+	paint := palette.Faint
+	switch f.Severity {
+	case Error:
+		paint = palette.Bad
+	case Warning:
+		paint = palette.Caution
 	}
-	return Printable(strings.Join(parts, ": "))
+	return joinParts(palette.Strong(Printable(f.Position())), paint(string(f.Severity)+" "+string(f.Code)), Printable(f.Subject()), Printable(f.Message))
 }
 
-// WriteText writes the findings for people.
-func WriteText(w io.Writer, findings List) error {
+// described returns what is the matter and its fix, for formats that hold the position and the code apart.
+func (f Finding) described() string {
+	return Printable(joinParts(f.Subject(), f.Message)) + "\nfix: " + Printable(f.Fix)
+}
+
+func joinParts(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ": ")
+}
+
+// WriteText writes the findings for people, without colour.
+func WriteText(w io.Writer, findings List) error { return WritePainted(w, findings, false) }
+
+// WritePainted writes the findings for people.
+func WritePainted(w io.Writer, findings List, palette color.Palette) error {
 	var text strings.Builder
 	for _, f := range findings {
-		fmt.Fprintf(&text, "%s\n    fix: %s\n", f, Printable(f.Fix))
+		fmt.Fprintf(&text, "%s\n    %s %s\n", f.painted(palette), palette.Faint("fix:"), Printable(f.Fix))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
