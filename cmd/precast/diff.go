@@ -1,0 +1,142 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/diff"
+	"precast.dev/precast/internal/suggest"
+)
+
+func init() { moreCommands = append(moreCommands, newDiff) }
+
+// diffInputBytes is above render's limit, since output is many times the size of its inputs.
+const diffInputBytes = 2 << 30
+
+type diffFlags struct {
+	renderFlags
+	ref, format      string
+	failOn           []string
+	oldForm, newForm diff.Form
+	all              bool
+}
+
+func newDiff() *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff {OLD NEW | --git REF PATH}",
+		Short: "Show what a change does to the fleet",
+		Long: `Show which objects a change creates, updates in place, restarts, replaces and prunes, and who gains or loses rights.
+
+Each side is a file, a folder or stdin (-), and holds inputs or rendered output.
+Identical changes fold into one entry. Secret values are masked.
+
+Exit codes: 0 no difference; 1 different; 2 could not compare. With --fail-on, only those consequences give 1.`,
+		Example: `  precast diff --git origin/main fleet/
+  precast diff rendered/ fleet/
+  precast diff --git origin/main fleet/ --fail-on replace,prune,rbac --format markdown`,
+		Args: f.checkArgs,
+		RunE: f.compare,
+	}
+	f.addTo(cmd)
+	flags := cmd.Flags()
+	f.limit.bytes = diffInputBytes
+	flags.Lookup("max-input").DefValue = f.limit.String()
+	flags.Lookup("target").Usage = "compare only the managed cluster `KIND/NS/NAME` (default: every target)"
+	flags.Lookup("shard").Usage = "compare only share `I/N` of the clusters, counted from 0"
+	flags.Lookup("strict").Usage = "refuse a new side that has warnings"
+	flags.BoolVar(&f.GeneratedOnly, "generated-only", false, "leave the inputs out of the comparison")
+	flags.StringVar(&f.ref, "git", "", "take the old side from PATH as it is at the Git `REF`")
+	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 only on these `CONSEQUENCES`: create, update, restart, replace, prune, rbac")
+	flags.BoolVar(&f.all, "all", false, "list every entry, field and object")
+	cli.ChoiceVar(cmd, &f.format, "format", "", "how to write the report", "text", "json", "markdown")
+	cli.ChoiceVar(cmd, &f.oldForm, "old-is", "", "what the old side holds", diff.Auto, diff.Inputs, diff.Rendered)
+	cli.ChoiceVar(cmd, &f.newForm, "new-is", "", "what the new side holds", diff.Auto, diff.Inputs, diff.Rendered)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(consequenceWords(), cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func consequenceWords() []string {
+	var words []string
+	for _, c := range diff.Consequences {
+		words = append(words, string(c))
+	}
+	return words
+}
+
+func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
+	switch given := cmd.Flags().Changed; {
+	case given("git") && (f.ref == "" || len(args) != 1 || args[0] == "-"):
+		return cli.Usagef("--git takes a ref, and then one file or folder")
+	case !given("git") && len(args) != 2:
+		return cli.Usagef("name the old side and the new one, or use --git REF PATH")
+	case len(args) == 2 && args[0] == "-" && args[1] == "-":
+		return cli.Usagef("only one side can be stdin")
+	case given("fail-on") && len(f.failOn) == 0:
+		return cli.Usagef("--fail-on names no consequence")
+	}
+	for _, word := range f.failOn {
+		if !slices.Contains(consequenceWords(), word) {
+			return cli.Usagef("--fail-on %q: %s", word, suggest.OneOf(word, consequenceWords()))
+		}
+	}
+	return nil
+}
+
+func (f *diffFlags) oldSide(cmd *cobra.Command, path string) (diff.Source, error) {
+	if f.ref != "" {
+		return diff.Git(f.ref, path, f.oldForm)
+	}
+	return diff.Path(path, cmd.InOrStdin(), f.oldForm), nil
+}
+
+func (f *diffFlags) compare(cmd *cobra.Command, args []string) error {
+	before, err := f.oldSide(cmd, args[0])
+	if err != nil {
+		return cli.CouldNotCompare(err)
+	}
+	after := diff.Path(args[len(args)-1], cmd.InOrStdin(), f.newForm)
+	result, findings, err := diff.Compare(before, after, diff.Options{Options: f.Options, MaxBytes: f.limit.bytes})
+	_ = report(cmd, findings) // The error of Compare says which side is at fault.
+	if err != nil {
+		return cli.CouldNotCompare(fmt.Errorf("%w; nothing was compared", err))
+	}
+	var forbidden []diff.Consequence
+	for _, word := range f.failOn {
+		forbidden = append(forbidden, diff.Consequence(word))
+	}
+	result.Gate(forbidden)
+	if err := f.write(cmd, result); err != nil {
+		return cli.CouldNotCompare(writeFailure(err))
+	}
+	return f.verdict(result)
+}
+
+func (f *diffFlags) write(cmd *cobra.Command, result *diff.Report) error {
+	out := cmd.OutOrStdout()
+	switch f.format {
+	case "json":
+		return result.WriteJSON(out)
+	case "markdown":
+		return result.WriteMarkdown(out, f.all)
+	}
+	return result.WriteText(out, cli.PaletteFor(out), f.all)
+}
+
+func (f *diffFlags) verdict(result *diff.Report) error {
+	switch {
+	case result.Verdict() != "":
+		return errors.New(result.Verdict())
+	case !result.Different():
+		return nil
+	case len(f.failOn) == 0:
+		return cli.ErrReported
+	case result.AgentsUnknown:
+		return cli.CouldNotCompare(errors.New("--fail-on cannot pass a change whose effect on the agents is unknown; compare the inputs"))
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+package diff
+
+import (
+	"strings"
+
+	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/node"
+)
+
+// line is a changed field with its values as JSON, or "" where it is absent. It is comparable, and holds no secret.
+type line struct{ path, before, after string }
+
+// byField spells out a mapping that comes or goes, so that a new label is one change whether or not there were others.
+func byField(changes []delta.Change) []delta.Change {
+	var all []delta.Change
+	for _, c := range changes {
+		isListItem := strings.HasSuffix(c.Path, "]") && !strings.HasSuffix(c.Path, `"]`)
+		var inner []delta.Change
+		switch {
+		case isListItem:
+		case node.IsNull(c.Old) && node.IsMap(c.New):
+			inner = delta.Between(node.Map(), c.New)
+		case node.IsNull(c.New) && node.IsMap(c.Old):
+			inner = delta.Between(c.Old, node.Map())
+		}
+		if len(inner) == 0 {
+			all = append(all, c)
+		}
+		for i := range inner {
+			if !strings.HasPrefix(inner[i].Path, "[") {
+				inner[i].Path = "." + inner[i].Path
+			}
+			inner[i].Path = c.Path + inner[i].Path
+		}
+		all = append(all, byField(inner)...)
+	}
+	return all
+}
+
+// outline returns the fields that say most about an object that comes or goes. All of them would keep a fleet from folding.
+func outline(it *item, n *node.Node, pruned bool) []delta.Change {
+	var changes []delta.Change
+	add := func(path string, value *node.Node) {
+		if value != nil && pruned {
+			changes = append(changes, delta.Change{Path: path, Old: value})
+		} else if value != nil {
+			changes = append(changes, delta.Change{Path: path, New: value})
+		}
+	}
+	for _, container := range node.Items(node.Get(n, "spec", "template", "spec", "containers")) {
+		add(containersPath+"[name="+node.Text(container, "name")+"].image", node.Get(container, "image"))
+	}
+	if it.Is("", "Secret") || it.Is("", "ConfigMap") {
+		add("data", node.Get(n, "data"))
+		add("stringData", node.Get(n, "stringData"))
+	}
+	return byField(changes)
+}
+
+const containersPath = "spec.template.spec.containers"
+
+// lines is the one way from an object's values to a report, and so where Secrets are masked.
+func lines(it *item, changes []delta.Change) []line {
+	all := make([]line, len(changes))
+	for i, c := range changes {
+		l := line{path: c.Path, before: asJSON(c.Old), after: asJSON(c.New)}
+		if it.Is("", "Secret") && (isWithin(c.Path, "data", "stringData") || holdsCopy(l.before+l.after)) {
+			l = l.masked()
+		}
+		all[i] = l
+	}
+	return all
+}
+
+// holdsCopy recognises the annotations in which deployment tools keep the whole Secret.
+func holdsCopy(json string) bool {
+	return strings.Contains(json, `\"data\"`) || strings.Contains(json, `\"stringData\"`)
+}
+
+func (l line) masked() line {
+	switch {
+	case l.before == "":
+		l.after = `"(masked)"`
+	case l.after == "":
+		l.before = `"(masked)"`
+	default:
+		l.before, l.after = `"(masked)"`, `"(masked, changed)"`
+	}
+	return l
+}
+
+func asJSON(n *node.Node) string {
+	if n == nil {
+		return ""
+	}
+	return string(node.JSON(n))
+}

@@ -1,0 +1,140 @@
+package diff
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/node"
+)
+
+// outcome is what happens to one object.
+type outcome struct {
+	pair
+	// consequence is empty for an object that is untouched.
+	consequence Consequence
+	changes     []line
+	warning     string
+	// restarts is also true of a workload that is replaced.
+	restarts bool
+	// isOverride and repointed mark the means by which Overrides mode changes an agent.
+	isOverride, repointed bool
+}
+
+const (
+	twoAgentsWarning = "The name changes, and the old agent carries the never-prune marks. If it runs, its cluster gets two agents, " +
+		"which breaks Sveltos: delete the old one, or pin its name in an Adoption."
+	neverPruneWarning = "Carries the never-prune marks: Argo CD, Flux and kpt leave it in place."
+	toSveltosWarning  = "Leaves the output and passes to Sveltos. Check that your tool does not prune it."
+	toPrecastWarning  = "Passes from Sveltos to precast. A running agent has a random name: pin it in an Adoption or apply with " +
+		"precast-shim, or its cluster gets two agents, which breaks Sveltos."
+)
+
+// judge compares the two objects. With foldsOverrides, their effect is shown on the agents and not here.
+func (p pair) judge(foldsOverrides bool) *outcome {
+	o := &outcome{pair: p, isOverride: foldsOverrides && p.latest().isOverride() && (p.before == nil || p.after == nil)}
+	switch {
+	case p.before == nil:
+		o.consequence, o.changes = Create, lines(p.after, outline(p.after, p.after.tree(), false))
+	case p.after == nil:
+		n := p.before.tree()
+		o.consequence, o.changes = Prune, lines(p.before, outline(p.before, n, true))
+		if !p.before.predicted && isNeverPruned(n) {
+			o.warning = neverPruneWarning
+		}
+	case p.before.json == nil || !bytes.Equal(p.before.json, p.after.json):
+		o.judgeFields(foldsOverrides)
+	}
+	return o
+}
+
+func (o *outcome) judgeFields(foldsOverrides bool) {
+	before, after := o.before.tree(), o.after.tree()
+	renamed := o.before.ID != o.after.ID
+	if renamed && (o.before.predicted || o.after.predicted) {
+		// Sveltos keeps whatever name the agent has.
+		before = parse(bytes.ReplaceAll(node.JSON(before), node.JSON(node.String(o.before.Name)), node.JSON(node.String(o.after.Name))))
+		renamed = o.before.Namespace != o.after.Namespace
+	}
+	changes := byField(delta.Between(before, after))
+	if all := len(changes); foldsOverrides && agent.IsCluster(o.after.ID) {
+		changes = slices.DeleteFunc(changes, isRepointing)
+		o.repointed = len(changes) < all
+	}
+	o.changes, o.warning = lines(o.after, changes), o.handover()
+	if len(changes) == 0 && o.warning == "" {
+		return
+	}
+	kind := o.after.Group + "/" + o.after.Kind
+	switch {
+	case renamed:
+		o.consequence, o.restarts = Replace, true
+		if !o.before.predicted {
+			o.warning = twoAgentsWarning
+		}
+	case touches(changes, immutableFields(kind, before)...):
+		o.consequence, o.restarts = Replace, slices.Contains(workloads, kind)
+	case slices.Contains(workloads, kind) && touches(changes, "spec.template"):
+		o.consequence, o.restarts = Restart, true
+	default:
+		o.consequence = Update
+	}
+}
+
+// handover returns the warning for an object whose builder changes with the mode.
+func (o *outcome) handover() string {
+	switch {
+	case o.before.predicted == o.after.predicted:
+		return ""
+	case o.after.predicted:
+		return toSveltosWarning
+	case o.after.identity.Feature != "":
+		return toPrecastWarning
+	}
+	return "Passes from Sveltos to precast."
+}
+
+var workloads = []string{"apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "argoproj.io/Rollout", "batch/Job"}
+
+// immutableFields are those that the API server refuses to change.
+func immutableFields(kind string, before *node.Node) []string {
+	var frozen []string
+	if node.Text(before, "immutable") == "true" {
+		frozen = []string{"immutable", "data", "binaryData", "stringData"}
+	}
+	switch kind {
+	case "apps/Deployment", "apps/DaemonSet", "apps/ReplicaSet":
+		return []string{"spec.selector"}
+	case "apps/StatefulSet":
+		return []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"}
+	case "batch/Job":
+		return []string{"spec.selector", "spec.template"}
+	case "rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding":
+		return []string{"roleRef"}
+	case "/Secret":
+		return append(frozen, "type")
+	case "/ConfigMap":
+		return frozen
+	}
+	return nil
+}
+
+func touches(changes []delta.Change, fields ...string) bool {
+	return slices.ContainsFunc(changes, func(c delta.Change) bool { return isWithin(c.Path, fields...) })
+}
+
+func isWithin(path string, fields ...string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool {
+		rest, ok := strings.CutPrefix(path, field)
+		return ok && (rest == "" || strings.ContainsAny(rest[:1], ".[ "))
+	})
+}
+
+func isNeverPruned(n *node.Node) bool {
+	annotations := node.Get(n, "metadata", "annotations")
+	return strings.Contains(node.Text(annotations, "argocd.argoproj.io/sync-options"), "Prune=false") &&
+		node.Text(annotations, "kustomize.toolkit.fluxcd.io/prune") == "disabled" &&
+		node.Text(annotations, "client.lifecycle.config.k8s.io/deletion") == "detach"
+}

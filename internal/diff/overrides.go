@@ -1,0 +1,160 @@
+package diff
+
+import (
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/render"
+	"precast.dev/precast/schemas"
+)
+
+const overridePrefix = "precast-override-"
+
+func (it *item) isOverride() bool {
+	return it.generated && it.Is("", "ConfigMap") && strings.HasPrefix(it.Name, overridePrefix)
+}
+
+// predictAgents gives a rendered side in Overrides mode the agents that Sveltos would build from it.
+func (r *Report) predictAgents(before, after *side) {
+	before.noticeOverrides(after)
+	after.noticeOverrides(before)
+	for _, sides := range [][2]*side{{before, after}, {after, before}} {
+		s, other := sides[0], sides[1]
+		if s.Form != Rendered || !s.overrides {
+			continue
+		}
+		s.isStream = false // This mode writes nothing for other targets.
+		if obstacle := s.predict(other); obstacle != "" {
+			r.AgentsUnknown, r.Notes = true, nil
+			r.note("The effect on the agents cannot be shown: the %s side is rendered in Overrides mode, and %s. Compare the inputs instead.", s.role, obstacle)
+			before.dropAgents(func(*item) bool { return true })
+			after.dropAgents(func(*item) bool { return true })
+			return
+		}
+		if other.Form == Inputs {
+			r.note("The %s side's agents are predicted from its overrides, for the Sveltos install that the %s side describes.", s.role, other.role)
+		} else {
+			r.note("The agents are predicted from the overrides. Rendered output does not show Sveltos' version, registry or placement, " +
+				"drift agents without an override, or global patches under other names than the chart's. Compare the inputs to see those.")
+		}
+	}
+}
+
+// noticeOverrides recognises the output of a fleet in which no cluster needs an override.
+func (s *side) noticeOverrides(other *side) {
+	if s.Form == Rendered && !slices.ContainsFunc(s.items, (*item).isAgent) {
+		s.overrides = s.overrides || other.overrides || !s.isStream && slices.ContainsFunc(s.plain, isCluster)
+	}
+}
+
+func isCluster(o *object.Object) bool { return agent.IsCluster(o.ID) }
+
+func (s *side) dropAgents(unwanted func(*item) bool) {
+	s.items = slices.DeleteFunc(s.items, func(it *item) bool { return it.isForCluster() && unwanted(it) })
+}
+
+// predict adds the side's agents, or says what prevents it.
+func (s *side) predict(other *side) (obstacle string) {
+	switch {
+	case len(s.plain) == 0:
+		return "holds no clusters"
+	case other.Form == Rendered && slices.ContainsFunc(other.items, func(it *item) bool { return it.isAgent() && !it.predicted }):
+		return "does not say which Sveltos builds them"
+	}
+	result := render.Run(append(s.seenBySveltos(), s.installConfig(other)), render.Options{AllTargets: true})
+	if result.Findings.Failed() {
+		return "its overrides are incomplete or do not apply"
+	}
+	s.items = append(s.items, predictedItems(result)...)
+	if other.Form == Inputs {
+		local := clustersWhere(other.plain, (*object.Object).IsLocalConfig)
+		for _, either := range []*side{s, other} {
+			either.dropAgents(func(it *item) bool { return local[it.cluster] }) // No rendered side holds those.
+		}
+		return ""
+	}
+	withDrift := clustersWhere(slices.Concat(s.plain, other.plain), func(o *object.Object) bool { return o.Annotation(agent.DriftOverrideAnnotation) != "" })
+	s.dropAgents(func(it *item) bool { return it.isDrift() && !withDrift[it.cluster] })
+	return ""
+}
+
+func (it *item) isDrift() bool { return strings.HasPrefix(it.agentName(), agent.FeatureDrift) }
+
+func clustersWhere(objects []*object.Object, holds func(*object.Object) bool) map[object.ID]bool {
+	clusters := map[object.ID]bool{}
+	for _, o := range objects {
+		if isCluster(o) && holds(o) {
+			clusters[o.ID] = true
+		}
+	}
+	return clusters
+}
+
+// seenBySveltos returns the clusters and ConfigMaps, without the marks by which a render would undo its own work.
+func (s *side) seenBySveltos() []*object.Object {
+	var objects []*object.Object
+	for _, it := range s.items {
+		if agent.IsCluster(it.ID) || it.Is("", "ConfigMap") {
+			objects = append(objects, object.New(object.WithoutAnnotations(it.tree(), func(key string) bool {
+				return key == object.OriginalAnnotation || key == object.SourceAnnotation
+			})))
+		}
+	}
+	return objects
+}
+
+// installConfig returns settings that describe Sveltos alone: whatever precast adds is in the overrides already.
+func (s *side) installConfig(other *side) *object.Object {
+	install := node.From(schemas.SveltosSettings{
+		Agent:          schemas.AgentSettings{WorkloadSettings: schemas.WorkloadSettings{PatchConfigMap: "sveltos-agent-config"}},
+		DriftDetection: schemas.DriftDetectionSettings{Enabled: true, WorkloadSettings: schemas.WorkloadSettings{PatchConfigMap: "drift-detection-config"}},
+		Applier:        schemas.WorkloadSettings{PatchConfigMap: "sveltos-applier-config"},
+	})
+	all := slices.Concat(s.items, other.items)
+	if i := slices.IndexFunc(all, (*item).isOverride); i >= 0 {
+		install = node.With(install, node.String(all[i].Namespace), "namespace")
+	}
+	if other.Form == Inputs {
+		install = node.Map()
+		if i := slices.IndexFunc(other.plain, func(o *object.Object) bool { return o.Is(schemas.Group, schemas.KindRenderConfig) }); i >= 0 {
+			install = node.Get(other.plain[i].Node, "spec", "sveltos")
+		}
+	}
+	install = node.With(install, node.String(string(schemas.ModeOverrides)), "mode")
+	install = node.Without(node.Without(install, "azureIdentity"), "overridePolicy")
+	for _, workload := range []string{"agent", "driftDetection", "applier"} {
+		install = node.Without(install, workload, "image")
+		name := node.Text(install, workload, "patchConfigMap")
+		if !slices.ContainsFunc(s.plain, func(o *object.Object) bool {
+			return o.Is("", "ConfigMap") && (o.Name == name || o.Namespace+"/"+o.Name == name)
+		}) {
+			install = node.Without(install, workload, "patchConfigMap")
+		}
+	}
+	config := node.StringMap(map[string]string{"apiVersion": schemas.APIVersion, "kind": schemas.KindRenderConfig})
+	return object.New(node.With(node.With(config, node.String("predicted"), "metadata", "name"), install, "spec", "sveltos"))
+}
+
+var pointerPaths = []string{
+	annotationPath(agent.AgentOverrideAnnotation), annotationPath(agent.DriftOverrideAnnotation), annotationPath(agent.ApplierOverrideAnnotation),
+}
+
+func annotationPath(key string) string { return node.Path{"metadata", "annotations", key}.String() }
+
+// isRepointing reports whether a change of a cluster only follows from a change of its agents.
+func isRepointing(c delta.Change) bool {
+	return c.Path == annotationPath(object.OriginalAnnotation) ||
+		slices.Contains(pointerPaths, c.Path) && strings.Contains(node.Text(c.Old)+node.Text(c.New), "/"+overridePrefix)
+}
+
+func (r *Report) noteLateDrift(changed []*outcome) {
+	if slices.ContainsFunc(changed, func(o *outcome) bool {
+		return o.consequence == Restart && o.after.predicted && o.after.isDrift()
+	}) {
+		r.note("Sveltos gives a drift agent a new override only when it next deploys that agent, so those restarts may come later.")
+	}
+}
