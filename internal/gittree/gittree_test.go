@@ -1,0 +1,132 @@
+package gittree
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"precast.dev/precast/internal/input"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func run(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	out, err := repository(dir).git("", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	check(t, err)
+	return strings.TrimSpace(string(out))
+}
+
+// newRepository commits files and symlinks, then removes gone/ and edits fleet/a.yaml.
+func newRepository(t *testing.T) string {
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	dir := t.TempDir()
+	t.Chdir(dir)
+	for name, object := range map[string]string{
+		"fleet/a.yaml": "a", "fleet/odd \t\"é*.yaml": "odd", "shared/b.yaml": "b", "shared/more/c.yml": "c",
+		"gone/deep/d.yaml": "d", "plain": "plain", "fleet/notes.txt": "unread",
+	} {
+		check(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		check(t, os.WriteFile(name, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: "+object+"}}"), 0o644))
+	}
+	for link, target := range map[string]string{
+		"fleet/b.yaml": "../shared/b.yaml", "fleet/more": "../alias/more", "alias": "shared", "fleet/.cache": "/elsewhere",
+		"up/out": "../../elsewhere", "absolute/out": "/elsewhere", "broken/x.yaml": "nothing", "loop": "loop",
+	} {
+		check(t, os.MkdirAll(filepath.Dir(link), 0o755))
+		check(t, os.Symlink(target, link))
+	}
+	check(t, os.WriteFile(".gitattributes", []byte("*.yaml export-ignore\n"), 0o644))
+	run(t, dir, "init")
+	run(t, dir, "add", ".")
+	run(t, dir, "update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",vendor/module")
+	run(t, dir, "commit", "-m", "first")
+	check(t, os.RemoveAll("gone"))
+	check(t, os.WriteFile("fleet/a.yaml", []byte("edited"), 0o644))
+	return dir
+}
+
+func TestOpenReadsTheCommit(t *testing.T) {
+	dir := newRepository(t)
+	outside := filepath.Join(t.TempDir(), "link")
+	check(t, os.Symlink(filepath.Join(dir, "shared"), outside))
+	index, err := os.ReadFile(".git/index")
+	check(t, err)
+	t.Setenv("GIT_DIR", t.TempDir())
+	for name, c := range map[string]struct{ from, path, root, objects string }{
+		"folder with links":       {dir, "fleet", "fleet", "a b c odd"},
+		"from within":             {dir + "/fleet", ".", "fleet", "a b c odd"},
+		"from elsewhere":          {t.TempDir(), dir + "/shared/", "shared", "b c"},
+		"file without extension":  {dir + "/fleet", "../plain", "plain", "plain"},
+		"gone from the work tree": {dir, "gone/deep", "gone/deep", "d"},
+		"through a link":          {dir, "alias/more", "alias/more", "c"},
+		"a link from outside":     {dir, outside, "shared", "b c"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(c.from)
+			fsys, root, err := Open("HEAD", c.path)
+			check(t, err)
+			check(t, fstest.TestFS(fsys, strings.Split(c.root, "/")[0]))
+			objects, findings := input.FS(fsys, root, input.Options{})
+			var names []string
+			for _, o := range objects {
+				names = append(names, o.Name)
+			}
+			if root != c.root || strings.Join(names, " ") != c.objects || len(findings) > 0 {
+				t.Errorf("got root %q, objects %q, findings %v", root, names, findings)
+			}
+		})
+	}
+	if now, _ := os.ReadFile(".git/index"); !slices.Equal(index, now) {
+		t.Error("the index changed")
+	}
+}
+
+func TestOpenRefuses(t *testing.T) {
+	dir := newRepository(t)
+	run(t, dir, "config", "uploadpack.allowFilter", "true")
+	partial := t.TempDir()
+	run(t, dir, "clone", "--no-checkout", "--filter=blob:none", "file://"+dir, partial)
+	for name, c := range map[string]struct {
+		ref, path, want string
+		notExist        bool
+	}{
+		"path not at the ref": {"HEAD", "new/folder", "new/folder at HEAD", true},
+		"unknown ref":         {"HEAD~1", "fleet", "fetch depth", false},
+		"unfetched commit":    {strings.Repeat("2", 40), "fleet", "fetch depth", false},
+		"option":              {"--all", "fleet", "not a Git ref", false},
+		"submodule below":     {"HEAD", "vendor", "vendor/module is a submodule", false},
+		"within a submodule":  {"HEAD", "vendor/module/x", "vendor/module is a submodule", false},
+		"link upwards":        {"HEAD", "up", "up/out leads out of the repository", false},
+		"absolute link":       {"HEAD", "absolute", "absolute/out leads out of the repository", false},
+		"link loop":           {"HEAD", "loop", "too many levels", false},
+		"no repository":       {"HEAD", t.TempDir(), "cannot find the Git repository", false},
+		"no lazy fetch":       {"HEAD", partial + "/shared", "partial clone", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, _, err := Open(c.ref, c.path)
+			if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, fs.ErrNotExist) != c.notExist {
+				t.Errorf("got %v, want %q", err, c.want)
+			}
+		})
+	}
+}
+
+func TestBrokenLinkIsLeftToTheReader(t *testing.T) {
+	newRepository(t)
+	fsys, root, err := Open("HEAD", "broken")
+	check(t, err)
+	if _, findings := input.FS(fsys, root, input.Options{}); !findings.Failed() {
+		t.Error("the broken link went unreported")
+	}
+}
