@@ -51,7 +51,7 @@ func (f *findingsFormat) end(cmd *cobra.Command, err error) error {
 	if !f.format.IsDocument() {
 		return err
 	}
-	document := newReport(f.held)
+	document := finding.Report{Findings: f.held, Dir: workingDir()}
 	if err != nil && !errors.Is(err, cli.ErrReported) {
 		document.Failure = err.Error()
 	}
@@ -60,9 +60,9 @@ func (f *findingsFormat) end(cmd *cobra.Command, err error) error {
 	return errors.Join(err, writeErr)
 }
 
-func newReport(findings finding.List) finding.Report {
+func workingDir() string {
 	dir, _ := os.Getwd() // Without it, absolute paths stay absolute.
-	return finding.Report{Findings: findings, Dir: dir}
+	return dir
 }
 
 func findingsFormatOf(cmd *cobra.Command) *findingsFormat {
@@ -79,7 +79,7 @@ func report(cmd *cobra.Command, findings finding.List) error {
 	if f, stderr := findingsFormatOf(cmd), cmd.ErrOrStderr(); f.format.IsDocument() {
 		f.held.Add(findings...)
 	} else {
-		_ = newReport(findings).Write(stderr, f.format, cli.PaletteFor(stderr)) // There is nowhere left to say that stderr failed.
+		_ = finding.Report{Findings: findings, Dir: workingDir()}.Write(stderr, f.format, cli.PaletteFor(stderr)) // There is nowhere left to say that stderr failed.
 	}
 	return refusal(findings)
 }

@@ -6,26 +6,34 @@ import (
 	"github.com/spf13/cobra"
 
 	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/golden"
 )
 
 func newTest() *cobra.Command {
 	var update bool
+	var format finding.Format
 	cmd := &cobra.Command{
 		Use:   "test DIR...",
 		Short: "Hold golden cases against what they render",
 		Long: `Render each folder that has an input/ folder, and hold its objects and findings against its expected/ folder.
 A refusal can be a case: then expected/ holds only findings.txt.`,
 		Example: `  precast test cases/
-  precast test cases/azure --update`,
-		Args: cobra.MinimumNArgs(1),
+  precast test cases/azure --update
+  precast test cases/ --format junit > report.xml`,
+		Args: func(_ *cobra.Command, dirs []string) error {
+			if len(dirs) == 0 {
+				return cli.Usagef("name a case, or a folder of cases")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			cases, err := golden.Find(dirs)
 			if err != nil {
 				return cli.CouldNotCompare(err)
 			}
-			outcomes := golden.Run(cases, update)
-			if err := golden.WriteText(cmd.OutOrStdout(), outcomes); err != nil {
+			outcomes, stdout := golden.Run(cases, update), cmd.OutOrStdout()
+			if err := golden.Write(stdout, outcomes, format, workingDir(), cli.PaletteFor(stdout)); err != nil {
 				return writeFailure(err)
 			}
 			if slices.ContainsFunc(outcomes, golden.Outcome.Failed) {
@@ -34,6 +42,7 @@ A refusal can be a case: then expected/ holds only findings.txt.`,
 			return nil
 		},
 	}
-	cmd.Flags().BoolVar(&update, "update", false, "make expected/ hold what is rendered now")
+	cmd.Flags().BoolVar(&update, "update", false, "make expected/ hold what is rendered now, in the cases that differ")
+	cli.ChoiceVar(cmd, &format, "format", "", "how to write the report on stdout", finding.Text, finding.JSON, finding.GitHub, finding.SARIF, golden.JUnit)
 	return cmd
 }

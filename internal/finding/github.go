@@ -16,7 +16,7 @@ var (
 
 func (r Report) writeAnnotations(w io.Writer) error {
 	var text strings.Builder
-	for _, f := range r.Findings {
+	for i, f := range r.Findings {
 		fmt.Fprintf(&text, "::%s ", annotationCommands[f.Severity])
 		if file := r.fileOf(f); file != "" {
 			fmt.Fprintf(&text, "file=%s,", escapeProperty(file))
@@ -24,7 +24,7 @@ func (r Report) writeAnnotations(w io.Writer) error {
 				fmt.Fprintf(&text, "line=%d,", f.Line)
 			}
 		}
-		fmt.Fprintf(&text, "title=%s::%s\n", escapeProperty(string(f.Code)), escapeMessage(f.described()))
+		fmt.Fprintf(&text, "title=%s::%s\n", escapeProperty(string(f.Code)), escapeMessage(f.described(r.Details[i])))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -32,6 +32,8 @@ type Report struct {
 	Dir string
 	// Rules are the meanings of codes that are not in the catalogue.
 	Rules []Meaning
+	// Details are more lines for annotations and SARIF results, by the index of their finding.
+	Details map[int][]string
 }
 
 // Write writes the report. Only text is painted.

@@ -80,9 +80,9 @@ func (r Report) sarif() sarifLog {
 		rule.Configuration.Level = sarifLevels[m.Severity]
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, rule)
 	}
-	for _, f := range r.Findings {
+	for i, f := range r.Findings {
 		run.Results = append(run.Results, sarifResult{
-			RuleID: f.Code, Level: sarifLevels[f.Severity], Message: sarifText{escapeLinks(f.described())},
+			RuleID: f.Code, Level: sarifLevels[f.Severity], Message: sarifText{escapeLinks(f.described(r.Details[i]))},
 			Locations: []sarifLocation{r.location(f)},
 		})
 	}

@@ -34,8 +34,13 @@ func (f Finding) painted(palette color.Palette) string {
 }
 
 // described returns what is the matter and its fix, for formats that hold the position and the code apart.
-func (f Finding) described() string {
-	return Printable(joinParts(f.Subject(), f.Message)) + "\nfix: " + Printable(f.Fix)
+func (f Finding) described(details []string) string {
+	lines := append([]string{joinParts(f.Subject(), f.Message)}, details...)
+	lines = append(lines, "fix: "+f.Fix)
+	for i, line := range lines {
+		lines[i] = Printable(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func joinParts(parts ...string) string {

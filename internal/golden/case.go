@@ -23,20 +23,26 @@ func (c Case) input() string    { return filepath.Join(string(c), "input") }
 func (c Case) expected() string { return filepath.Join(string(c), "expected") }
 
 // Find returns the cases in and below the folders, each once. A folder without any is an error.
+// An expected/ alone makes a case too, so that one whose input/ was lost fails.
 func Find(dirs []string) ([]Case, error) {
 	var cases []Case
 	for _, dir := range dirs {
+		if !isFolder(dir) {
+			return nil, fmt.Errorf("%s is not a folder: name a case, or a folder of cases", dir)
+		}
 		before := len(cases)
 		err := fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
+			if err != nil {
 				return err
 			}
-			if path != "." && strings.HasPrefix(entry.Name(), ".") {
-				return fs.SkipDir
-			}
+			// A link may be a case, though the walk goes no further through it.
 			candidate := Case(filepath.Join(dir, path))
-			if info, err := os.Stat(candidate.input()); err == nil && info.IsDir() {
+			isHidden := path != "." && strings.HasPrefix(entry.Name(), ".")
+			isCase := !isHidden && (isFolder(candidate.input()) || isFolder(candidate.expected()))
+			if isCase {
 				cases = append(cases, candidate)
+			}
+			if entry.IsDir() && (isHidden || isCase) {
 				return fs.SkipDir
 			}
 			return nil
@@ -50,6 +56,11 @@ func Find(dirs []string) ([]Case, error) {
 	}
 	slices.Sort(cases)
 	return slices.Compact(cases), nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func (c Case) render() *render.Result {

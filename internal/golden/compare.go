@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/delta"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
+	"precast.dev/precast/internal/render"
 )
 
 // Verdict says how a render departs from what is expected.
@@ -33,6 +33,8 @@ type Difference struct {
 	Verdict Verdict
 	Subject string
 	Details []string
+	// Place is where it is expected, or else the input that caused it.
+	Place finding.Place
 }
 
 // Compare renders the case and returns its differences. The error is for expected files that cannot be read.
@@ -46,17 +48,28 @@ func (c Case) Compare() ([]Difference, error) {
 		return nil, err
 	}
 	result := c.render()
-	differences := compareFindings(expectedFindings, notable(result.Findings))
+	differences := c.compareFindings(expectedFindings, c.compared(result.Findings))
 	if result.Findings.Failed() && len(differences) > 0 {
 		return differences, nil // Every object is missing, and the findings say why.
+	}
+	return append(differences, compareObjects(expected, renderedObjects(result))...), nil
+}
+
+func renderedObjects(result *render.Result) objects {
+	sources := map[objectKey]*object.Object{}
+	for _, o := range result.Inputs {
+		sources[objectKey{id: o.ID}] = o
+	}
+	for _, o := range result.Generated {
+		sources[objectKey{target: o.Target, id: o.ID}] = o.Source
 	}
 	rendered := objects{}
 	for target, all := range manifests(result) {
 		for _, m := range all {
-			rendered.add(target, m.ID, m.Build())
+			rendered.add(target, m.ID, &entry{tree: m.Build(), from: sources[objectKey{target: target, id: m.ID}]})
 		}
 	}
-	return append(differences, compareObjects(expected, rendered)...), nil
+	return rendered
 }
 
 type objectKey struct {
@@ -73,14 +86,20 @@ func (k objectKey) String() string {
 	return k.id.String() + " in " + k.target
 }
 
-type objects map[objectKey]*node.Node
+// entry is an object's tree, and the document that a report points to for it.
+type entry struct {
+	tree *node.Node
+	from *object.Object
+}
 
-func (all objects) add(target string, id object.ID, n *node.Node) {
+type objects map[objectKey]*entry
+
+func (all objects) add(target string, id object.ID, e *entry) {
 	key := objectKey{target: target, id: id}
 	for all[key] != nil {
 		key.repeat++
 	}
-	all[key] = n
+	all[key] = e
 }
 
 func (c Case) readExpected() ([]*object.Object, error) {
@@ -98,7 +117,7 @@ func (c Case) expectedObjects() (objects, error) {
 	found, err := c.readExpected()
 	expected := objects{}
 	for _, o := range found {
-		expected.add(output.TargetOf(strings.TrimPrefix(o.File, filepath.ToSlash(c.expected()))), o.ID, o.Node)
+		expected.add(output.TargetOf(strings.TrimPrefix(o.File, filepath.ToSlash(c.expected()))), o.ID, &entry{tree: o.Node, from: o})
 	}
 	return expected, err
 }
@@ -112,31 +131,29 @@ func compareObjects(expected, rendered objects) []Difference {
 	}) {
 		switch want, got := expected[key], rendered[key]; {
 		case got == nil:
-			differences = append(differences, Difference{Verdict: Missing, Subject: key.String()})
+			differences = append(differences, Difference{Verdict: Missing, Subject: key.String(), Place: finding.At(want.from)})
 		case want == nil:
-			differences = append(differences, Difference{Verdict: Extra, Subject: key.String()})
-		case !node.Equal(want, got):
-			changed := Difference{Verdict: Changed, Subject: key.String()}
-			for _, change := range delta.Between(want, got) {
-				changed.Details = append(changed.Details, change.String())
-			}
-			differences = append(differences, changed)
+			differences = append(differences, Difference{Verdict: Extra, Subject: key.String(), Place: finding.At(got.from)})
+		case !node.Equal(want.tree, got.tree):
+			details := describeChanges(key.id, want.tree, got.tree)
+			differences = append(differences, Difference{Verdict: Changed, Subject: key.String(), Details: details, Place: finding.At(want.from)})
 		}
 	}
 	return differences
 }
 
-func compareFindings(expected []string, findings finding.List) []Difference {
+func (c Case) compareFindings(expected []string, findings finding.List) []Difference {
 	var differences []Difference
 	for _, f := range findings {
 		if i := slices.Index(expected, findingLine(f)); i >= 0 {
 			expected = slices.Delete(expected, i, i+1)
 		} else {
-			differences = append(differences, Difference{Verdict: Extra, Subject: findingLine(f), Details: []string{f.String()}})
+			differences = append(differences, Difference{Verdict: Extra, Subject: findingLine(f), Details: []string{f.String()}, Place: f.Place})
 		}
 	}
+	place := finding.Place{File: filepath.ToSlash(filepath.Join(c.expected(), findingsFile))}
 	for _, line := range expected {
-		differences = append(differences, Difference{Verdict: Missing, Subject: line})
+		differences = append(differences, Difference{Verdict: Missing, Subject: line, Place: place})
 	}
 	return differences
 }

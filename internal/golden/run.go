@@ -2,10 +2,7 @@ package golden
 
 import (
 	"fmt"
-	"io"
-	"strings"
 
-	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/parallel"
 )
 
@@ -25,40 +22,55 @@ func (o Outcome) Failed() bool { return o.Err != nil || len(o.Differences) > 0 &
 func Run(cases []Case, update bool) []Outcome {
 	return parallel.Map(cases, func(c Case) Outcome {
 		outcome := Outcome{Case: c}
+		if !isFolder(c.input()) {
+			outcome.Err = fmt.Errorf("%s is missing: restore it, or remove %s", c.input(), c.expected())
+			return outcome
+		}
 		outcome.Differences, outcome.Err = c.Compare()
-		if update {
-			outcome.Updated = outcome.Failed()
+		if update && outcome.Failed() {
 			outcome.Err = c.Update()
+			outcome.Updated = outcome.Err == nil
 		}
 		return outcome
 	})
 }
 
-// WriteText writes the outcomes for people.
-func WriteText(w io.Writer, outcomes []Outcome) error {
-	var text strings.Builder
-	failed := 0
-	for _, o := range outcomes {
-		switch {
-		case o.Failed():
-			failed++
-			fmt.Fprintf(&text, "FAIL    %s\n", o.Case)
-		case o.Updated:
-			fmt.Fprintf(&text, "updated %s\n", o.Case)
-		default:
-			fmt.Fprintf(&text, "ok      %s\n", o.Case)
-		}
-		if o.Err != nil {
-			fmt.Fprintf(&text, "  %v\n", o.Err)
-		}
-		for _, d := range o.Differences {
-			fmt.Fprintf(&text, "  %s %s\n", d.Verdict, finding.Printable(d.Subject))
-			for _, detail := range d.Details {
-				fmt.Fprintf(&text, "    %s\n", detail)
-			}
-		}
+type status string
+
+const (
+	passed  status = "passed"
+	failed  status = "failed"
+	updated status = "updated"
+)
+
+func (o Outcome) status() status {
+	switch {
+	case o.Failed():
+		return failed
+	case o.Updated:
+		return updated
 	}
-	fmt.Fprintf(&text, "%d passed, %d failed\n", len(outcomes)-failed, failed)
-	_, err := io.WriteString(w, text.String())
-	return err
+	return passed
+}
+
+type tally struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Updated int `json:"updated"`
+}
+
+func count(outcomes []Outcome) tally {
+	counts := map[status]int{}
+	for _, o := range outcomes {
+		counts[o.status()]++
+	}
+	return tally{Passed: counts[passed], Failed: counts[failed], Updated: counts[updated]}
+}
+
+func (t tally) String() string {
+	text := fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed)
+	if t.Updated > 0 {
+		text += fmt.Sprintf(", %d updated", t.Updated)
+	}
+	return text
 }

@@ -10,12 +10,15 @@ import (
 	"precast.dev/precast/internal/tree"
 )
 
+// streamFile is where Update puts the objects of a target.
+func streamFile(target string) string { return output.Folder(target) + ".yaml" }
+
 // Update makes the case expect what it renders now, a refusal included.
 func (c Case) Update() error {
 	result := c.render()
 	var files []tree.File
 	for target, all := range manifests(result) {
-		files = append(files, tree.File{Path: output.Folder(target) + ".yaml", Content: func() []byte {
+		files = append(files, tree.File{Path: streamFile(target), Content: func() []byte {
 			var stream []byte
 			for _, m := range all {
 				stream = output.Document(stream, m)
