@@ -5,10 +5,13 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build test lint bench fuzz example tools test-tools clean help
+.PHONY: build generate test lint bench fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+
+generate: ## Write the JSON Schemas and CRDs from the Go types
+	go run ./hack/schemagen
 
 # Go's test cache cannot see the sources of the commands that tests build and run.
 test: test-tools ## Install what the tests need, then run them

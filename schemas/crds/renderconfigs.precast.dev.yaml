@@ -1,0 +1,264 @@
+# Generated from the Go types by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: renderconfigs.precast.dev
+spec:
+  group: precast.dev
+  names:
+    plural: renderconfigs
+    singular: renderconfig
+    kind: RenderConfig
+    categories:
+    - precast
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: RenderConfig holds the settings of a render. There is at most one.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec holds the settings. Every one is optional.
+            type: object
+            properties:
+              ignore:
+                description: ignore lists the codes of warnings to silence.
+                type: array
+                items:
+                  type: string
+              rollouts:
+                description: rollouts holds settings for the Argo Rollouts installs.
+                type: object
+                properties:
+                  allowedScope:
+                    description: allowedScope is Any (the default), Cluster or Namespace.
+                    type: string
+                    enum:
+                    - Any
+                    - Cluster
+                    - Namespace
+                  clusterScopedNamespaces:
+                    description: clusterScopedNamespaces lists the exact namespaces that may hold a cluster-scoped manager. Empty allows any.
+                    type: array
+                    items:
+                      type: string
+                  env:
+                    description: env is added to each controller, unless its manager sets that name.
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - name
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          type: object
+                          properties:
+                            configMapKeyRef:
+                              type: object
+                              required:
+                              - key
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                            fieldRef:
+                              type: object
+                              required:
+                              - fieldPath
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                            fileKeyRef:
+                              type: object
+                              required:
+                              - volumeName
+                              - path
+                              - key
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                            resourceFieldRef:
+                              type: object
+                              required:
+                              - resource
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  type: string
+                            secretKeyRef:
+                              type: object
+                              required:
+                              - key
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                  image:
+                    description: image is the controller's image for managers that set none.
+                    type: string
+                  imagePullPolicy:
+                    description: imagePullPolicy is for managers that set none. The default is IfNotPresent.
+                    type: string
+                    enum:
+                    - Always
+                    - IfNotPresent
+                    - Never
+                    - ""
+                  openShiftPlugin:
+                    description: openShiftPlugin holds settings for the OpenShift Route traffic plugin.
+                    type: object
+                    properties:
+                      enabled:
+                        description: enabled adds the plugin, which the controller downloads at every start.
+                        type: boolean
+                      location:
+                        description: location replaces the plugin's download address.
+                        type: string
+                  serviceMonitor:
+                    description: serviceMonitor adds a Prometheus ServiceMonitor, whose CRD must be installed.
+                    type: boolean
+              set:
+                description: set seals the output with a ConfigMap, so that precast-shim may prune.
+                type: object
+                properties:
+                  name:
+                    description: name defaults to the RenderConfig's own.
+                    type: string
+                  namespace:
+                    description: namespace defaults to the RenderConfig's own, and then to "default".
+                    type: string
+              shard:
+                description: "shard is I/N, counted from 0: render only that share of the clusters."
+                type: string
+              shim:
+                description: shim holds settings for generated objects that run precast-shim.
+                type: object
+                properties:
+                  image:
+                    description: image is precast-shim's image. Left out, it is precast-shim:<version>, with a warning.
+                    type: string
+              strict:
+                description: strict makes warnings fail the render.
+                type: boolean
+              sveltos:
+                description: sveltos holds settings for the Sveltos agents.
+                type: object
+                properties:
+                  agent:
+                    description: agent holds settings for sveltos-agent.
+                    type: object
+                    properties:
+                      image:
+                        description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+                        type: string
+                      nats:
+                        description: nats must equal the classifier's --enable-nats-watcher.
+                        type: boolean
+                      patchConfigMap:
+                        description: patchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
+                        type: string
+                  allowUntestedVersion:
+                    description: allowUntestedVersion permits a version above v1.14 in Deployments mode.
+                    type: boolean
+                  applier:
+                    description: applier holds settings for sveltos-applier, which runs in pull-mode clusters.
+                    type: object
+                    properties:
+                      image:
+                        description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+                        type: string
+                      patchConfigMap:
+                        description: patchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
+                        type: string
+                  azureIdentity:
+                    description: "azureIdentity gives the agents of Azure clusters a token: None (the default), WebhookLabel, or ProjectedToken, which needs no webhook."
+                    type: string
+                    enum:
+                    - None
+                    - WebhookLabel
+                    - ProjectedToken
+                  driftDetection:
+                    description: driftDetection holds settings for drift-detection-manager.
+                    type: object
+                    properties:
+                      clusterSelector:
+                        description: clusterSelector is a label selector that limits which clusters get one.
+                        type: string
+                      enabled:
+                        description: enabled gives clusters a drift-detection-manager.
+                        type: boolean
+                      image:
+                        description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+                        type: string
+                      patchConfigMap:
+                        description: patchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
+                        type: string
+                  mode:
+                    description: mode is Deployments (the default), which emits the agents, or Overrides, which emits patch ConfigMaps for the agents that Sveltos builds.
+                    type: string
+                    enum:
+                    - Deployments
+                    - Overrides
+                  namespace:
+                    description: namespace is where Sveltos is installed. The default is projectsveltos.
+                    type: string
+                  newClusters:
+                    description: newClusters lists KIND/NS/NAME patterns of clusters that may go unpinned once an Adoption has agents. A * matches within one part.
+                    type: array
+                    items:
+                      type: string
+                  overridePolicy:
+                    description: overridePolicy is Replace (the default), where a cluster's own patches hide the global ones as in Sveltos, or Merge, where they follow them.
+                    type: string
+                    enum:
+                    - Replace
+                    - Merge
+                  placement:
+                    description: placement is Management (the default), for agents in the management cluster, or Managed, for agents in their own clusters. Pull mode is always Managed.
+                    type: string
+                    enum:
+                    - Management
+                    - Managed
+                  registry:
+                    description: registry replaces docker.io in the built-in images. It may have a port and a path.
+                    type: string
+                  version:
+                    description: version must equal the installed Sveltos release. The default, v1.14.0, never changes.
+                    type: string
+              target:
+                description: "target is the cluster to render for: SveltosCluster/NS/NAME or Cluster/NS/NAME. Empty means the management cluster."
+                type: string
+          status:
+            description: status is ignored, so that a live export is ordinary input.
+            x-kubernetes-preserve-unknown-fields: true
