@@ -1,0 +1,56 @@
+package main
+
+import (
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"precast.dev/precast/internal/scaffold"
+)
+
+func init() { moreCommands = append(moreCommands, newInit) }
+
+func newInit() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write a working set-up for kustomize, kpt, Argo CD or CI",
+		Long: `Write a working set-up in DIR, or in the working directory, and print the next steps.
+Inputs that are already there are used, a RenderConfig too. No file is replaced: init writes all or nothing.
+
+On a fleet that already runs, a second agent for one cluster breaks Sveltos, so a new RenderConfig is in Overrides mode.`,
+		Example: `  precast init kustomize fleet/
+  precast init ci --inputs fleet/`,
+	}
+	var inputs string
+	ci := newInitHost("ci", "Write a GitHub Actions workflow in the repository whose top is DIR", "--inputs fleet/",
+		func(dir string) (*scaffold.Plan, error) { return scaffold.CI(dir, inputs) })
+	ci.Flags().StringVar(&inputs, "inputs", "", "the fleet's `folder`, from DIR (default: where its clusters and RenderConfig are)")
+	cmd.AddCommand(ci,
+		newInitHost("kustomize", "Write a kustomization that runs precast, and fails if it is skipped", "fleet/", scaffold.Kustomize),
+		newInitHost("kpt", "Write a kpt package that runs precast", "fleet/", scaffold.Kpt),
+		newInitHost("argocd", "Write an Argo CD Application and the plugin's sidecar", "fleet/", scaffold.ArgoCD))
+	return cmd
+}
+
+func newInitHost(host, short, example string, plan func(dir string) (*scaffold.Plan, error)) *cobra.Command {
+	return &cobra.Command{
+		Use:     host + " [DIR]",
+		Short:   short,
+		Example: "  precast init " + host + " " + example,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir := "."
+			if len(args) > 0 {
+				dir = filepath.Clean(args[0])
+			}
+			p, err := plan(dir)
+			if err != nil {
+				return err
+			}
+			if err := p.Write(); err != nil {
+				return err
+			}
+			return writeFailure(p.Describe(cmd.OutOrStdout()))
+		},
+	}
+}
