@@ -1,6 +1,7 @@
 package sveltos
 
 import (
+	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/patch"
@@ -20,6 +21,7 @@ type component struct {
 	// imagePatch and webhookLabel carry out settings that Sveltos has no flag for. Either may be nil.
 	imagePatch, webhookLabel *namedPatch
 	tokenPatches             parallel.Cache[tokenSlots, []*namedPatch]
+	templateHistories        parallel.Cache[templateID, []generate.Step]
 	// global is nil where no ConfigMap of global patches is set.
 	global *patchSet
 }

@@ -31,6 +31,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	out.Findings.Add(coverageWarnings(agents, library)...)
 	out.Findings.Add(azureWarnings(agents)...)
 	out.Objects = objectsOf(agents)
+	out.Patches = append(out.Patches, library.inventory)
 	if settings.Mode == schemas.ModeOverrides {
 		out.Add(overridesFor(agents, settings))
 		// The version shows only in an image that is given without a tag.

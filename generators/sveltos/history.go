@@ -1,23 +1,33 @@
 package sveltos
 
 import (
+	"maps"
+	"slices"
+
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 )
 
+// templateID tells the templates of one component apart.
+type templateID struct {
+	kind    string
+	managed bool
+}
+
 // history builds an object again, one cause at a time.
 func (a *instance) history(p *part) []generate.Step {
-	steps := a.templateHistory(p)
+	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.managed}, func() []generate.Step { return a.templateHistory(p) }))
 	unpatched := a.unpatched(p)
 	if p.companion == nil {
 		steps = append(steps, a.clusterHistory(unpatched)...)
 	}
 	current := unpatched
 	for _, applied := range p.applied {
-		current = replay(applied, current, unpatched)
-		steps = append(steps, generate.Step{Cause: applied.cause, Node: current})
+		before := current
+		current = replay(applied, before, unpatched)
+		steps = append(steps, generate.Step{Cause: applied.cause, Node: current, Wrote: written(applied, before, current)})
 	}
 	for i := range steps {
 		steps[i].Node = asStored(steps[i].Node)
@@ -34,6 +44,12 @@ func (a *instance) templateHistory(p *part) []generate.Step {
 	record(generate.Cause{Kind: generate.ByDefault, Name: "of " + a.kind.name})
 	v.version = final.version
 	record(a.settings.cause("version"))
+	if a.settings.in.Settings.Sveltos.Version != "" {
+		// A setting that repeats the default still decides the fields that follow it.
+		last, other := &steps[len(steps)-1], v
+		other.version += "-other"
+		last.Wrote = differing(last.Node, a.templateOf(p, other))
+	}
 	v.namespace = final.namespace
 	record(a.settings.cause("namespace"))
 	v.registry = final.registry
@@ -65,6 +81,31 @@ func (a *instance) clusterHistory(unpatched *node.Node) []generate.Step {
 	}
 	if a.cluster.provider != "" {
 		steps = append(steps, input(a.cluster.identityField("provider"), unpatched))
+	}
+	return steps
+}
+
+// overrideHistory fills the agent's override ConfigMap again, one patch at a time.
+func (a *instance) overrideHistory(configMap *node.Node) []generate.Step {
+	steps := []generate.Step{{Cause: a.settings.cause("mode"), Node: node.Without(configMap, "data")}}
+	done := map[string]string{}
+	for _, p := range a.parts {
+		var data map[string]string
+		record := func(cause generate.Cause, applied []*namedPatch) {
+			data = a.keysFor(&part{companion: p.companion, applied: applied})
+			maps.Copy(data, done)
+			if len(data) > 0 {
+				steps = append(steps, generate.Step{Cause: cause, Node: node.With(configMap, node.StringMap(data), "data")})
+			}
+		}
+		if p.companion == nil && a.cluster.provider != "" {
+			place := a.cluster.identityField("provider")
+			record(generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, nil)
+		}
+		for i, applied := range p.applied {
+			record(applied.cause, p.applied[:i+1])
+		}
+		maps.Copy(done, data)
 	}
 	return steps
 }

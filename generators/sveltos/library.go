@@ -139,11 +139,7 @@ func (l *library) compile(source *object.Object) *patchSet {
 		return set
 	}
 	for _, key := range slices.Sorted(maps.Keys(typed.Data)) {
-		cause := generate.Cause{
-			Kind:  generate.ByPatch,
-			Name:  fmt.Sprintf("%s/%s[%s]", source.Namespace, source.Name, key),
-			Place: finding.At(source, "data", key),
-		}
+		cause := keyCause(source, key)
 		compiled, err := patch.Parse(typed.Data[key])
 		if err != nil {
 			l.findings.Add(patchFinding(finding.InvalidPatch, cause.Place, "", err))
@@ -152,6 +148,14 @@ func (l *library) compile(source *object.Object) *patchSet {
 		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})
 	}
 	return set
+}
+
+func keyCause(source *object.Object, key string) generate.Cause {
+	return generate.Cause{
+		Kind:  generate.ByPatch,
+		Name:  fmt.Sprintf("%s/%s[%s]", source.Namespace, source.Name, key),
+		Place: finding.At(source, "data", key),
+	}
 }
 
 // patchFinding turns an error of the patch package into a finding at the patch's key.

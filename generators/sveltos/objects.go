@@ -39,6 +39,7 @@ func (a *instance) object(p *part) *generate.Object {
 		Shape:     a.shape(p),
 		Build:     func() *node.Node { return a.build(p) },
 		History:   func() []generate.Step { return a.history(p) },
+		Outcomes:  func() []generate.Outcome { return a.outcomes(p) },
 	}
 	if a.managed {
 		o.Target = a.cluster.String()
@@ -91,10 +92,11 @@ func sharedNamespace(first generate.Object, other *generate.Object) generate.Obj
 	shared.History = func() []generate.Step {
 		steps, base := first.History(), first.Build()
 		for _, step := range other.History() {
-			steps = append(steps, generate.Step{Cause: step.Cause, Node: withMetadataOf(base, step.Node)})
+			steps = append(steps, generate.Step{Cause: step.Cause, Node: withMetadataOf(base, step.Node), Wrote: step.Wrote})
 		}
 		return steps
 	}
+	shared.Outcomes = func() []generate.Outcome { return append(first.Outcomes(), other.Outcomes()...) }
 	return shared
 }
 

@@ -41,6 +41,7 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 	var refused groups[*override]
 	var unapplied []*instance
 	emitted := map[string]bool{}
+	mode := func() generate.Cause { return s.cause("mode") }
 	for i, o := range overrides {
 		a := agents[i]
 		if o == nil {
@@ -51,12 +52,14 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 		}
 		if !emitted[o.name] {
 			emitted[o.name] = true
-			out.Objects = append(out.Objects, o.configMap(s))
+			out.Objects = append(out.Objects, o.configMap(a))
 		}
 		out.Edits = append(out.Edits, generate.Edit{
 			Object: a.cluster.ID,
 			Path:   node.Path{"metadata", "annotations", a.overrideAnnotation},
 			Value:  node.String(s.Namespace + "/" + o.name),
+			Cause:  mode,
+			Refers: configMapID(s.Namespace, o.name),
 		})
 		if a.cluster.IsLocalConfig() || s.in.GeneratedOnly {
 			unapplied = append(unapplied, a)
@@ -135,12 +138,16 @@ func (a *instance) keysFor(p *part) map[string]string {
 	return keys
 }
 
-func (o *override) configMap(s *settings) *generate.Object {
-	return generate.New(s.in.Config, &corev1.ConfigMap{
+// configMap returns the override, with the history that it has for one of its agents.
+func (o *override) configMap(a *instance) *generate.Object {
+	s := a.settings
+	generated := generate.New(s.in.Config, &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
 		ObjectMeta: metav1.ObjectMeta{Name: o.name, Namespace: s.Namespace},
 		Data:       o.data,
 	})
+	generated.History = func() []generate.Step { return a.overrideHistory(generated.Build()) }
+	return generated
 }
 
 func (o *override) refusal(agents []*instance) finding.Finding {

@@ -59,12 +59,15 @@ type Output struct {
 	Objects  []*Object
 	Edits    []Edit
 	Findings finding.List
+	// Patches each list patches among the inputs, whether or not an object reads them.
+	Patches []func() []Patch
 }
 
 // Add takes in another output.
 func (out *Output) Add(other Output) {
 	out.Objects = append(out.Objects, other.Objects...)
 	out.Edits = append(out.Edits, other.Edits...)
+	out.Patches = append(out.Patches, other.Patches...)
 	out.Findings.Add(other.Findings...)
 }
 
@@ -74,4 +77,8 @@ type Edit struct {
 	// Path holds keys only, since list indices do not last.
 	Path  node.Path
 	Value *node.Node
+	// Cause, if set, tells what calls for the edit.
+	Cause func() Cause
+	// Refers is the generated object that Value names, if any.
+	Refers object.ID
 }

@@ -26,6 +26,8 @@ type Object struct {
 	Build func() *node.Node
 	// History, if set, builds the tree again one cause at a time. The last step equals Build.
 	History func() []Step
+	// Outcomes, if set, tells what became of each patch that was meant for objects like this one.
+	Outcomes func() []Outcome
 }
 
 // New returns the generated object for a typed Kubernetes object, which has its apiVersion and kind set.
@@ -38,6 +40,8 @@ func New(source *object.Object, typed any) *Object {
 type Step struct {
 	Cause Cause
 	Node  *node.Node
+	// Wrote are fields of Node that the cause is known to write, even with the value that they had.
+	Wrote []node.Path
 }
 
 // Cause is something that gives fields their values.
@@ -57,6 +61,7 @@ const (
 	BySetting CauseKind = "setting"
 	ByInput   CauseKind = "input"
 	ByPatch   CauseKind = "patch"
+	ByMark    CauseKind = "mark"
 )
 
 // String returns the cause for people.

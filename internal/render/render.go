@@ -50,6 +50,9 @@ type Result struct {
 	// Generated are the objects of every target and shard, in order.
 	Generated []*generate.Object
 	Findings  finding.List
+	// Edits and Patches are the generators' own, kept to explain the result.
+	Edits   []generate.Edit
+	Patches []func() []generate.Patch
 	selection
 	generatedOnly bool
 }
@@ -67,7 +70,7 @@ func Run(objects []*object.Object, opts Options) *Result {
 		out.Add(generator.Generate(in))
 	}
 	slices.SortFunc(out.Objects, compareGenerated)
-	result.Generated = out.Objects
+	result.Generated, result.Edits, result.Patches = out.Objects, out.Edits, out.Patches
 	result.Inputs = edited(result.Inputs, out.Edits, &findings)
 
 	findings.Add(out.Findings...)

@@ -1,0 +1,149 @@
+package sveltos
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/patch"
+)
+
+// outcomes tells what became of each global patch, and each of the cluster's own, for one object.
+func (a *instance) outcomes(p *part) []generate.Outcome {
+	candidates := a.global.all()
+	if a.override != a.global {
+		candidates = slices.Concat(candidates, a.override.all())
+	}
+	outcomes, unpatched := make([]generate.Outcome, len(candidates)), a.unpatched(p)
+	for i, candidate := range candidates {
+		o := generate.Outcome{Cause: candidate.cause, Fate: generate.Applied}
+		if !slices.Contains(p.applied, candidate) {
+			o.Fate, o.Why = a.fateOfUnapplied(p, candidate, unpatched)
+			o.Otherwise = func() (generate.Step, bool) { return a.otherwise(p, candidate) }
+		}
+		outcomes[i] = o
+	}
+	return outcomes
+}
+
+func (a *instance) fateOfUnapplied(p *part, candidate *namedPatch, unpatched *node.Node) (generate.Fate, func() generate.Reason) {
+	because := func(format string, args ...any) func() generate.Reason {
+		return func() generate.Reason { return generate.Reason{Message: fmt.Sprintf(format, args...)} }
+	}
+	failed := slices.IndexFunc(p.failures, func(f failure) bool { return f.patch == candidate })
+	switch {
+	case failed >= 0:
+		return generate.Failed, because("%s", patchFinding(p.failures[failed].code, finding.Place{}, "", p.failures[failed].err).Message)
+	case candidate.Mismatch(unpatched) != "":
+		return generate.Unmatched, func() generate.Reason { return mismatch(candidate, a.unpatched(p)) }
+	case slices.Contains(p.void, candidate):
+		deleter := p.void[slices.IndexFunc(p.void, (*namedPatch).DeletesObject)]
+		return generate.Voided, because("%s deletes the whole object, so Sveltos deploys it unpatched", deleter.cause.Name)
+	case !slices.Contains(a.patches(), candidate):
+		return generate.Hidden, because("the override %s replaces the global patches", a.override.source)
+	}
+	return generate.Unmatched, func() generate.Reason { return a.lateMismatch(p, candidate) }
+}
+
+// lateMismatch is for a target that matches the unpatched object, but not the object at the patch's turn.
+func (a *instance) lateMismatch(p *part, candidate *namedPatch) generate.Reason {
+	unpatched, order := a.unpatched(p), a.patches()
+	current, turn := unpatched, slices.Index(order, candidate)
+	var reason generate.Reason
+	for _, applied := range p.applied {
+		if slices.Index(order, applied) > turn {
+			break
+		}
+		matched := candidate.Mismatch(current) == ""
+		if current = replay(applied, current, unpatched); matched && candidate.Mismatch(current) != "" {
+			reason = mismatch(candidate, current)
+			reason.Message += " after " + applied.cause.String()
+		}
+	}
+	return reason
+}
+
+func mismatch(p *namedPatch, n *node.Node) generate.Reason {
+	part := p.Mismatch(n)
+	r := generate.Reason{Part: string(part), Wanted: p.Target().Value(part)}
+	r.Found = foundFor(part, r.Wanted, object.New(n))
+	r.Message = fmt.Sprintf("target.%s is %q, but the object has %s", part, r.Wanted, cmp.Or(r.Found, "none"))
+	return r
+}
+
+func foundFor(part patch.TargetPart, wanted string, o *object.Object) string {
+	switch part {
+	case patch.PartGroup:
+		return o.Group
+	case patch.PartVersion:
+		return o.APIVersion[strings.Index(o.APIVersion, "/")+1:]
+	case patch.PartKind:
+		return o.Kind
+	case patch.PartNamespace:
+		return o.Namespace
+	case patch.PartName:
+		return o.Name
+	case patch.PartLabelSelector:
+		return unmet(wanted, o, "label")
+	}
+	return unmet(wanted, o, "annotation")
+}
+
+// unmet returns what the object has for each requirement of the selector that it fails.
+func unmet(selector string, o *object.Object, noun string) string {
+	present := object.Labels{Node: node.Get(o.Node, "metadata", noun+"s")}
+	requirements, _ := labels.ParseToRequirements(selector) // It compiled with the patch.
+	var found []string
+	for _, r := range requirements {
+		switch value, has := present.Lookup(r.Key()); {
+		case r.Matches(present):
+		case has:
+			found = append(found, r.Key()+"="+value)
+		default:
+			found = append(found, "no "+noun+" "+r.Key())
+		}
+	}
+	return strings.Join(slices.Compact(found), " and ")
+}
+
+func (a *instance) otherwise(p *part, candidate *namedPatch) (generate.Step, bool) {
+	before := a.build(p)
+	after, err := candidate.Apply(before, a.unpatched(p))
+	if err != nil || candidate.DeletesObject() {
+		return generate.Step{}, false
+	}
+	return generate.Step{Cause: candidate.cause, Node: asStored(after), Wrote: written(candidate, before, after)}, true
+}
+
+// inventory lists the keys of the ConfigMaps that are referred to, and the patches in those that are not.
+func (l *library) inventory() []generate.Patch {
+	var all []generate.Patch
+	for _, id := range slices.SortedFunc(maps.Keys(l.configMaps), object.Compare) {
+		source, set := l.configMaps[id], l.compiled[id]
+		data := maps.Collect(node.Fields(node.Get(source.Node, "data")))
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			cause := keyCause(source, key)
+			if set != nil {
+				compiled := slices.ContainsFunc(set.patches, func(p *namedPatch) bool { return p.cause == cause })
+				all = append(all, generate.Patch{Cause: cause, Invalid: !compiled})
+			} else if looksLikePatch(source, node.Text(data[key])) {
+				all = append(all, generate.Patch{Cause: cause, Unreferenced: true})
+			}
+		}
+	}
+	return all
+}
+
+// looksLikePatch doubts a bare strategic merge, since any manifest kept in a ConfigMap reads as one.
+func looksLikePatch(source *object.Object, text string) bool {
+	p, err := patch.Parse(text)
+	return err == nil && (!p.IsLegacy() || !p.IsMerge() || slices.ContainsFunc(kinds, func(k *kind) bool { return k.chartConfigMap == source.Name }))
+}

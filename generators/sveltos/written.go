@@ -1,0 +1,52 @@
+package sveltos
+
+import (
+	"slices"
+
+	"precast.dev/precast/internal/node"
+)
+
+// mergeKeys are the fields by which a strategic merge picks a list item, and does not mean to write.
+var mergeKeys = []string{"name", "mountPath", "devicePath", "containerPort", "port", "protocol", "ip", "topologyKey"}
+
+// written returns the fields that a patch wrote, even with the value that they had.
+// Trees share whatever an edit leaves alone, so those are the scalars that are new by address.
+func written(p *namedPatch, before, after *node.Node) []node.Path {
+	kept := map[*node.Node]bool{}
+	eachScalar(before, nil, func(_ node.Path, n *node.Node) { kept[n] = true })
+	var paths []node.Path
+	eachScalar(after, nil, func(path node.Path, n *node.Node) {
+		if !kept[n] && (!p.IsMerge() || !isMergeKey(after, path)) {
+			paths = append(paths, slices.Clone(path))
+		}
+	})
+	return paths
+}
+
+func isMergeKey(root *node.Node, path node.Path) bool {
+	last := len(path) - 1
+	return last >= 2 && slices.Contains(mergeKeys, path[last]) && node.IsList(node.Get(root, path[:last-1]...))
+}
+
+// differing returns the scalars of n that other does not have in the same place.
+func differing(n, other *node.Node) []node.Path {
+	var paths []node.Path
+	eachScalar(n, nil, func(path node.Path, scalar *node.Node) {
+		if !node.Equal(scalar, node.Get(other, path...)) {
+			paths = append(paths, slices.Clone(path))
+		}
+	})
+	return paths
+}
+
+func eachScalar(n *node.Node, path node.Path, visit func(node.Path, *node.Node)) {
+	if node.IsScalar(n) {
+		visit(path, n)
+	}
+	for key, value := range node.Fields(n) {
+		eachScalar(value, path.Child(key), visit)
+	}
+	for i, item := range node.Items(n) {
+		eachScalar(item, path.Index(i), visit)
+	}
+}
