@@ -20,11 +20,10 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func run(t *testing.T, dir string, args ...string) string {
+func run(t *testing.T, dir string, args ...string) {
 	t.Helper()
-	out, err := repository(dir).git("", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	_, err := repository(dir).git("", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
 	check(t, err)
-	return strings.TrimSpace(string(out))
 }
 
 // newRepository commits files and symlinks, then removes gone/ and edits fleet/a.yaml.

@@ -87,14 +87,17 @@ func TestCompare(t *testing.T) {
 		"equal":           {everywhereWith(getPods), everywhereWith(getPods), nil},
 		"reordered rules": {everywhereWith(rule(core, "pods, secrets", "get, list")), everywhereWith(rule(core, "secrets", "list, get") + rule(core, "pods", "list, get")), nil},
 		"unbound role":    {"", clusterRole("name: r", getPods), nil},
-		"grouped": {"", everywhereWith(rule(core, "pods", "list, get") + rule("apps", "deployments/scale", "get, list") + rule(core, "secrets", "get")),
-			[]string{"+get on secrets in all namespaces", "+get, list on deployments.apps/scale, pods in all namespaces"}},
+		"grouped": {
+			"", everywhereWith(rule(core, "pods", "list, get") + rule("apps", "deployments/scale", "get, list") + rule(core, "secrets", "get")),
+			[]string{"+get on secrets in all namespaces", "+get, list on deployments.apps/scale, pods in all namespaces"},
+		},
 		"namespaces grouped":  {"", within("b", getPods) + within("a", getPods), []string{"+get on pods in a, b"}},
 		"ClusterRole to Role": {everywhereWith(getPods), within("a", getPods), []string{"-get on pods in all namespaces except a"}},
 		"a RoleBinding grants no nodes or URLs": {
 			everywhereWith(rule(core, "nodes", "get") + "{nonResourceURLs: [/metrics], verbs: [get]}"),
 			clusterRole("name: r", rule(core, "nodes", "get")+"{nonResourceURLs: [/metrics], verbs: [get]}") + binding("a", "r", app),
-			[]string{"-get on URL /metrics cluster-wide", "-get on nodes cluster-wide"}},
+			[]string{"-get on URL /metrics cluster-wide", "-get on nodes cluster-wide"},
+		},
 		"wildcard covers":       {everywhereWith(rule("'*'", "'*'", "'*'")), everywhereWith(rule("'*'", "'*'", "'*'")) + within("a", getPods), nil},
 		"wildcard implies":      {"", everywhereWith(rule("'*'", "'*'", "'*'") + getPods), []string{"+every verb on every resource in all namespaces"}},
 		"wildcard narrowed":     {within("a", rule(core, "pods", "'*'")), within("a", getPods), []string{"-every verb on pods in a, apart from narrower rights that stay"}},
@@ -103,20 +106,29 @@ func TestCompare(t *testing.T) {
 		"names": {
 			within("a", `{apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [k, l]}`),
 			within("a", `{apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [l, p, m]}`),
-			[]string{"+get on secrets named m, p in a", "-get on secrets named k in a"}},
-		"URL prefix": {everywhereWith("{nonResourceURLs: ['/healthz/*'], verbs: [get]}"), everywhereWith("{nonResourceURLs: ['/healthz/*', /healthz/etcd, /healthz], verbs: [get]}"),
-			[]string{"+get on URL /healthz cluster-wide"}},
+			[]string{"+get on secrets named m, p in a", "-get on secrets named k in a"},
+		},
+		"URL prefix": {
+			everywhereWith("{nonResourceURLs: ['/healthz/*'], verbs: [get]}"), everywhereWith("{nonResourceURLs: ['/healthz/*', /healthz/etcd, /healthz], verbs: [get]}"),
+			[]string{"+get on URL /healthz cluster-wide"},
+		},
 		"unseen role":            {"", binding("a", "other", "{kind: User, name: dev}"), []string{"User/dev +whatever ClusterRole other grants in a"}},
 		"bound to edit":          {"", binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a"}},
 		"view to edit":           {binding("a", "view", app), binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a, apart from narrower rights that stay"}},
 		"spellings of a subject": {binding("a", "view", "{kind: ServiceAccount, name: app}"), binding("a", "view", "{kind: User, name: 'system:serviceaccount:a:app'}"), nil},
-		"a group covers its accounts": {binding("a", "view", app), binding("a", "view", "{kind: Group, name: 'system:serviceaccounts:a'}"),
-			[]string{"Group/system:serviceaccounts:a +whatever ClusterRole view grants in a"}},
+		"a group covers its accounts": {
+			binding("a", "view", app), binding("a", "view", "{kind: Group, name: 'system:serviceaccounts:a'}"),
+			[]string{"Group/system:serviceaccounts:a +whatever ClusterRole view grants in a"},
+		},
 		"aggregation in a cycle": {nested, nested + clusterRole("name: part, labels: {to: mid}", getPods), []string{"+get on pods in all namespaces"}},
-		"an aggregate's own rules are void": {"", aggregate("name: top", "to: top") + binding("a", "top", app),
-			[]string{"+whatever any other ClusterRole that matches {to=top} grants in a"}},
-		"aggregates into edit": {binding("a", "admin", app), binding("a", "admin", app) + clusterRole("name: part, labels: {"+aggregateTo+"edit: 'true'}", getPods),
-			[]string{"+get on pods in a", "holders of ClusterRole admin +get on pods where it is bound", "holders of ClusterRole edit +get on pods where it is bound"}},
+		"an aggregate's own rules are void": {
+			"", aggregate("name: top", "to: top") + binding("a", "top", app),
+			[]string{"+whatever any other ClusterRole that matches {to=top} grants in a"},
+		},
+		"aggregates into edit": {
+			binding("a", "admin", app), binding("a", "admin", app) + clusterRole("name: part, labels: {"+aggregateTo+"edit: 'true'}", getPods),
+			[]string{"+get on pods in a", "holders of ClusterRole admin +get on pods where it is bound", "holders of ClusterRole edit +get on pods where it is bound"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			before, after := parse(t, c.before), parse(t, c.after)
