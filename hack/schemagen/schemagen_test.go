@@ -104,7 +104,7 @@ func TestVerdicts(t *testing.T) {
 	)
 	validate := compile(t, "precast")
 	for name, c := range map[string]struct{ document, complaint string }{
-		"misspelt field":        {config + "spec: {sveltos: {verison: v1.14.0}}", "'verison' not allowed"},
+		"misspelt field":        {config + "spec: {sveltos: {versin: v1.14.0}}", "'versin' not allowed"},
 		"misspelt inline field": {config + "spec: {sveltos: {agent: {imag: a}}}", "'imag' not allowed"},
 		"misspelt metadata":     {config + "metadata: {lables: {}}", "'lables' not allowed"},
 		"misspelt value":        {config + "spec: {sveltos: {mode: Override}}", "'Deployments', 'Overrides'"},
