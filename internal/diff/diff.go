@@ -38,7 +38,7 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	}
 
 	report := &Report{Entries: []Entry{}, Rights: []RightsEntry{}}
-	report.predictAgents(before, after)
+	showsAgents := report.predictAgents(before, after)
 	if opts.Target != "" && !before.has(opts.Target) && !after.has(opts.Target) {
 		return nil, after.findings, fmt.Errorf("neither side has objects for the target %s: name a cluster that runs its agents itself", opts.Target)
 	}
@@ -49,7 +49,7 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 		report.keepSharedTargets(before, after)
 	}
 	report.noteForms(before, after, opts)
-	report.compare(before.items, after.items)
+	report.compare(before.items, after.items, showsAgents)
 	return report, after.findings, nil
 }
 
@@ -107,8 +107,8 @@ func (r *Report) noteForms(before, after *side, opts Options) {
 	}
 }
 
-func (r *Report) compare(before, after []*item) {
-	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(!r.AgentsUnknown) })
+func (r *Report) compare(before, after []*item, foldsOverrides bool) {
+	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(foldsOverrides) })
 	var changed []*outcome
 	for _, o := range outcomes {
 		r.count(o)

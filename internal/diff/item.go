@@ -65,11 +65,6 @@ func (it *item) tree() *node.Node {
 	return parse(it.json)
 }
 
-func parse(json []byte) *node.Node {
-	n, _ := node.FromJSON(json) // It was written by node.JSON.
-	return n
-}
-
 func (it *item) isForCluster() bool { return it.cluster.Kind != "" }
 func (it *item) isAgent() bool      { return it.isForCluster() && it.Is("apps", "Deployment") }
 func (it *item) isRBAC() bool       { return it.Group == "rbac.authorization.k8s.io" }

@@ -19,7 +19,8 @@ func (it *item) isOverride() bool {
 }
 
 // predictAgents gives a rendered side in Overrides mode the agents that Sveltos would build from it.
-func (r *Report) predictAgents(before, after *side) {
+// It reports whether there are agents to show the overrides' effect on.
+func (r *Report) predictAgents(before, after *side) bool {
 	before.noticeOverrides(after)
 	after.noticeOverrides(before)
 	for _, sides := range [][2]*side{{before, after}, {after, before}} {
@@ -31,17 +32,18 @@ func (r *Report) predictAgents(before, after *side) {
 		if obstacle := s.predict(other); obstacle != "" {
 			r.AgentsUnknown, r.Notes = true, nil
 			r.note("The effect on the agents cannot be shown: the %s side is rendered in Overrides mode, and %s. Compare the inputs instead.", s.role, obstacle)
-			before.dropAgents(func(*item) bool { return true })
-			after.dropAgents(func(*item) bool { return true })
-			return
+			dropAgents(before, after, func(*item) bool { return true })
+			return false
 		}
 		if other.Form == Inputs {
+			local := clustersWhere(other.plain, (*object.Object).IsLocalConfig)
+			dropAgents(before, after, func(it *item) bool { return local[it.cluster] }) // No rendered side holds those.
 			r.note("The %s side's agents are predicted from its overrides, for the Sveltos install that the %s side describes.", s.role, other.role)
-		} else {
-			r.note("The agents are predicted from the overrides. Rendered output does not show Sveltos' version, registry or placement, " +
-				"drift agents without an override, or global patches under other names than the chart's. Compare the inputs to see those.")
+		} else if s == after || !after.overrides {
+			r.keepCertainAgents(before, after)
 		}
 	}
+	return true
 }
 
 // noticeOverrides recognises the output of a fleet in which no cluster needs an override.
@@ -53,8 +55,11 @@ func (s *side) noticeOverrides(other *side) {
 
 func isCluster(o *object.Object) bool { return agent.IsCluster(o.ID) }
 
-func (s *side) dropAgents(unwanted func(*item) bool) {
-	s.items = slices.DeleteFunc(s.items, func(it *item) bool { return it.isForCluster() && unwanted(it) })
+// dropAgents leaves agents out of both sides, with all that is generated beside them.
+func dropAgents(before, after *side, unwanted func(*item) bool) {
+	for _, s := range []*side{before, after} {
+		s.items = slices.DeleteFunc(s.items, func(it *item) bool { return it.isForCluster() && unwanted(it) })
+	}
 }
 
 // predict adds the side's agents, or says what prevents it.
@@ -70,15 +75,6 @@ func (s *side) predict(other *side) (obstacle string) {
 		return "its overrides are incomplete or do not apply"
 	}
 	s.items = append(s.items, predictedItems(result)...)
-	if other.Form == Inputs {
-		local := clustersWhere(other.plain, (*object.Object).IsLocalConfig)
-		for _, either := range []*side{s, other} {
-			either.dropAgents(func(it *item) bool { return local[it.cluster] }) // No rendered side holds those.
-		}
-		return ""
-	}
-	withDrift := clustersWhere(slices.Concat(s.plain, other.plain), func(o *object.Object) bool { return o.Annotation(agent.DriftOverrideAnnotation) != "" })
-	s.dropAgents(func(it *item) bool { return it.isDrift() && !withDrift[it.cluster] })
 	return ""
 }
 
@@ -109,15 +105,7 @@ func (s *side) seenBySveltos() []*object.Object {
 
 // installConfig returns settings that describe Sveltos alone: whatever precast adds is in the overrides already.
 func (s *side) installConfig(other *side) *object.Object {
-	install := node.From(schemas.SveltosSettings{
-		Agent:          schemas.AgentSettings{WorkloadSettings: schemas.WorkloadSettings{PatchConfigMap: "sveltos-agent-config"}},
-		DriftDetection: schemas.DriftDetectionSettings{Enabled: true, WorkloadSettings: schemas.WorkloadSettings{PatchConfigMap: "drift-detection-config"}},
-		Applier:        schemas.WorkloadSettings{PatchConfigMap: "sveltos-applier-config"},
-	})
-	all := slices.Concat(s.items, other.items)
-	if i := slices.IndexFunc(all, (*item).isOverride); i >= 0 {
-		install = node.With(install, node.String(all[i].Namespace), "namespace")
-	}
+	install := chartInstall(sveltosNamespace(s, other))
 	if other.Form == Inputs {
 		install = node.Map()
 		if i := slices.IndexFunc(other.plain, func(o *object.Object) bool { return o.Is(schemas.Group, schemas.KindRenderConfig) }); i >= 0 {

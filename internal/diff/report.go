@@ -38,7 +38,7 @@ type Report struct {
 	Rights   []RightsEntry `json:"rights"`
 	// Overrides are not in the summary, whose agents show their effect.
 	Overrides OverrideChurn `json:"overrides,omitzero"`
-	// AgentsUnknown says that the agents of a rendered side could not be predicted, and are left out.
+	// AgentsUnknown says that some agents of a rendered side could not be predicted, and are left out.
 	AgentsUnknown bool     `json:"agentsUnknown,omitempty"`
 	Notes         []string `json:"notes,omitempty"`
 }

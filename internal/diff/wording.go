@@ -99,7 +99,7 @@ func (e Entry) section(all bool) section {
 	s := section{title: e.title(), warning: e.Warning}
 	changes := e.Changes
 	if i := slices.IndexFunc(changes, Change.isImage); i >= 0 && !slices.ContainsFunc(changes[i+1:], Change.isImage) {
-		s.gist = "image " + strings.Join(slices.DeleteFunc([]string{text(changes[i].Old), text(changes[i].New)}, func(s string) bool { return s == "" }), " -> ")
+		s.gist = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)}, func(s string) bool { return s == "" }), " -> ")
 		changes = slices.Delete(slices.Clone(changes), i, i+1)
 	}
 	for _, c := range changes {
@@ -161,11 +161,11 @@ func (m Member) String() string {
 }
 
 func (c Change) isImage() bool {
-	return isWithin(c.Path, containersPath) && strings.HasSuffix(c.Path, "].image") && text(c.Old)+text(c.New) != ""
+	return isWithin(c.Path, containersPath) && strings.HasSuffix(c.Path, "].image") && unquoted(c.Old)+unquoted(c.New) != ""
 }
 
 func (c Change) lines() []string {
-	before, after := text(c.Old), text(c.New)
+	before, after := unquoted(c.Old), unquoted(c.New)
 	isText := (len(c.Old) == 0 || before != "") && (len(c.New) == 0 || after != "")
 	sign, value := "~ ", string(c.Old)+" -> "+string(c.New)
 	if len(c.Old) == 0 {
@@ -197,8 +197,8 @@ func changedLines(before, after string) []string {
 	return lines
 }
 
-// text returns a JSON string's content, and "" for any other value.
-func text(value json.RawMessage) string {
+// unquoted returns a JSON string's content, and "" for any other value.
+func unquoted(value json.RawMessage) string {
 	var s string
 	_ = json.Unmarshal(value, &s) // Any other value leaves it empty.
 	return s
