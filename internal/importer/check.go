@@ -34,7 +34,8 @@ func Check(exported, pinned []*object.Object) (findings finding.List, compared b
 		return findings, false
 	}
 	p := readPinned(pinned)
-	findings = append(e.findings, p.staleSelectors(e.rollouts)...)
+	findings = e.findings
+	findings.Add(p.staleSelectors(e.rollouts)...)
 	if p.settings.Mode != schemas.ModeOverrides { // There Sveltos alone names and versions the agents.
 		findings.Add(p.staleAgents(e.sveltos)...)
 		findings.Add(p.staleSettings(e.sveltos)...)
