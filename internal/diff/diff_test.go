@@ -15,11 +15,11 @@ import (
 
 func stream(text string, form Form) Source { return Path("-", strings.NewReader(text), form) }
 
-func mustCompare(t testing.TB, before, after string, form Form) *Report {
-	t.Helper()
+func mustCompare(tb testing.TB, before, after string, form Form) *Report {
+	tb.Helper()
 	report, findings, err := Compare(stream(before, form), stream(after, form), Options{MaxBytes: 1 << 30})
 	if err != nil {
-		t.Fatal(err, findings)
+		tb.Fatal(err, findings)
 	}
 	return report
 }
@@ -38,13 +38,13 @@ func fleet(clusters int, image string) string {
 	return text.String()
 }
 
-func rendered(t testing.TB, inputs string) string {
-	t.Helper()
+func rendered(tb testing.TB, inputs string) string {
+	tb.Helper()
 	objects, findings := input.Stream("fleet.yaml", strings.NewReader(inputs), input.Options{})
 	result := render.Run(objects, render.Options{ReadFindings: findings})
 	var out bytes.Buffer
 	if err := output.Stream(&out, result.Manifests()); err != nil || result.Findings.Failed() {
-		t.Fatal(err, result.Findings)
+		tb.Fatal(err, result.Findings)
 	}
 	return out.String()
 }

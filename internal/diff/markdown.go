@@ -22,8 +22,8 @@ func (r *Report) WriteMarkdown(w io.Writer, all bool) error {
 		head += "\n**The check " + verdict + ".**\n"
 	}
 	var tail string
-	for _, remark := range r.remarks() {
-		tail += "\n" + remark + "\n"
+	if remarks := r.remarks(); len(remarks) > 0 {
+		tail = "\n" + strings.Join(remarks, "\n\n") + "\n"
 	}
 	room := markdownBytes - len(head) - len(tail)
 	rights := markdownSections(r.Rights, room/3, all) // First, so that no number of entries crowds them out.
