@@ -12,8 +12,6 @@ import (
 	"precast.dev/precast/internal/suggest"
 )
 
-func init() { moreCommands = append(moreCommands, newDiff) }
-
 // diffInputBytes is above render's limit, since output is many times the size of its inputs.
 const diffInputBytes = 2 << 30
 

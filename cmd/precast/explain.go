@@ -12,8 +12,6 @@ import (
 	"precast.dev/precast/internal/render"
 )
 
-func init() { moreCommands = append(moreCommands, newExplain) }
-
 type explainFlags struct {
 	explain.Query
 	limit  inputLimit

@@ -10,8 +10,6 @@ import (
 	"precast.dev/precast/internal/images"
 )
 
-func init() { moreCommands = append(moreCommands, newImages) }
-
 func newImages() *cobra.Command {
 	var flags renderFlags
 	var format finding.Format

@@ -13,8 +13,6 @@ import (
 	"precast.dev/precast/internal/object"
 )
 
-func init() { moreCommands = append(moreCommands, newImport) }
-
 // exportLimit is above a render's, since an export holds every Deployment and ConfigMap of a cluster.
 const exportLimit = 2 << 30
 

@@ -8,8 +8,6 @@ import (
 	"precast.dev/precast/internal/scaffold"
 )
 
-func init() { moreCommands = append(moreCommands, newInit) }
-
 func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",

@@ -31,7 +31,11 @@ Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usa
 		Args:    cobra.ArbitraryArgs,
 		RunE:    runRoot,
 	}
-	root.AddCommand(newRender(), newFn(), newArgoCD(), newTest())
+	root.AddCommand(
+		newRender(), newFn(), newArgoCD(),
+		newTest(), newDiff(), newExplain(),
+		newImport(), newInit(), newSchema(), newImages(),
+	)
 	return root
 }
 

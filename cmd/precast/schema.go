@@ -12,8 +12,6 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-func init() { moreCommands = append(moreCommands, newSchema) }
-
 const anyInputSchema = "precast.json"
 
 func newSchema() *cobra.Command {

@@ -103,7 +103,7 @@ func (a *instance) patches() []*namedPatch {
 }
 
 func (a *instance) noteHidden(unpatched *node.Node) {
-	if a.override == nil || a.settings.OverridePolicy == schemas.OverrideMerge {
+	if a.override == nil || a.override == a.global || a.settings.OverridePolicy == schemas.OverrideMerge {
 		return
 	}
 	for _, global := range a.global.all() {
