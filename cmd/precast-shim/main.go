@@ -1,0 +1,39 @@
+// Command precast-shim does what needs a live cluster.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/version"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	os.Exit(cli.Execute(ctx, newRoot()))
+}
+
+var moreCommands []func() *cobra.Command
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "precast-shim",
+		Short: "Put what precast renders in place, and do what else needs a live cluster",
+		Long: `precast-shim puts what precast renders in place, and does what else needs a live cluster.
+
+Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usage, or a comparison that could not run.`,
+		Example: `  precast render fleet/ | precast-shim diff -f -
+  precast render fleet/ | precast-shim apply -f - --prune --wait`,
+		Version: version.String(),
+	}
+	for _, more := range moreCommands {
+		root.AddCommand(more())
+	}
+	return root
+}

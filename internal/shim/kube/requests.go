@@ -1,0 +1,88 @@
+package kube
+
+import (
+	"context"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const pageSize = 2000
+
+// Get returns an object, or nil if there is none.
+func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
+	return nilIfAbsent(Retry(ctx, func() (*unstructured.Unstructured, error) {
+		return c.Objects(r, namespace).Get(ctx, name, metav1.GetOptions{})
+	}))
+}
+
+// GetMetadata returns an object's metadata, or nil if there is no such object.
+func (c *Client) GetMetadata(ctx context.Context, r Resource, namespace, name string) (*metav1.PartialObjectMetadata, error) {
+	return nilIfAbsent(Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
+		return c.Metadata(r, namespace).Get(ctx, name, metav1.GetOptions{})
+	}))
+}
+
+func nilIfAbsent[T any](found *T, err error) (*T, error) {
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return found, err
+}
+
+// List visits objects page by page, so that they need not all be in memory.
+func (c *Client) List(ctx context.Context, r Resource, namespace string, opts metav1.ListOptions, visit func(*unstructured.Unstructured)) error {
+	for opts.Limit = pageSize; ; {
+		page, err := Retry(ctx, func() (*unstructured.UnstructuredList, error) { return c.Objects(r, namespace).List(ctx, opts) })
+		if err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			visit(&item)
+		}
+		if opts.Continue = page.GetContinue(); opts.Continue == "" {
+			return nil
+		}
+	}
+}
+
+// ListMetadata returns the metadata of all objects that the options select.
+func (c *Client) ListMetadata(ctx context.Context, r Resource, namespace string, opts metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
+	all := new(metav1.PartialObjectMetadataList)
+	for opts.Limit = 5 * pageSize; ; {
+		page, err := Retry(ctx, func() (*metav1.PartialObjectMetadataList, error) { return c.Metadata(r, namespace).List(ctx, opts) })
+		if err != nil {
+			return nil, err
+		}
+		all.ResourceVersion, all.Items = page.ResourceVersion, append(all.Items, page.Items...)
+		if opts.Continue = page.Continue; opts.Continue == "" {
+			return all, nil
+		}
+	}
+}
+
+// Delete removes the very object that was seen. If that is gone already, all is well.
+func (c *Client) Delete(ctx context.Context, r Resource, seen metav1.Object) error {
+	opts := metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: new(seen.GetUID()), ResourceVersion: new(seen.GetResourceVersion())},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
+	_, err := nilIfAbsent(Retry(ctx, func() (*struct{}, error) {
+		return nil, c.Metadata(r, seen.GetNamespace()).Delete(ctx, seen.GetName(), opts)
+	}))
+	return err
+}
+
+// May reports whether the caller may do something. An empty name asks about every object.
+func (c *Client) May(ctx context.Context, verb string, r Resource, namespace, name string) (bool, error) {
+	review, err := Retry(ctx, func() (*authorizationv1.SelfSubjectAccessReview, error) {
+		return c.authorization.SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: verb, Group: r.Group, Resource: r.Resource, Namespace: namespace, Name: name,
+			}},
+		}, metav1.CreateOptions{})
+	})
+	return err == nil && review.Status.Allowed, err
+}

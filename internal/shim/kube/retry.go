@@ -1,0 +1,90 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// backoff gives up after about 13 seconds.
+var backoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.7, Jitter: 0.3, Steps: 10}
+
+// Retry repeats a request after 429, 5xx or a broken connection. The request must
+// be safe to repeat, since the server may have acted before its reply was lost.
+func Retry[T any](ctx context.Context, request func() (T, error)) (T, error) {
+	for pauses := backoff; ; {
+		result, err := request()
+		if err == nil || !isPassing(err) || pauses.Steps == 0 || Sleep(ctx, pauses.Step()) != nil {
+			return result, err
+		}
+	}
+}
+
+func isPassing(err error) bool {
+	var status apierrors.APIStatus
+	if errors.As(err, &status) {
+		code := status.Status().Code
+		// The server also answers 500 to a body that does not fit its schema.
+		return code == http.StatusTooManyRequests || code >= 500 && !strings.Contains(err.Error(), "failed to create typed")
+	}
+	_, isNetwork := errors.AsType[*net.OpError](err)
+	return isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsProbableEOF(err) ||
+		utilnet.IsTimeout(err) || strings.Contains(err.Error(), "stream error") || strings.Contains(err.Error(), "http2:")
+}
+
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// Parallelism is how many requests are under way at once.
+const Parallelism = 16
+
+// Each does work for every item, Parallelism at a time.
+func Each[T any](items []T, work func(T)) {
+	queue := make(chan T)
+	var workers sync.WaitGroup
+	for range min(Parallelism, len(items)) {
+		workers.Go(func() {
+			for item := range queue {
+				work(item)
+			}
+		})
+	}
+	for _, item := range items {
+		queue <- item
+	}
+	close(queue)
+	workers.Wait()
+}
+
+// Try is Each for work that can fail. It returns the first error, and starts nothing after it.
+func Try[T any](items []T, work func(T) error) error {
+	var first atomic.Pointer[error]
+	Each(items, func(item T) {
+		if first.Load() == nil {
+			if err := work(item); err != nil {
+				first.CompareAndSwap(nil, &err)
+			}
+		}
+	})
+	if err := first.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
