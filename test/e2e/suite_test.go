@@ -1,0 +1,52 @@
+// Package e2e tests precast-shim as users run it: the real commands against a real API server.
+// The specs share one server and run one after another, each in namespaces of its own.
+package e2e
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"precast.dev/precast/internal/testenv"
+)
+
+// patience bounds every wait, and allows for a small machine that is also compiling.
+const patience = 2 * time.Minute
+
+var (
+	ctx = context.Background()
+
+	precastBinary, shimBinary string
+
+	// admin is the administrator's connection, and adminKubeconfig the same as a file.
+	admin           *rest.Config
+	adminKubeconfig string
+	typed           kubernetes.Interface
+	untyped         dynamic.Interface
+)
+
+func TestShim(t *testing.T) {
+	precastBinary, shimBinary = testenv.Binary(t, "precast"), testenv.Binary(t, "precast-shim")
+	admin = testenv.APIServer(t)
+	admin.QPS, admin.WarningHandler = -1, rest.NoWarnings{}
+	adminKubeconfig = testenv.Kubeconfig(t, admin)
+	typed, untyped = kubernetes.NewForConfigOrDie(admin), dynamic.NewForConfigOrDie(admin)
+
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(patience)
+	SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
+	RunSpecs(t, "precast-shim")
+}
+
+// must fails the spec on an error.
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}

@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+)
+
+const sveltosManager = "application/apply-patch"
+
+// sveltos stands in for Sveltos as it deploys one centralized agent.
+type sveltos struct{ body *appsv1.Deployment }
+
+// sveltosFor returns the stand-in for a cluster's sveltos-agent. Of the settings, Namespace and Version count.
+// Its body is precast's, which the fixtures hold equal to upstream's, without all that precast adds.
+func sveltosFor(s settings, cluster string) sveltos {
+	GinkgoHelper()
+	objects := parse(settings{Namespace: s.Namespace, Version: s.Version}.renderGenerated(cluster))
+	Expect(objects).To(HaveLen(1))
+	body := new(appsv1.Deployment)
+	Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(objects[0].Object, body)).To(Succeed())
+
+	body.Annotations = nil
+	delete(body.Labels, "workload-identity-provider")
+	for _, variable := range body.Spec.Template.Spec.Containers[0].Env {
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			from.FieldRef.APIVersion = ""
+		}
+	}
+	return sveltos{body}
+}
+
+// agents lists by the four discovery labels.
+func (s sveltos) agents() []appsv1.Deployment {
+	GinkgoHelper()
+	discovery := labels.Set{}
+	for _, key := range []string{"cluster-namespace", "cluster-name", "cluster-type", "feature"} {
+		discovery[key] = s.body.Labels[key]
+	}
+	return must(typed.AppsV1().Deployments(s.body.Namespace).List(ctx, metav1.ListOptions{LabelSelector: discovery.String()})).Items
+}
+
+// agent returns the only agent.
+func (s sveltos) agent() *appsv1.Deployment {
+	GinkgoHelper()
+	agents := s.agents()
+	Expect(agents).To(HaveLen(1))
+	return &agents[0]
+}
+
+// deploy reuses the name of the only agent, or else picks one at random, and applies with force.
+func (s sveltos) deploy() *appsv1.Deployment {
+	GinkgoHelper()
+	agents := s.agents()
+	Expect(len(agents)).To(BeNumerically("<=", 1), "Sveltos fails when it finds more than one agent")
+	if len(agents) == 1 {
+		return s.deployAs(agents[0].Name)
+	}
+	return s.deployAs(s.randomName())
+}
+
+func (s sveltos) randomName() string {
+	return fmt.Sprint(s.body.Labels["feature"], "-", rand.String(20))
+}
+
+// deployAs is the second half of deploy, as when the list is already out of date.
+func (s sveltos) deployAs(name string) *appsv1.Deployment {
+	GinkgoHelper()
+	body := strings.ReplaceAll(string(must(json.Marshal(s.body))), s.body.Name, name)
+	return must(typed.AppsV1().Deployments(s.body.Namespace).Patch(ctx, name, types.ApplyPatchType, []byte(body),
+		metav1.PatchOptions{FieldManager: sveltosManager, Force: new(true)}))
+}
+
+// versionOf returns an agent's --version.
+func versionOf(d *appsv1.Deployment) string {
+	args := d.Spec.Template.Spec.Containers[0].Args
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--version=") })
+	return strings.TrimPrefix(args[i], "--version=")
+}
