@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -82,17 +81,12 @@ func (l *library) overrideFor(c *cluster, k *kind) (*patchSet, bool) {
 		return nil, true
 	}
 	place := finding.At(c.Object, "metadata", "annotations", k.overrideAnnotation)
-	namespace, name, hasSlash := strings.Cut(reference, "/")
-	if !hasSlash {
-		namespace, name = c.Namespace, reference
-	} else if k == driftDetection {
-		namespace = cmp.Or(namespace, c.Namespace) // Only its controller reads /NAME so.
-	}
-	if namespace == "" || name == "" || strings.Contains(name, "/") {
+	id, ok := k.overrideID(c, reference)
+	if !ok {
 		l.findings.Add(finding.New(finding.InvalidOverrideRef, place, "%q does not name a ConfigMap", reference))
 		return nil, false
 	}
-	set := l.get(configMapID(namespace, name), place)
+	set := l.get(id, place)
 	return set, set != nil
 }
 
