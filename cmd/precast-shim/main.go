@@ -32,6 +32,7 @@ Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usa
   precast render fleet/ | precast-shim apply -f - --prune --wait`,
 		Version: version.String(),
 	}
+	root.AddCommand(newApply(), newDiff(), newStatus(), newDelete())
 	for _, more := range moreCommands {
 		root.AddCommand(more())
 	}

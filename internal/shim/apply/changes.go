@@ -1,0 +1,52 @@
+package apply
+
+import (
+	"maps"
+	"strings"
+
+	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+)
+
+// describeChanges lists the fields that differ, less the server's and the shim's bookkeeping.
+func describeChanges(id object.ID, before, after map[string]any) []string {
+	var lines []string
+	for _, change := range delta.Between(withoutBookkeeping(before), withoutBookkeeping(after)) {
+		if id.Is("", "Secret") && strings.HasPrefix(change.Path, "data") {
+			change.Old, change.New = masked(change.Old), masked(change.New)
+		}
+		lines = append(lines, change.String())
+	}
+	return lines
+}
+
+func withoutBookkeeping(fields map[string]any) *node.Node {
+	fields = maps.Clone(fields)
+	metadata, _ := fields["metadata"].(map[string]any)
+	fields["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"], "finalizers": metadata["finalizers"]}
+	n := object.Desired(node.From(fields))
+	for _, field := range []string{"labels", "annotations"} {
+		if !node.IsMap(node.Get(n, "metadata", field)) {
+			n = node.With(n, node.Map(), "metadata", field)
+		}
+		n = node.Without(node.Without(n, "metadata", field, appliedKey), "metadata", field, batchLabel)
+	}
+	return n
+}
+
+func masked(value *node.Node) *node.Node {
+	if value == nil {
+		return nil
+	}
+	return node.String("(hidden)")
+}
+
+// changeDigest is equal for pod templates that get the same new values.
+func changeDigest(before, after any) string {
+	var text []byte
+	for _, change := range delta.Between(node.From(before), node.From(after)) {
+		text = append(append(text, change.Path...), node.JSON(change.New)...)
+	}
+	return shortDigest(text)
+}

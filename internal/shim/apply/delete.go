@@ -1,0 +1,56 @@
+package apply
+
+import (
+	"context"
+	"slices"
+
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/shim/kube"
+)
+
+// Delete removes the stream's generated objects, under prune's protections. Inputs stay: they are the user's.
+func Delete(ctx context.Context, client *kube.Client, stream *Stream, opts Options) (*Report, error) {
+	opts.Prune, opts.Wait = false, false
+	return planAndWrite(ctx, client, stream, opts, (*run).planDeletion, (*run).prune)
+}
+
+func (r *run) planDeletion(ctx context.Context) error {
+	r.deleting = true
+	if err := r.survey(ctx); err != nil {
+		return err
+	}
+	r.steps = where(r.steps, func(s *step) bool {
+		switch {
+		case s.action != "":
+		case s.Source == "":
+			s.set(Skipped, "it is an input, and only generated objects are deleted")
+		case s.Live == nil:
+			s.set(Unchanged, "it is gone already")
+		case !r.owns(s.Live):
+			s.set(Kept, "precast has not applied it for this set")
+		default:
+			r.stale = append(r.stale, newStale(s.Resource, s.Live, Deleted))
+			return false
+		}
+		return true
+	})
+	slices.SortFunc(r.stale, func(a, b *stale) int { return object.Compare(b.id, a.id) })
+	if r.record != nil {
+		members, err := r.members(ctx)
+		if err != nil {
+			return err
+		}
+		r.memberCount = len(members)
+	}
+	if err := r.protect(ctx, r.stale, false); err != nil {
+		return err
+	}
+	if err := r.checkRights(ctx); err != nil {
+		return err
+	}
+	return r.checkRefusals()
+}
+
+func (r *run) hasMembersLeft() bool {
+	return r.memberCount > len(where(r.stale, func(s *stale) bool { return s.done }))
+}

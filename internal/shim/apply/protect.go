@@ -1,0 +1,92 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/schemas"
+)
+
+// protect keeps what must not be deleted. While planning it takes the stream's clusters as applied.
+func (r *run) protect(ctx context.Context, candidates []*stale, planning bool) error {
+	overrideUsers := sync.OnceValues(func() (map[object.ID]object.ID, error) { return r.overrideUsers(planning) })
+	// The aggregate roles depend on which installs go, so they are judged last.
+	isShared := func(s *stale) bool { return isAggregateRole(s.id) }
+	judge := func(s *stale) error {
+		reason, err := r.protection(ctx, s)
+		switch {
+		case reason != "" || err != nil:
+		case s.id.Is("", "ConfigMap") && strings.HasPrefix(s.source(), schemas.KindRenderConfig+"/"):
+			var users map[object.ID]object.ID
+			if users, err = overrideUsers(); users[s.id].Name != "" {
+				reason = users[s.id].String() + " points to it"
+			}
+		case isShared(s):
+			reason, err = r.installLeft(candidates)
+		}
+		if reason != "" {
+			s.action, s.message = Kept, reason
+		}
+		return err
+	}
+	going := where(candidates, (*stale).goes)
+	if err := kube.Try(where(going, func(s *stale) bool { return !isShared(s) }), judge); err != nil {
+		return err
+	}
+	return kube.Try(where(going, isShared), judge)
+}
+
+// protection says why an object stays, as far as it alone can tell.
+func (r *run) protection(ctx context.Context, s *stale) (string, error) {
+	identity, isAgent := identityOf(s.live)
+	switch {
+	case s.live.Annotations[keepAnnotation] == "true":
+		return "it is annotated " + keepAnnotation, nil
+	case s.id.Is("", "Namespace"):
+		return "a Namespace is never deleted", nil
+	case r.Spare != nil && r.Spare(s.source()):
+		return "its input is invalid", nil
+	case s.id.Is("", "Secret"):
+		secret, err := r.client.Get(ctx, s.resource, s.id.Namespace, s.id.Name)
+		if err != nil || secret == nil || isEmpty(secret.Object["data"]) {
+			return "", err
+		}
+		return "the Secret holds data", nil
+	case isAgent:
+		// A lost input file must not take a fix away from an agent that is still needed.
+		if cluster, err := r.clusters.find(identity.Cluster); err != nil || cluster == nil {
+			return "", err
+		}
+		return identity.Cluster.String() + " still exists; delete the cluster, or detach the agent", nil
+	case isForCluster(s.source()):
+		return "it belongs to an agent in its own cluster, which still exists", nil
+	}
+	return "", nil
+}
+
+// overrideUsers returns, for each ConfigMap that clusters point to, the first of them.
+func (r *run) overrideUsers(planning bool) (map[object.ID]object.ID, error) {
+	live, err := r.clusters.all()
+	if err != nil {
+		return nil, fmt.Errorf("looking for the clusters that use an override: %w", err)
+	}
+	users := map[object.ID]object.ID{}
+	inStream := r.clusterSteps()
+	for id, cluster := range live {
+		annotation := func(key string) string { return cluster.Annotations[key] }
+		if s := inStream[id]; planning && s != nil && s.writes() {
+			applied := parseBody(s.JSON)
+			annotation = func(key string) string { return applied.text("metadata", "annotations", key) }
+		}
+		for _, configMap := range overridesOf(id, annotation) {
+			if first, known := users[configMap]; !known || object.Compare(id, first) < 0 {
+				users[configMap] = id
+			}
+		}
+	}
+	return users, nil
+}

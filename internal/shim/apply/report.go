@@ -1,0 +1,152 @@
+package apply
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/color"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/object"
+)
+
+// Action is what became of an object, or in a dry run what would.
+type Action string
+
+// The actions. Programs match on them.
+const (
+	Created   Action = "created"
+	Updated   Action = "updated"
+	Restarted Action = "restarted"
+	Replaced  Action = "replaced"
+	Unchanged Action = "unchanged"
+	Pruned    Action = "pruned"
+	Deleted   Action = "deleted"
+	// Kept is an object that left the stream, and is protected from deletion.
+	Kept       Action = "kept"
+	Skipped    Action = "skipped"
+	Conflicted Action = "conflict"
+	Failed     Action = "failed"
+	Ready      Action = "ready"
+	NotReady   Action = "not-ready"
+	Missing    Action = "missing"
+	Outdated   Action = "outdated"
+)
+
+func (a Action) isWrite() bool {
+	return slices.Contains([]Action{Created, Updated, Restarted, Replaced, Pruned, Deleted}, a)
+}
+
+func (a Action) isFailure() bool {
+	return slices.Contains([]Action{Conflicted, Failed, NotReady, Missing, Outdated}, a)
+}
+
+// Conflict is a field that another manager holds with another value.
+type Conflict struct {
+	Manager string `json:"manager"`
+	Field   string `json:"field"`
+}
+
+// Result is the outcome for one object, under its live name.
+type Result struct {
+	Object    object.ID  `json:"object"`
+	Source    string     `json:"source,omitempty"`
+	Action    Action     `json:"action"`
+	Message   string     `json:"message,omitempty"`
+	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Changes are the fields that differ, in a diff.
+	Changes []string `json:"changes,omitempty"`
+}
+
+// Report is the outcome of a run.
+type Report struct {
+	DryRun   bool     `json:"dryRun"`
+	Results  []Result `json:"results"`
+	Warnings []string `json:"warnings"`
+	// Error says why the run was refused or cut short.
+	Error string `json:"error,omitempty"`
+}
+
+// Failed reports whether any object is not as it should be.
+func (r *Report) Failed() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.isFailure() })
+}
+
+// Has reports whether any object had that outcome.
+func (r *Report) Has(action Action) bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action == action })
+}
+
+// Writes reports whether any object was written, or would be.
+func (r *Report) Writes() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.isWrite() })
+}
+
+// Summary counts the objects by action.
+func (r *Report) Summary() map[Action]int {
+	counts := map[Action]int{}
+	for _, result := range r.Results {
+		counts[result.Action]++
+	}
+	return counts
+}
+
+// WriteJSON writes the report as one document.
+func (r *Report) WriteJSON(w io.Writer) error {
+	full := *r
+	full.Results, full.Warnings = append([]Result{}, r.Results...), append([]string{}, r.Warnings...)
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(struct {
+		Report
+		Summary map[Action]int `json:"summary"`
+	}{full, r.Summary()})
+}
+
+// WriteText writes a line for each object, and the counts. Unless verbose, it only counts those that need no attention.
+func (r *Report) WriteText(w io.Writer, paint color.Palette, verbose bool) error {
+	var text strings.Builder
+	for _, result := range r.Results {
+		if verbose || result.Action != Unchanged && result.Action != Ready {
+			result.writeTo(&text, paint)
+		}
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintf(&text, "%s %s\n", paint.Caution("warning:"), finding.Printable(warning))
+	}
+	var counts []string
+	summary := r.Summary()
+	for _, action := range slices.Sorted(maps.Keys(summary)) {
+		counts = append(counts, fmt.Sprintf("%d %s", summary[action], action))
+	}
+	if len(counts) > 0 && r.DryRun {
+		counts[len(counts)-1] += " (dry run)"
+	}
+	if len(counts) > 0 {
+		fmt.Fprintln(&text, paint.Strong(strings.Join(counts, ", ")))
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (r Result) writeTo(text *strings.Builder, paint color.Palette) {
+	action := fmt.Sprintf("%-9s", r.Action)
+	switch {
+	case r.Action.isFailure():
+		action = paint.Bad(action)
+	case r.Action.isWrite():
+		action = paint.Good(action)
+	case r.Action == Kept || r.Action == Skipped:
+		action = paint.Caution(action)
+	}
+	fmt.Fprintln(text, action, finding.Printable(strings.TrimSuffix(r.Object.String()+": "+r.Message, ": ")))
+	for _, conflict := range r.Conflicts {
+		fmt.Fprintf(text, "  %s is held by %q\n", finding.Printable(conflict.Field), conflict.Manager)
+	}
+	for _, change := range r.Changes {
+		fmt.Fprintf(text, "  %s\n", finding.Printable(change))
+	}
+}

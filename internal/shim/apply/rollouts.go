@@ -1,0 +1,167 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/schemas"
+)
+
+const rolloutsName = "argo-rollouts"
+
+var rolloutsKinds = []string{"Rollout", "Experiment", "AnalysisRun", "AnalysisTemplate", "ClusterAnalysisTemplate"}
+
+func isAggregateRole(id object.ID) bool {
+	return id.Is(rbacGroup, "ClusterRole") && strings.HasPrefix(id.Name, rolloutsName+"-aggregate-to-")
+}
+
+// install is a Rollouts controller, known by its Deployment, or a manager that asks for one.
+type install = rolloutscope.Manager
+
+func installOf(id object.ID, deployment body) install {
+	args := arguments(deployment)
+	return install{ID: id, NamespaceScoped: slices.Contains(args, "--namespaced") || slices.Contains(args, "--namespaced=true")}
+}
+
+// controllers returns the steps that are the Deployment of a Rollouts install.
+func (r *run) controllers() []*step {
+	return where(r.steps, func(s *step) bool {
+		return s.Is("apps", "Deployment") && s.Name == rolloutsName && strings.HasPrefix(s.Source, "Rollout")
+	})
+}
+
+func liveInstalls(ctx context.Context, client *kube.Client) ([]install, error) {
+	deployments, err := client.Resource(ctx, "apps/v1", "Deployment")
+	if err != nil {
+		return nil, err
+	}
+	var installs []install
+	err = client.List(ctx, deployments, "", metav1.ListOptions{FieldSelector: "metadata.name=" + rolloutsName}, func(live *unstructured.Unstructured) {
+		if live.GetDeletionTimestamp() == nil {
+			installs = append(installs, installOf(object.ID{Group: "apps", Kind: "Deployment", Namespace: live.GetNamespace(), Name: rolloutsName}, live.Object))
+		}
+	})
+	return installs, err
+}
+
+func (r *run) liveManagers(ctx context.Context) ([]install, error) {
+	resource, err := r.client.AnyVersion(ctx, schemas.RolloutsGroup, schemas.KindRolloutManager)
+	if errors.Is(err, kube.ErrNotServed) || r.Isolate { // The controller has judged the managers itself.
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var managers []install
+	err = r.client.List(ctx, resource, "", metav1.ListOptions{}, func(live *unstructured.Unstructured) {
+		if live.GetDeletionTimestamp() == nil {
+			id := object.ID{Group: resource.Group, Kind: resource.Kind, Namespace: live.GetNamespace(), Name: live.GetName()}
+			managers = append(managers, install{ID: id, NamespaceScoped: body(live.Object).get("spec", "namespaceScoped") == true})
+		}
+	})
+	return managers, err
+}
+
+// checkRollouts holds the stream's installs against the scope rule, together with those that will stay in the cluster.
+func (r *run) checkRollouts(ctx context.Context) error {
+	controllers := r.controllers()
+	if len(controllers) == 0 {
+		return nil
+	}
+	running, runningErr := r.installs()
+	managers, managersErr := r.liveManagers(ctx)
+	for _, err := range []error{runningErr, managersErr} {
+		if apierrors.IsForbidden(err) {
+			r.warn("the Rollouts scope rules were not checked against the whole cluster: " + err.Error())
+		} else if err != nil {
+			return fmt.Errorf("looking for other Rollouts installs: %w", err)
+		}
+	}
+	// One entry speaks for each namespace: the stream's, or else the running controller, or else a manager.
+	var all []install
+	for _, s := range controllers {
+		all = append(all, installOf(s.id, parseBody(s.JSON)))
+	}
+	for _, other := range slices.Concat(where(running, func(i install) bool { return !isGoing(r.stale, i.ID) }), managers) {
+		if !slices.ContainsFunc(all, func(i install) bool { return i.ID.Namespace == other.ID.Namespace }) {
+			all = append(all, other)
+		}
+	}
+	violations := rolloutscope.Check(all, schemas.RolloutsSettings{})
+	for _, s := range controllers {
+		if found := violations[s.id]; len(found) > 0 {
+			s.refuse("%s: %s; %s", found[0].Code, found[0].Message, found[0].Fix)
+		}
+	}
+	return r.warnOfMissingCRDs(ctx)
+}
+
+func isGoing(candidates []*stale, id object.ID) bool {
+	return slices.ContainsFunc(candidates, func(s *stale) bool { return s.id == id && s.goes() })
+}
+
+func (r *run) warnOfMissingCRDs(ctx context.Context) error {
+	var missing []string
+	for _, kind := range rolloutsKinds {
+		if _, err := r.client.Resource(ctx, schemas.RolloutsGroup+"/v1alpha1", kind); errors.Is(err, kube.ErrNotServed) {
+			name := strings.ToLower(kind) + "s." + schemas.RolloutsGroup
+			if !slices.ContainsFunc(r.steps, func(s *step) bool { return s.Kind == "CustomResourceDefinition" && s.Name == name }) {
+				missing = append(missing, name)
+			}
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(missing) > 0 {
+		r.warn("Argo Rollouts cannot work until these CRDs are installed, which precast does not emit: " + strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// otherScopeRBAC finds the role and binding of the scope that an install had before. Rights must not outlast a switch.
+func (r *run) otherScopeRBAC(ctx context.Context) ([]*stale, error) {
+	var found []*stale
+	for _, s := range where(r.controllers(), func(s *step) bool { return s.Live != nil }) {
+		kinds, namespace := []string{"Role", "RoleBinding"}, s.id.Namespace
+		if installOf(s.id, parseBody(s.JSON)).NamespaceScoped {
+			kinds, namespace = []string{"ClusterRole", "ClusterRoleBinding"}, ""
+		}
+		for _, kind := range kinds {
+			resource, err := r.client.Resource(ctx, rbacGroup+"/v1", kind)
+			if err != nil {
+				return nil, err
+			}
+			live, err := r.client.GetMetadata(ctx, resource, namespace, rolloutsName)
+			if err != nil && !apierrors.IsForbidden(err) {
+				return nil, fmt.Errorf("reading the %s %s: %w", kind, rolloutsName, err)
+			}
+			if live != nil && r.owns(live) && strings.Contains(live.Annotations[object.SourceAnnotation], "/"+s.id.Namespace+"/") {
+				found = append(found, newStale(resource, live, Pruned))
+			}
+		}
+	}
+	return found, nil
+}
+
+// installLeft says which install still needs the aggregate roles, if any.
+func (r *run) installLeft(candidates []*stale) (string, error) {
+	running, err := r.installs()
+	if apierrors.IsForbidden(err) {
+		return "other Rollouts installs may need it, and this user cannot list them", nil
+	}
+	for _, other := range running {
+		if !isGoing(candidates, other.ID) {
+			return "the Rollouts install in " + other.ID.Namespace + " needs it", nil
+		}
+	}
+	return "", err
+}

@@ -1,0 +1,156 @@
+package apply
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/output"
+	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/schemas"
+)
+
+// Stream is rendered output that is fit to be applied.
+type Stream struct {
+	// Items are in the order of applying, and do not include the seal.
+	Items []*Item
+	Seal  *seal.Seal
+	// sealJSON is the seal as rendered, from which the set's record is made.
+	sealJSON []byte
+	// namespace is for namespaced objects that name none.
+	namespace string
+}
+
+// Item is one object of a stream. It is held as text, which is a tenth the size of a tree.
+type Item struct {
+	object.ID
+	APIVersion string
+	// Source is the input that the object was generated for, or "" for an input.
+	Source string
+	// Agent is set for an agent that Sveltos finds by its labels.
+	Agent *agent.Identity
+	JSON  []byte
+}
+
+// maxStreamBytes has room for a set of 200,000 agents several times over.
+const maxStreamBytes = 4 << 30
+
+// Read reads files, folders and stdin.
+func Read(paths []string, stdin io.Reader, defaultNamespace string) (*Stream, error) {
+	objects, findings := input.Paths(paths, stdin, input.Options{MaxBytes: maxStreamBytes, Rendered: true, Keep: compact})
+	if findings.Failed() {
+		var text strings.Builder
+		_ = finding.WriteText(&text, findings.Sorted()) // A Builder never fails.
+		return nil, fmt.Errorf("the stream cannot be read:\n%s", strings.TrimSpace(text.String()))
+	}
+	for _, o := range objects {
+		if a, b := output.TargetOf(objects[0].File), output.TargetOf(o.File); a != b {
+			return nil, fmt.Errorf("the tree holds objects for several clusters: name one folder in it, such as %s or %s", output.Folder(a), output.Folder(b))
+		}
+	}
+	return assemble(objects, defaultNamespace)
+}
+
+// NewStream returns the stream of these objects.
+func NewStream(objects []*object.Object, defaultNamespace string) (*Stream, error) {
+	return assemble(parallel.Map(objects, compact), defaultNamespace)
+}
+
+// FromManifests returns the stream of a render.
+func FromManifests(manifests []render.Manifest) (*Stream, error) {
+	return assemble(parallel.Map(manifests, func(m render.Manifest) *object.Object { return compact(object.New(m.Build())) }), "default")
+}
+
+const compactKey = "json"
+
+// compact replaces an object's tree by its JSON and the little that assemble reads. It drops what is not to be applied.
+func compact(o *object.Object) *object.Object {
+	if o.IsLocalConfig() || o.Group == schemas.Group {
+		return nil
+	}
+	kept := node.Map(node.String(compactKey), node.String(string(node.JSON(object.Desired(o.Node)))))
+	if seal.Is(o) {
+		return o.WithNode(node.Map(slices.Concat(kept.Content, o.Node.Content)...))
+	}
+	if source := o.Annotation(object.SourceAnnotation); source != "" {
+		kept = node.With(kept, node.String(source), object.SourceAnnotation)
+	}
+	if identity, ok := agent.IdentityOf(o.Label); ok && o.Is("apps", "Deployment") {
+		kept = node.With(node.With(kept, node.String(identity.Cluster.String()), "cluster"), node.String(identity.Feature), "feature")
+	}
+	return o.WithNode(kept)
+}
+
+func newItem(o *object.Object) *Item {
+	item := &Item{ID: o.ID, APIVersion: o.APIVersion, Source: node.Text(o.Node, object.SourceAnnotation), JSON: []byte(node.Text(o.Node, compactKey))}
+	if cluster, ok := agent.ParseCluster(node.Text(o.Node, "cluster")); ok {
+		item.Agent = &agent.Identity{Cluster: cluster, Feature: node.Text(o.Node, "feature")}
+	}
+	return item
+}
+
+func assemble(compacted []*object.Object, defaultNamespace string) (*Stream, error) {
+	s := &Stream{namespace: cmp.Or(defaultNamespace, "default")}
+	for _, o := range compacted {
+		switch {
+		case o == nil:
+		case o.Name == "":
+			return nil, fmt.Errorf("a %s has no name, and server-side apply needs one", o.Kind)
+		case !seal.Is(o):
+			s.Items = append(s.Items, newItem(o))
+		case s.Seal != nil:
+			return nil, fmt.Errorf("the stream has two seals, %s and %s: apply one set or shard at a time", s.Seal.Name(), o.Name)
+		default:
+			parsed, err := seal.Parse(o)
+			if err != nil {
+				return nil, err
+			}
+			s.Seal, s.sealJSON = &parsed, newItem(o).JSON
+		}
+	}
+	slices.SortFunc(s.Items, func(a, b *Item) int { return object.Compare(a.ID, b.ID) })
+	return s, s.check()
+}
+
+func (s *Stream) check() error {
+	if len(s.Items) == 0 && s.Seal == nil {
+		return errors.New("the stream is empty; if it comes from precast render, that has failed")
+	}
+	var generated []object.ID
+	agents := map[agent.Identity]*Item{}
+	for i, item := range s.Items {
+		if i > 0 && s.Items[i-1].ID == item.ID {
+			return fmt.Errorf("the stream holds %s twice: remove one", item.ID)
+		}
+		if item.Agent != nil {
+			if twin := agents[*item.Agent]; twin != nil {
+				return fmt.Errorf("%s and %s are both the %s of %s: remove one", twin.ID, item.ID, item.Agent.Feature, item.Agent.Cluster)
+			}
+			agents[*item.Agent] = item
+		}
+		if item.Source != "" {
+			generated = append(generated, item.ID)
+		}
+	}
+	if s.Seal != nil && !s.Seal.Covers(generated) {
+		return fmt.Errorf("the stream does not match its seal %s: it has %s, and not the %d that were sealed; render it again, and pass it on whole",
+			s.Seal.Name(), finding.Plural(len(generated), "generated object"), s.Seal.Count)
+	}
+	return nil
+}
+
+// isForCluster reports whether a precast.dev/source names a cluster, so that Sveltos builds the object too.
+func isForCluster(source string) bool {
+	_, ok := agent.ParseCluster(source)
+	return ok
+}
