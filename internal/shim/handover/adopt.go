@@ -1,0 +1,178 @@
+package handover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/schemas"
+)
+
+// AdoptOptions steer Adopt.
+type AdoptOptions struct {
+	// To is the field manager that applies next, and gets all of the operator's fields. If it is empty,
+	// precast gets those that the stream no longer sets, and the others are free for any tool to apply.
+	To     string
+	DryRun bool
+	// IgnoreOperator goes on although the operator seems to run.
+	IgnoreOperator bool
+}
+
+// Adopt takes the stream's Argo Rollouts installs over from the operator. It leaves all other objects alone.
+func Adopt(ctx context.Context, c *kube.Client, stream *apply.Stream, opts AdoptOptions) (*apply.Report, error) {
+	report := &apply.Report{DryRun: opts.DryRun}
+	items := slices.DeleteFunc(slices.Clone(stream.Items), func(item *apply.Item) bool { return !isOfInstall(item) })
+	if len(items) == 0 {
+		return report, errors.New("the input has no Argo Rollouts install: pass what precast renders from a RolloutManager")
+	}
+	if err := checkOperator(ctx, c, opts, report); err != nil {
+		return report, err
+	}
+	targets, err := apply.Locate(ctx, c, &apply.Stream{Items: items})
+	if err != nil {
+		return report, err
+	}
+	if !slices.ContainsFunc(targets, func(t apply.Located) bool { return t.Live != nil }) {
+		return report, errors.New("the cluster has no object of this install: check the context, or apply it as a new one")
+	}
+	omitted, err := omittedParts(ctx, c, targets)
+	if err != nil {
+		return report, err
+	}
+	pins, err := selectorWarnings(ctx, c, targets)
+	if err != nil {
+		return report, err
+	}
+	report.Warnings = append(report.Warnings, pins...)
+
+	a := adopter{editor{c, opts.DryRun, apply.Adopted}, opts.To}
+	report.Results = slices.Concat(
+		each(targets, func(t apply.Located) apply.Result { return a.adopt(ctx, t) }),
+		each(omitted, func(t apply.Located) apply.Result { return a.edit(ctx, t, orphan) }))
+	return report, context.Cause(ctx)
+}
+
+// isOfInstall must be strict: "manager" is the name of many controllers, Sveltos' among them.
+func isOfInstall(item *apply.Item) bool {
+	kind, _, _ := strings.Cut(item.Source, "/")
+	return kind == schemas.KindRolloutManager || kind == schemas.KindRolloutsManager
+}
+
+// checkOperator refuses to work against a running operator, which would take its fields back,
+// and delete the cluster's RBAC when its RolloutManager goes. A dry run may come before it is stopped.
+func checkOperator(ctx context.Context, c *kube.Client, opts AdoptOptions, report *apply.Report) error {
+	sign, err := signOfOperator(ctx, c)
+	switch {
+	case sign != "" && !opts.DryRun && !opts.IgnoreOperator:
+		return fmt.Errorf("the Rollouts operator still runs: %s (if that is not the operator, pass --ignore-operator)", sign)
+	case sign != "":
+		report.Warnings = append(report.Warnings, "the Rollouts operator still runs: "+sign)
+	case err != nil:
+		report.Warnings = append(report.Warnings, fmt.Sprintf("make sure that the Rollouts operator is stopped, as that could not be checked: %v", err))
+	}
+	return nil
+}
+
+type adopter struct {
+	editor
+	to string
+}
+
+func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
+	return a.edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) {
+		meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, isRolloutManager)
+		taken, err := take(meta, a.isGiver)
+		if taken == nil || err != nil {
+			return "", err
+		}
+		desired := new(unstructured.Unstructured)
+		if err := desired.UnmarshalJSON(target.JSON); err != nil {
+			return "", err
+		}
+		taken.fields = filter(taken.fields, func(p fieldpath.Path) bool { return mayBeDropped(p, desired) })
+		heir := cmp.Or(a.to, kube.FieldManager)
+		message := a.narrow(ctx, target.Resource, desired, taken)
+		if heir == kube.FieldManager {
+			apply.ForgetApplied(meta) // Or an earlier apply would make the next one a no-op.
+		}
+		return message, give(meta, heir, *taken)
+	})
+}
+
+// isGiver picks the operator and, once an heir is named, any earlier heir that has not applied since.
+func (a adopter) isGiver(entry metav1.ManagedFieldsEntry) bool {
+	if by(operatorManager)(entry) {
+		return entry.Operation == metav1.ManagedFieldsOperationUpdate
+	}
+	if a.to == "" || entry.Manager == a.to {
+		return false
+	}
+	fields, err := fieldsOf(entry)
+	return err == nil && fields.Has(placeholder)
+}
+
+// mayBeDropped is false for what an apply must leave although the stream omits it:
+// users' data, other owners, and finalizers.
+func mayBeDropped(p fieldpath.Path, desired *unstructured.Unstructured) bool {
+	switch top := nameAt(p, 0); top {
+	case "metadata":
+		return nameAt(p, 1) == "labels" || nameAt(p, 1) == "annotations"
+	case "data", "binaryData":
+		_, isRendered, _ := unstructured.NestedFieldNoCopy(desired.Object, top, nameAt(p, 1))
+		return isRendered
+	}
+	return true
+}
+
+// narrow says what the next apply will drop. Unless an heir is named, it leaves only that in the claim:
+// a field that precast held without ever applying it would conflict with each later change by another tool.
+func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured, taken *claim) string {
+	wanted, err := a.fieldsIfCreated(ctx, r, desired)
+	if err != nil && a.to == "" {
+		return fmt.Sprintf("precast gets all its fields, so adopt again with --to if another tool applies next; a dry run was refused: %v", err)
+	} else if err != nil {
+		return ""
+	}
+	unwanted := taken.fields.Difference(wanted)
+	if a.to == "" {
+		taken.fields = unwanted
+	}
+	if unwanted.Empty() {
+		return ""
+	}
+	return fmt.Sprintf("the next apply by %s drops %s", cmp.Or(a.to, kube.FieldManager), finding.Enumerate(outermost(unwanted)))
+}
+
+// fieldsIfCreated returns what the operator would hold had it created the desired object, the server's defaults
+// included. Only the server knows those, and the keys of each list.
+func (a adopter) fieldsIfCreated(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured) (*fieldpath.Set, error) {
+	twin := desired.DeepCopy()
+	twin.SetGenerateName(desired.GetName() + "-")
+	twin.SetName("")
+	created, err := kube.Retry(ctx, func() (*unstructured.Unstructured, error) {
+		return a.client.Objects(r, twin.GetNamespace()).Create(ctx, twin, metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: []string{metav1.DryRunAll}})
+	})
+	if err != nil {
+		return nil, err
+	}
+	own, err := held(created.GetManagedFields(), by(kube.FieldManager))
+	if own == nil {
+		return nil, cmp.Or(err, errors.New("the server did not record who owns the fields"))
+	}
+	return own.fields, nil
+}
+
+func isRolloutManager(owner metav1.OwnerReference) bool {
+	return owner.Kind == schemas.KindRolloutManager && object.Group(owner.APIVersion) == schemas.RolloutsGroup
+}

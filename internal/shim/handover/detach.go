@@ -1,0 +1,43 @@
+package handover
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/kube"
+)
+
+// DetachOptions steer Detach.
+type DetachOptions struct {
+	// To is the field manager that gets precast's fields.
+	To     string
+	DryRun bool
+}
+
+// Detach hands the stream's objects over to another field manager, and takes them out of their set.
+func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts DetachOptions) (*apply.Report, error) {
+	e := editor{c, opts.DryRun, apply.Detached}
+	return apply.Leave(ctx, c, stream, opts.DryRun, func(ctx context.Context, targets []apply.Located) []apply.Result {
+		return each(targets, func(target apply.Located) apply.Result {
+			return e.edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) { return "", detach(meta, opts.To) })
+		})
+	})
+}
+
+func detach(meta *metav1.ObjectMeta, heir string) error {
+	apply.RemoveBookkeeping(meta)
+	taken, err := take(meta, by(kube.FieldManager))
+	if taken == nil || err != nil {
+		return err
+	}
+	// A field that the heir shared with Sveltos would stay when an upgrade of Sveltos drops it.
+	theirs, err := held(meta.ManagedFields, by(sveltosManager))
+	if err != nil {
+		return err
+	} else if theirs != nil {
+		taken.fields = taken.fields.Difference(theirs.fields)
+	}
+	return give(meta, heir, *taken)
+}
