@@ -1,0 +1,136 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/schemas"
+)
+
+var sourceKinds = []schema.GroupKind{
+	{Group: schemas.SveltosGroup, Kind: schemas.KindSveltosCluster},
+	{Group: schemas.ClusterAPIGroup, Kind: schemas.KindCluster},
+	{Group: schemas.RolloutsGroup, Kind: schemas.KindRolloutManager},
+}
+
+// overrideAnnotations are all of a cluster's annotations that a render reads or writes.
+var overrideAnnotations = []string{
+	agent.AgentOverrideAnnotation, agent.DriftOverrideAnnotation, agent.ApplierOverrideAnnotation, object.OriginalAnnotation,
+}
+
+// liveSource is a cluster or a RolloutManager, as cached. It must not be changed.
+type liveSource struct {
+	*unstructured.Unstructured
+	id       object.ID
+	resource kube.Resource
+}
+
+// input returns what a render is given of the source.
+func (s liveSource) input() *object.Object {
+	n := object.Desired(node.From(s.Object))
+	if s.id.Group == schemas.ClusterAPIGroup {
+		// Only metadata is read, which is the same in every version.
+		n = node.With(n, node.String(schemas.ClusterAPIGroup+"/v1beta2"), "apiVersion")
+	}
+	return object.New(n)
+}
+
+// sources is the view of clusters and managers.
+type sources struct{}
+
+func (sources) whole() bool { return true }
+
+func (sources) trim(o metav1.Object) {
+	annotations := o.GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return !slices.Contains(overrideAnnotations, key) })
+	o.SetAnnotations(annotations)
+	o.SetManagedFields(nil)
+	switch content := o.(*unstructured.Unstructured); content.GetKind() {
+	case schemas.KindCluster:
+		delete(content.Object, "spec")
+		delete(content.Object, "status")
+	case schemas.KindSveltosCluster:
+		delete(content.Object, "status")
+	}
+}
+
+func (sources) matters(_ kube.Resource, before, after metav1.Object) bool {
+	if before == nil || after == nil {
+		return true
+	}
+	spec := func(o metav1.Object) any { return o.(*unstructured.Unstructured).Object["spec"] }
+	return before.GetUID() != after.GetUID() || !before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) ||
+		!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
+		!reflect.DeepEqual(spec(before), spec(after))
+}
+
+// readSources also returns the kinds that could not be read, whose objects may well exist.
+func (f *fleet) readSources(ctx context.Context, p *pass) (live []liveSource, unread []schema.GroupKind) {
+	for _, kind := range sourceKinds {
+		found, ok, err := f.readKind(ctx, kind)
+		if errors.Is(err, kube.ErrNotServed) {
+			p.absent = append(p.absent, kind.String())
+		} else if err != nil {
+			p.fail(kind.String(), err)
+		}
+		if live = append(live, found...); !ok {
+			unread = append(unread, kind)
+		}
+	}
+	return live, unread
+}
+
+func (f *fleet) readKind(ctx context.Context, kind schema.GroupKind) ([]liveSource, bool, error) {
+	resource, err := f.client.AnyVersion(ctx, kind.Group, kind.Kind)
+	if err != nil {
+		return nil, false, err
+	}
+	w := f.watches.need(watchKey{Resource: resource, view: sources{}})
+	if ok, err := w.synced(ctx); !ok {
+		if apierrors.IsNotFound(w.err()) {
+			w.used, err = false, kube.ErrNotServed
+		}
+		return nil, false, err
+	}
+	var live []liveSource
+	for _, cached := range w.GetStore().List() {
+		o := cached.(*unstructured.Unstructured)
+		live = append(live, liveSource{o, idOf(resource, o), resource})
+	}
+	return live, true, nil
+}
+
+const discoveryInterval = 3 * time.Second
+
+// awaitKinds asks for the kinds that were unread until they are served, which needs no right to read CRDs.
+func (f *fleet) awaitKinds(ctx context.Context, trigger func()) {
+	every(ctx, discoveryInterval, func() {
+		unread := f.unread.Load()
+		if unread != nil && slices.ContainsFunc(*unread, func(kind schema.GroupKind) bool { return f.canList(ctx, kind) }) {
+			f.unread.CompareAndSwap(unread, nil)
+			trigger()
+		}
+	})
+}
+
+func (f *fleet) canList(ctx context.Context, kind schema.GroupKind) bool {
+	resource, err := f.client.AnyVersion(ctx, kind.Group, kind.Kind)
+	if err != nil {
+		return false
+	}
+	_, err = f.client.Metadata(resource, "").List(ctx, metav1.ListOptions{Limit: 1})
+	return err == nil
+}

@@ -1,0 +1,121 @@
+package controller
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/shim/apply"
+)
+
+// pass is what one reconcile met with.
+type pass struct {
+	findings finding.List
+	held     int
+	results  []apply.Result
+	warnings []string
+	// absent are the kinds of input that the cluster does not serve.
+	absent []string
+
+	mutex sync.Mutex
+	// failures may go away by themselves, and so are tried again. Findings do not.
+	failures []problem
+	// outdated says that a watch may not yet show a write, so that another pass is due.
+	outdated bool
+}
+
+type problem struct{ subject, text string }
+
+func (p *pass) fail(subject string, err error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.failures = append(p.failures, problem{subject, err.Error()})
+}
+
+func (p *pass) repeat() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.outdated = true
+}
+
+func (p *pass) annotated(cluster object.ID) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.results = append(p.results, apply.Result{Object: cluster, Action: apply.Updated, Message: "override annotations"})
+}
+
+func (p *pass) note(report *apply.Report) {
+	p.results, p.warnings = append(p.results, report.Results...), report.Warnings
+	for _, result := range report.Results {
+		if isFailure(result) {
+			p.failures = append(p.failures, problem{result.Object.String(), describe(result)})
+		}
+	}
+}
+
+func describe(result apply.Result) string {
+	parts := []string{string(result.Action)}
+	if result.Message != "" {
+		parts = append(parts, result.Message)
+	}
+	for _, conflict := range result.Conflicts {
+		parts = append(parts, fmt.Sprintf("%s holds %s", conflict.Manager, conflict.Field))
+	}
+	return strings.Join(parts, ": ")
+}
+
+// journal logs every change, and each problem once for as long as it lasts.
+type journal struct {
+	log     logr.Logger
+	known   map[problem]bool
+	settled bool
+}
+
+func (j *journal) record(p *pass) {
+	current := map[problem]bool{}
+	isNew := func(subject, text string) bool {
+		seen := current[problem{subject, text}] || j.known[problem{subject, text}]
+		current[problem{subject, text}] = true
+		return !seen
+	}
+	for _, f := range p.findings {
+		switch text := f.String(); {
+		case !isNew("", text):
+		case f.Severity == finding.Error:
+			j.log.Error(nil, "invalid input", "finding", text, "fix", f.Fix)
+		default:
+			j.log.Info("note on the inputs", "finding", text, "fix", f.Fix)
+		}
+	}
+	for _, kind := range p.absent {
+		if isNew(kind, "") {
+			j.log.Info("skipped until its CRD is installed", "kind", kind)
+		}
+	}
+	for _, warning := range p.warnings {
+		if isNew("", warning) {
+			j.log.Info("warning", "detail", warning)
+		}
+	}
+	for _, result := range p.results {
+		isLeft := result.Action == apply.Kept || result.Action == apply.Skipped
+		if isChange(result) || isLeft && isNew(result.Object.String(), result.Message) {
+			j.log.Info(string(result.Action), "object", result.Object.String(), "detail", result.Message)
+		}
+	}
+	for _, failure := range p.failures {
+		if isNew(failure.subject, failure.text) {
+			j.log.Error(nil, "failed", "subject", failure.subject, "detail", failure.text)
+		}
+	}
+	if p.succeeded() && !j.settled {
+		j.log.Info("in step")
+	}
+	j.known, j.settled = current, p.succeeded()
+}
+
+func (p *pass) succeeded() bool { return len(p.failures) == 0 && !p.findings.Failed() }
