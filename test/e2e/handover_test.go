@@ -206,14 +206,15 @@ var _ = Describe("adopt", Label("handover"), func() {
 		})
 
 		It("suits kpt", func() {
-			kpt := func(args ...string) { start(testenv.Tool(GinkgoTB(), "kpt"), adminKubeconfig, "", args).wait().exits(0) }
+			kpt := func(args ...string) outcome {
+				return start(testenv.Tool(GinkgoTB(), "kpt"), adminKubeconfig, "", args).wait()
+			}
 			dir := filepath.Dir(tempFile("install.yaml", stream))
-			kpt("pkg", "init", dir)
-			kpt("live", "init", dir, "--namespace", namespace)
+			kpt("pkg", "init", dir).exits(0)
+			kpt("live", "init", dir, "--namespace", namespace).exits(0)
 			shim(stream, "adopt", "--to=kubectl").exits(0)
 			// No pod ever starts, so kpt applies everything and then gives up waiting.
-			start(testenv.Tool(GinkgoTB(), "kpt"), adminKubeconfig, "",
-				[]string{"live", "apply", dir, "--server-side", "--inventory-policy=adopt", "--reconcile-timeout=1s"}).wait().says("0 skipped, 0 failed")
+			kpt("live", "apply", dir, "--server-side", "--inventory-policy=adopt", "--reconcile-timeout=1s").says("0 skipped, 0 failed")
 			Expect(controller()).To(And(HaveField("Image", HaveSuffix(":v1.9.1")), HaveField("Env", BeEmpty())))
 			expectAdopted()
 		})

@@ -30,12 +30,12 @@ func CheckAdopter(name string) error { return checkHeir(name, operatorManager) }
 func CheckSuccessor(name string) error { return checkHeir(name, kube.FieldManager) }
 
 func checkHeir(name, giver string) error {
-	switch {
-	case name == "":
+	switch name {
+	case "":
 		return errors.New("a field manager needs a name, such as kubectl or argocd-controller")
-	case name == giver:
+	case giver:
 		return fmt.Errorf("%q is the field manager that gives the fields up: name another", name)
-	case name == sveltosManager:
+	case sveltosManager:
 		return fmt.Errorf("%q is Sveltos, whose next apply would remove all that it does not set itself: name another", name)
 	}
 	return metav1validation.ValidateFieldManager(name, field.NewPath("fieldManager")).ToAggregate()
