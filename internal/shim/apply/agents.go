@@ -67,7 +67,9 @@ func (r *run) locateAgents(ctx context.Context) error {
 		return err
 	}
 	for _, s := range agents {
-		s.locateIn(r.agents[s.id.Namespace])
+		if s.locateIn(r.agents[s.id.Namespace]); s.twin != nil && r.DryRun {
+			r.warn(fmt.Sprintf("%s has a second agent, %s, which apply removes", s.Agent.Cluster, s.twin.Name))
+		}
 	}
 	return nil
 }
@@ -148,6 +150,9 @@ func (r *run) relocate(ctx context.Context, s *step) error {
 
 // settleRaces lists again after creating agents, and gives way wherever Sveltos has made one too.
 func (r *run) settleRaces(ctx context.Context, created []*step) error {
+	if len(created) == 0 {
+		return nil // A later stage may still need the indexes.
+	}
 	if err := r.indexAgents(ctx, created); err != nil {
 		return err
 	}

@@ -77,15 +77,16 @@ func isEmpty(v any) bool {
 }
 
 // elementFor finds a list item among the items of the set.
-func elementFor(set *fieldpath.Set, item any) (fieldpath.PathElement, bool) {
-	for _, elements := range []func(func(fieldpath.PathElement) bool){set.Children.All(), set.Members.All()} {
-		for element := range elements {
-			if identifies(element, item) {
-				return element, true
-			}
+func elementFor(set *fieldpath.Set, item any) (found fieldpath.PathElement, isFound bool) {
+	// The library's All iterators panic when a loop leaves early.
+	visit := func(element fieldpath.PathElement) {
+		if !isFound && identifies(element, item) {
+			found, isFound = element, true
 		}
 	}
-	return fieldpath.PathElement{}, false
+	set.Children.Iterate(visit)
+	set.Members.Iterate(visit)
+	return found, isFound
 }
 
 func identifies(element fieldpath.PathElement, item any) bool {

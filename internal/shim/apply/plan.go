@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -115,6 +116,11 @@ func (s *step) changedImmutable(b, live body) string {
 // tryUpdate asks the server what the update would give, which alone tells for sure whether pods restart.
 func (r *run) tryUpdate(ctx context.Context, s *step, live *unstructured.Unstructured) {
 	after, err := r.dryApply(ctx, s)
+	if apierrors.IsForbidden(err) {
+		if allowed, askErr := r.client.May(ctx, "patch", s.Resource, s.id.Namespace, s.id.Name); askErr == nil && !allowed {
+			return // The preflight refuses it, and with it the run.
+		}
+	}
 	if err != nil {
 		s.fail(err)
 		return
@@ -124,6 +130,8 @@ func (r *run) tryUpdate(ctx context.Context, s *step, live *unstructured.Unstruc
 		s.action, s.change = Restarted, changeDigest(before, changed)
 	}
 	if r.ShowChanges {
-		s.changes = describeChanges(s.id, live.Object, after.Object)
+		if s.changes = describeChanges(s.id, live.Object, after.Object); len(s.changes) == 0 && r.DryRun {
+			s.set(Unchanged, "apply would change only who holds its fields")
+		}
 	}
 }

@@ -50,6 +50,11 @@ func (r *run) namespaceStep(name string) *step {
 	return nil
 }
 
+// bringsNamespace asks the stream, and so can answer before there are steps.
+func (r *run) bringsNamespace(name string) bool {
+	return slices.ContainsFunc(r.stream.Items, func(item *Item) bool { return item.Is("", "Namespace") && item.Name == name })
+}
+
 // namespaceProblem says why nothing can be created in a namespace. One that may not be read gets the benefit of the doubt.
 func (r *run) namespaceProblem(ctx context.Context, name string) (string, error) {
 	live, err := r.client.GetMetadata(ctx, namespaces, "", name)
@@ -58,7 +63,7 @@ func (r *run) namespaceProblem(ctx context.Context, name string) (string, error)
 		return "", nil
 	case err != nil:
 		return "", fmt.Errorf("reading the namespace %s: %w", name, err)
-	case live == nil && r.namespaceStep(name) == nil:
+	case live == nil && !r.bringsNamespace(name):
 		return fmt.Sprintf("the namespace %s does not exist: create it, or add it to the inputs", name), nil
 	case live != nil && live.DeletionTimestamp != nil:
 		return fmt.Sprintf("the namespace %s is being deleted", name), nil
@@ -155,19 +160,19 @@ func (r *run) checkRights(ctx context.Context) error {
 }
 
 // rehearse has the server try what planning did not: everything in a dry run, and
-// otherwise roles, since only the server knows whether one grants more than its author has.
+// otherwise roles and bindings, since only the server knows whether one grants more than its author has.
 func (r *run) rehearse(ctx context.Context) error {
 	steps := where(r.steps, func(s *step) bool {
 		untried := s.action == Created || s.action == Updated && !s.isWorkload() && !r.ShowChanges
 		namespace := r.namespaceStep(s.id.Namespace)
-		return untried && (r.DryRun || s.isRole()) && s.isServed() && (namespace == nil || namespace.Live != nil)
+		return untried && (r.DryRun || s.isRole() || s.isBinding()) && s.isServed() && (namespace == nil || namespace.Live != nil)
 	})
 	done := r.counter("rehearsing", len(steps))
 	kube.Each(steps, func(s *step) {
 		defer done()
 		switch _, err := r.dryApply(ctx, s); {
 		case err == nil || s.isBinding() && apierrors.IsNotFound(err): // Its role is not there yet.
-		case apierrors.IsForbidden(err) && s.isRole():
+		case apierrors.IsForbidden(err) && (s.isRole() || s.isBinding()):
 			s.refuse("the shim must hold every right that a role grants, or escalate and bind on it: %v", err)
 		default:
 			s.fail(err)

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -23,6 +24,8 @@ func Status(ctx context.Context, client *kube.Client, stream *Stream, opts Optio
 		switch {
 		case s.action == Created:
 			s.set(Missing, "")
+		case s.action == Skipped && s.Agent == nil && !agent.IsCluster(s.id):
+			s.action = NotReady // It is being deleted, which is routine only for a cluster and its agents.
 		case s.action.isWrite():
 			s.set(Outdated, "it differs from the stream, or precast does not hold it")
 		}

@@ -43,7 +43,8 @@ type step struct {
 	change string
 }
 
-func (s *step) writes() bool { return s.action.isWrite() || s.twin != nil && !s.action.isFailure() }
+// writes is true for a twin's removal even beside a conflict, since two agents stall Sveltos.
+func (s *step) writes() bool { return s.action.isWrite() || s.twin != nil && s.action != Failed }
 
 // isServed is false for a kind whose CRD is missing, or is yet to be applied.
 func (s *step) isServed() bool { return s.Resource.Kind != "" }
