@@ -51,6 +51,9 @@ linters:
       # A table of cases is long without being hard to read.
       - path: _test\.go
         linters: [funlen, gocognit]
+      # Ginkgo and Gomega are written to be dot-imported.
+      - path: ^test/e2e/
+        text: "dot-imports|ST1001"
 
 formatters:
   enable:
