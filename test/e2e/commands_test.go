@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -51,7 +52,7 @@ func start(binary, kubeconfig, stdin string, args []string) process {
 
 func (p process) wait() outcome {
 	GinkgoHelper()
-	Eventually(p.Exited).WithPolling(patience/30_000).Should(BeClosed(), "%s did not end", p.Command)
+	Eventually(p.Exited).WithPolling(5*time.Millisecond).Should(BeClosed(), "%s did not end", p.Command)
 	return outcome{Code: p.ExitCode(), Stdout: string(p.Out.Contents()), Stderr: string(p.Err.Contents())}
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"log"
 	"net/http"
@@ -32,10 +33,7 @@ type interceptor struct {
 // intercept starts an interceptor. With a nil hook it only records.
 func intercept(handle hook) *interceptor {
 	GinkgoHelper()
-	server := httputil.NewSingleHostReverseProxy(must(url.Parse(admin.Host)))
-	server.Transport = must(rest.TransportFor(admin))
-	server.FlushInterval = -1
-	server.ErrorLog = log.New(GinkgoWriter, "interceptor: ", 0)
+	server := passToServer()
 	if handle == nil {
 		handle = func(w http.ResponseWriter, r *http.Request, server http.Handler) { server.ServeHTTP(w, r) }
 	}
@@ -57,6 +55,17 @@ func intercept(handle hook) *interceptor {
 	})
 	i.Kubeconfig = testenv.Kubeconfig(GinkgoTB(), &rest.Config{Host: front.URL})
 	return i
+}
+
+func passToServer() http.Handler {
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(admin.Host)))
+	proxy.Transport = must(rest.TransportFor(admin))
+	proxy.FlushInterval = -1
+	proxy.ErrorLog = log.New(GinkgoWriter, "interceptor: ", 0)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Where it sees a server, the proxy panics when a client ends a watch, and GinkgoRecover takes that for a failure.
+		proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), http.ServerContextKey, nil)))
+	})
 }
 
 // isWrite reports whether a request could change what is stored. Dry runs and access reviews cannot.
