@@ -92,7 +92,7 @@ func (r *run) checkRollouts(ctx context.Context) error {
 		all = append(all, installOf(s.id, parseBody(s.JSON)))
 	}
 	for _, other := range slices.Concat(where(running, func(i install) bool { return !isGoing(r.stale, i.ID) }), managers) {
-		if !slices.ContainsFunc(all, func(i install) bool { return i.ID.Namespace == other.ID.Namespace }) {
+		if !slices.ContainsFunc(all, func(i install) bool { return i.Namespace == other.Namespace }) {
 			all = append(all, other)
 		}
 	}
@@ -160,7 +160,7 @@ func (r *run) installLeft(candidates []*stale) (string, error) {
 	}
 	for _, other := range running {
 		if !isGoing(candidates, other.ID) {
-			return "the Rollouts install in " + other.ID.Namespace + " needs it", nil
+			return "the Rollouts install in " + other.Namespace + " needs it", nil
 		}
 	}
 	return "", err
