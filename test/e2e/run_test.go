@@ -54,6 +54,7 @@ var _ = Describe("run", func() {
 			time.Sleep(1500 * time.Millisecond)
 			return len(proxy.writes()) - before
 		}).Should(BeZero())
+		Expect(running.Exited).NotTo(BeClosed())
 	}
 	agentOf := func(cluster string) func() *appsv1.Deployment {
 		return func() *appsv1.Deployment {

@@ -57,7 +57,9 @@ func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
 	}
 	own := slices.DeleteFunc(live, func(s liveSource) bool { return !config.shard.Holds(s.id) })
 	return &plan{stream: stream, spare: spared(all, unread, result), finish: func(ctx context.Context, report *apply.Report, refusal error) {
-		annotate(ctx, f.client, annotationsDue(own, result, report), p)
+		if refusal == nil {
+			annotate(ctx, f.client, annotationsDue(own, result, report), p)
+		}
 		writeStatuses(ctx, f.client, own, verdicts{result.Held, report, refusal}, p)
 	}}, nil
 }
