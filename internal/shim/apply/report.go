@@ -37,7 +37,7 @@ const (
 )
 
 func (a Action) isWrite() bool {
-	return slices.Contains([]Action{Created, Updated, Restarted, Replaced, Pruned, Deleted}, a)
+	return slices.Contains([]Action{Created, Updated, Restarted, Replaced, Pruned, Deleted, Adopted, Detached}, a)
 }
 
 func (a Action) isFailure() bool {
