@@ -1,6 +1,7 @@
 package render
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -47,9 +48,7 @@ func Isolate(objects []*object.Object, opts Options) Isolated {
 		if round > 0 {
 			findings.Add(causes...)
 		}
-		for id, errors := range held {
-			isolated.Held[id] = errors
-		}
+		maps.Copy(isolated.Held, held)
 		objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return held[o.ID] != nil })
 		isolated.Result = Run(objects, opts)
 	}

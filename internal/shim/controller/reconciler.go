@@ -51,7 +51,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		p.fail("reconcile", err)
 	}
 	if ctx.Err() != nil {
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, nil //nolint:nilerr // Shutting down is no failure.
 	}
 	r.watches.endPass(p)
 	r.journal.record(p)
