@@ -2,8 +2,10 @@ package apply
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/finding"
 )
@@ -20,7 +22,11 @@ func (s *step) restarts() bool {
 
 // restart writes the steps that restart pods: at once if they are few, or else in batches that must each become ready.
 func (r *run) restart(ctx context.Context, restarts []*step, writeAll func([]*step)) error {
-	earlier := r.earlierBatches(restarts)
+	if len(restarts) == 0 {
+		return nil
+	}
+	goal := r.workloadsDigest()
+	earlier := r.earlierBatches(restarts, goal)
 	size, most := DefaultBatchSize, DefaultMaxRestarts
 	if r.BatchSize != nil {
 		size, most = *r.BatchSize, min(most, *r.BatchSize)
@@ -40,7 +46,7 @@ func (r *run) restart(ctx context.Context, restarts []*step, writeAll func([]*st
 	for batch := range slices.Chunk(restarts, size) {
 		for _, s := range batch {
 			b := parseBody(s.body)
-			b.set(s.change, "metadata", "labels", batchLabel)
+			b.set(s.change+"."+goal, "metadata", "labels", batchLabel)
 			s.body = b.json()
 		}
 		writeAll(batch)
@@ -52,15 +58,28 @@ func (r *run) restart(ctx context.Context, restarts []*step, writeAll func([]*st
 	return nil
 }
 
-// earlierBatches returns the workloads that an earlier run gave one of these changes.
+// workloadsDigest is equal on a rerun, also of a change that gives each workload other values.
+func (r *run) workloadsDigest() string {
+	hash := sha256.New()
+	for _, s := range where(r.steps, (*step).isWorkload) {
+		hash.Write(s.JSON)
+	}
+	return shortDigest(hash.Sum(nil))
+}
+
+// earlierBatches returns the workloads that an earlier run gave one of these changes, or restarted for the same goal.
 // Without waiting for them, each rerun of a bad change would break one batch more.
-func (r *run) earlierBatches(restarts []*step) []*step {
+func (r *run) earlierBatches(restarts []*step, goal string) []*step {
 	changes := map[string]bool{}
 	for _, s := range restarts {
 		changes[s.change] = true
 	}
 	return where(r.steps, func(s *step) bool {
-		return s.action == Unchanged && s.Live != nil && changes[s.Live.Labels[batchLabel]]
+		if s.action != Unchanged || s.Live == nil {
+			return false
+		}
+		change, itsGoal, _ := strings.Cut(s.Live.Labels[batchLabel], ".")
+		return changes[change] || itsGoal == goal
 	})
 }
 

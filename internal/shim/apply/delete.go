@@ -26,6 +26,10 @@ func (r *run) planDeletion(ctx context.Context) error {
 			s.set(Skipped, "it is an input, and only generated objects are deleted")
 		case s.Live == nil:
 			s.set(Unchanged, "it is gone already")
+		case s.Live.DeletionTimestamp != nil:
+			s.set(Unchanged, "it is being deleted already")
+		case r.isOfAnotherSet(s):
+			s.refuse("it belongs to the set %s; delete it with that set's stream", s.Live.Annotations[setAnnotation])
 		case !r.owns(s.Live):
 			s.set(Kept, "precast has not applied it for this set")
 		default:
@@ -49,6 +53,12 @@ func (r *run) planDeletion(ctx context.Context) error {
 		return err
 	}
 	return r.checkRefusals()
+}
+
+// isOfAnotherSet is false for what is shared: a sibling shard's object, or an aggregate role.
+func (r *run) isOfAnotherSet(s *step) bool {
+	set := s.Live.Annotations[setAnnotation]
+	return set != "" && (r.record == nil || set != r.record.set) && !isAggregateRole(s.id)
 }
 
 func (r *run) hasMembersLeft() bool {

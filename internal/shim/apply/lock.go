@@ -26,6 +26,8 @@ const (
 	lockAnnotation = "precast.dev/lock"
 	lease          = 15 * time.Second
 	renewal        = lease / 5
+	// trusted is how long after a renewal the holder goes on: well short of when another run may take the lock.
+	trusted = lease - renewal
 )
 
 var (
@@ -45,6 +47,8 @@ type holder struct {
 type lock struct {
 	holder
 	renewed atomic.Pointer[time.Time]
+	// taken says that another run still had it, whose last requests may yet reach the server.
+	taken bool
 }
 
 var thisMachine = sync.OnceValue(func() string {
@@ -101,6 +105,7 @@ func (r *run) locked(ctx context.Context, write func(*run, context.Context) erro
 	}
 	host, _ := os.Hostname() // It is only for people to read.
 	r.record.lock.holder = holder{Run: rand.Text(), Machine: thisMachine(), Host: host, PID: os.Getpid()}
+	r.record.lock.taken = r.record.annotation(lockAnnotation) != ""
 	wide := r.extent(false)
 	if err := r.renew(ctx, wide); err != nil {
 		return err
@@ -128,15 +133,21 @@ func (r *run) keepRenewing(ctx context.Context, e extent, finished <-chan struct
 			return nil
 		case <-time.After(renewal):
 		}
-		if err := r.renew(ctx, e); errors.Is(err, errOvertaken) || !r.holdsLock() {
+		// A renewal that hangs or is retried must not let the run's other requests outlast the lease.
+		inTime, stop := context.WithDeadline(ctx, r.record.lock.expiry())
+		err := r.renew(inTime, e)
+		stop()
+		if errors.Is(err, errOvertaken) || !r.holdsLock() {
 			return errLockLost
 		}
 	}
 }
 
-// holdsLock is false well before another run may take the lock, as after this process was suspended.
+func (l *lock) expiry() time.Time { return l.renewed.Load().Add(trusted) }
+
+// holdsLock does not rely on the renewer, which may not have woken yet after this process was suspended.
 func (r *run) holdsLock() bool {
-	return r.record == nil || time.Since(*r.record.lock.renewed.Load()) < lease-renewal
+	return r.record == nil || time.Now().Before(r.record.lock.expiry())
 }
 
 func (r *run) renew(ctx context.Context, e extent) error {
@@ -155,11 +166,14 @@ func (r *run) renew(ctx context.Context, e extent) error {
 }
 
 func (r *run) release(ctx context.Context) error {
+	if r.record.holder().Run != r.record.lock.Run {
+		return nil // The record is another run's by now, and the loss has been reported.
+	}
 	var err error
 	if r.deleting && !r.hasMembersLeft() {
 		err = r.client.Delete(ctx, configMaps, r.record.live)
 	} else {
-		err = r.saveRecord(ctx, func() body { return r.recordFor(r.extent(r.Prune)) })
+		err = r.saveRecord(ctx, func() body { return r.recordFor(r.extent(r.Prune && !r.record.lock.taken)) })
 	}
 	if errors.Is(err, errOvertaken) {
 		return nil // Either the release was repeated, or the loss has been reported.

@@ -62,6 +62,10 @@ func (r *run) readRecord(ctx context.Context) error {
 	if err := r.record.read(ctx, r.client); err != nil {
 		return err
 	}
+	// The set fleet-0 and the first shard of the set fleet would share a record, and prune each other.
+	if other := r.record.field("data", "set"); other != "" && other != r.stream.Seal.Set && !r.TakeOver {
+		return fmt.Errorf("%s is the record of the set %s: give spec.set another name, or pass --take-over", r.record.name, other)
+	}
 	if r.record.live == nil && !r.readOnly {
 		if problem, err := r.namespaceProblem(ctx, r.record.name.Namespace); err != nil {
 			return err
@@ -90,12 +94,14 @@ func (rec *record) read(ctx context.Context, client *kube.Client) (err error) {
 	return nil
 }
 
-func (rec *record) annotation(key string) string {
+func (rec *record) field(path ...string) string {
 	if rec.live == nil {
 		return ""
 	}
-	return body(rec.live.Object).text("metadata", "annotations", key)
+	return body(rec.live.Object).text(path...)
 }
+
+func (rec *record) annotation(key string) string { return rec.field("metadata", "annotations", key) }
 
 func (rec *record) list(key string) []string {
 	return strings.FieldsFunc(rec.annotation(key), func(r rune) bool { return r == ',' })
