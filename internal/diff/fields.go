@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
 )
 
@@ -63,30 +64,10 @@ const containersPath = "spec.template.spec.containers"
 func lines(it *item, changes []delta.Change) []line {
 	all := make([]line, len(changes))
 	for i, c := range changes {
-		l := line{path: c.Path, before: asJSON(c.Old), after: asJSON(c.New)}
-		if it.Is("", "Secret") && (isWithin(c.Path, "data", "stringData") || holdsCopy(l.before+l.after)) {
-			l = l.masked()
-		}
-		all[i] = l
+		c = mask.Change(it.ID, c)
+		all[i] = line{path: c.Path, before: asJSON(c.Old), after: asJSON(c.New)}
 	}
 	return all
-}
-
-// holdsCopy recognises the annotations in which deployment tools keep the whole Secret.
-func holdsCopy(json string) bool {
-	return strings.Contains(json, `\"data\"`) || strings.Contains(json, `\"stringData\"`)
-}
-
-func (l line) masked() line {
-	switch {
-	case l.before == "":
-		l.after = `"(masked)"`
-	case l.after == "":
-		l.before = `"(masked)"`
-	default:
-		l.before, l.after = `"(masked)"`, `"(masked, changed)"`
-	}
-	return l
 }
 
 func asJSON(n *node.Node) string {

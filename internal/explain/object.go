@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
@@ -153,11 +153,8 @@ func (s subject) fields(steps []generate.Step, from position) []Field {
 
 // shown keeps a Secret's values out of terminals and CI logs.
 func (s subject) shown(path string, value *node.Node) json.RawMessage {
-	switch {
-	case value == nil:
+	if value == nil {
 		return nil
-	case s.Is("", "Secret") && node.IsScalar(value) && (strings.HasPrefix(path, "data") || strings.HasPrefix(path, "stringData")):
-		return json.RawMessage(`"(masked)"`)
 	}
-	return node.JSON(value)
+	return node.JSON(mask.Value(s.ID, path, value))
 }

@@ -2,9 +2,9 @@ package apply
 
 import (
 	"maps"
-	"strings"
 
 	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
@@ -13,10 +13,7 @@ import (
 func describeChanges(id object.ID, before, after map[string]any) []string {
 	var lines []string
 	for _, change := range delta.Between(withoutBookkeeping(before), withoutBookkeeping(after)) {
-		if id.Is("", "Secret") && strings.HasPrefix(change.Path, "data") {
-			change.Old, change.New = masked(change.Old), masked(change.New)
-		}
-		lines = append(lines, change.String())
+		lines = append(lines, mask.Change(id, change).String())
 	}
 	return lines
 }
@@ -33,13 +30,6 @@ func withoutBookkeeping(fields map[string]any) *node.Node {
 		n = node.Without(node.Without(n, "metadata", field, appliedKey), "metadata", field, batchLabel)
 	}
 	return n
-}
-
-func masked(value *node.Node) *node.Node {
-	if value == nil {
-		return nil
-	}
-	return node.String("(hidden)")
 }
 
 // changeDigest is equal for pod templates that get the same new values.
