@@ -48,6 +48,7 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	if opts.Target == "" {
 		report.keepSharedTargets(before, after)
 	}
+	report.noteAbsence(oldSource)
 	report.noteForms(before, after, opts)
 	report.compare(before.items, after.items, showsAgents)
 	return report, after.findings, nil

@@ -1,11 +1,13 @@
 package diff
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
@@ -71,11 +73,18 @@ func (s *side) predict(other *side) (obstacle string) {
 		return "does not say which Sveltos builds them"
 	}
 	result := render.Run(append(s.seenBySveltos(), s.installConfig(other)), render.Options{AllTargets: true})
-	if result.Findings.Failed() {
-		return "its overrides are incomplete or do not apply"
+	if errs := slices.DeleteFunc(slices.Clone(result.Findings), isNoObstacle); len(errs) > 0 {
+		first := errs.Sorted()[0]
+		return finding.Printable(fmt.Sprintf("predicting from it gives %s, beginning with %s: %s: %s",
+			finding.Plural(len(errs), "error"), first.Code, first.Subject(), first.Message))
 	}
 	s.items = append(s.items, predictedItems(result)...)
 	return ""
+}
+
+// isNoObstacle also holds for an override that the prediction generates again: its name is a digest, so the two are equal.
+func isNoObstacle(f finding.Finding) bool {
+	return f.Severity != finding.Error || f.Code == finding.DuplicateObject && strings.Contains(f.Subject(), "/"+overridePrefix)
 }
 
 func (it *item) isDrift() bool { return strings.HasPrefix(it.agentName(), agent.FeatureDrift) }

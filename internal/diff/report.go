@@ -41,6 +41,8 @@ type Report struct {
 	// AgentsUnknown says that some agents of a rendered side could not be predicted, and are left out.
 	AgentsUnknown bool     `json:"agentsUnknown,omitempty"`
 	Notes         []string `json:"notes,omitempty"`
+
+	lacksOldSide bool
 }
 
 // Summary counts each object once.
@@ -119,6 +121,8 @@ func (r *Report) Different() bool { return len(r.Entries) > 0 || r.Overrides != 
 // Gate records in FailedOn which of the forbidden consequences occur.
 func (r *Report) Gate(forbidden []Consequence) {
 	r.FailedOn = nil
+	// A folder that has moved looks like a new one, whatever else happens to its agents.
+	r.AgentsUnknown = r.AgentsUnknown || r.lacksOldSide && len(forbidden) > 0
 	for _, c := range Consequences {
 		if count := r.occurrences(c); count > 0 && slices.Contains(forbidden, c) {
 			r.FailedOn = append(r.FailedOn, Failure{c, count})

@@ -65,6 +65,14 @@ func Git(ref, name string, form Form) (Source, error) {
 	return s, nil
 }
 
+func (r *Report) noteAbsence(old Source) {
+	if r.lacksOldSide = old.read == nil; r.lacksOldSide {
+		r.note("There is no %s, so everything counts as created, and --fail-on cannot pass. "+
+			"If it was moved, check the ref out with git worktree add, and compare the two paths. If it is new, leave out --fail-on.",
+			finding.Printable(old.name))
+	}
+}
+
 func hasIndex(fsys fs.FS, dir string) bool {
 	_, err := fs.Stat(fsys, path.Join(dir, tree.IndexFile))
 	return err == nil

@@ -18,15 +18,32 @@ const (
 // policy holds what is bound to each subject by its own name.
 type policy map[string]grants
 
-func readPolicy(objects []*object.Object) policy {
-	p, roles := policy{}, readRoles(objects)
-	for name := range builtIn {
-		holders := grants{}
-		for _, granted := range roles.resolve(newRoleRef(kindClusterRole, "", name)) {
-			holders.add("", granted)
-		}
-		p["holders of ClusterRole "+name] = holders
+// readPolicies also gives a subject to each role whose holders either side does not show.
+func readPolicies(before, after []*object.Object) (old, current policy) {
+	oldRoles, newRoles := readRoles(before), readRoles(after)
+	old, current = readPolicy(before, oldRoles), readPolicy(after, newRoles)
+	for _, ref := range append(oldRoles.heldByOthers(), newRoles.heldByOthers()...) {
+		old.addHolders(ref, oldRoles)
+		current.addHolders(ref, newRoles)
 	}
+	return old, current
+}
+
+func (p policy) addHolders(ref roleRef, roles roles) {
+	if roles[ref] == nil {
+		return
+	}
+	holders := grants{}
+	for _, granted := range roles.resolve(ref) {
+		if ref.kind == kindClusterRole || !granted.isClusterScoped() {
+			holders.add(ref.namespace, granted)
+		}
+	}
+	p["holders of "+ref.kind+" "+strings.TrimPrefix(ref.namespace+"/"+ref.name, "/")] = holders
+}
+
+func readPolicy(objects []*object.Object, roles roles) policy {
+	p := policy{}
 	for _, o := range objects {
 		switch o.Kind {
 		case "RoleBinding":
@@ -39,8 +56,12 @@ func readPolicy(objects []*object.Object) policy {
 }
 
 func (p policy) bind(binding *object.Object, namespace string, roles roles) {
-	granted := roles.resolve(newRoleRef(node.Text(binding.Node, "roleRef", "kind"), namespace, node.Text(binding.Node, "roleRef", "name")))
-	for _, written := range node.Items(node.Get(binding.Node, "subjects")) {
+	ref := newRoleRef(node.Text(binding.Node, "roleRef", "kind"), namespace, node.Text(binding.Node, "roleRef", "name"))
+	granted, subjects := roles.resolve(ref), node.Items(node.Get(binding.Node, "subjects"))
+	if roles[ref] != nil && len(subjects) > 0 {
+		roles[ref].isBound = true
+	}
+	for _, written := range subjects {
 		subject := subjectName(written, binding.Namespace)
 		if p[subject] == nil {
 			p[subject] = grants{}

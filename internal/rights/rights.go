@@ -14,7 +14,8 @@ import (
 
 // Change is what one subject gains and loses.
 type Change struct {
-	// Subject is ServiceAccount/NAMESPACE/NAME, User/NAME, Group/NAME, or "holders of ClusterRole NAME".
+	// Subject is ServiceAccount/NAMESPACE/NAME, User/NAME, Group/NAME, or, for a built-in or unbound
+	// role, "holders of ClusterRole NAME" or "holders of Role NAMESPACE/NAME".
 	Subject string  `json:"subject"`
 	Gained  []Right `json:"gained,omitempty"`
 	Lost    []Right `json:"lost,omitempty"`
@@ -28,7 +29,7 @@ func Compare(before, after []*object.Object) []Change {
 	if slices.EqualFunc(before, after, func(a, b *object.Object) bool { return node.Equal(a.Node, b.Node) }) {
 		return nil
 	}
-	old, current := readPolicy(before), readPolicy(after)
+	old, current := readPolicies(before, after)
 	subjects := slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(current))
 	slices.Sort(subjects)
 	var changes []Change
@@ -65,7 +66,7 @@ const (
 	InNamespaces Scope = "namespaces"
 	// Cluster is for what is in no namespace, such as nodes and URLs.
 	Cluster Scope = "cluster"
-	// WhereBound is for the holders of a built-in role, and for a RoleBinding that names no namespace.
+	// WhereBound is for the holders of a ClusterRole, and for a RoleBinding that names no namespace.
 	WhereBound Scope = "whereBound"
 )
 

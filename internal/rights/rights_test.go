@@ -84,9 +84,18 @@ func TestCompare(t *testing.T) {
 		before, after string
 		want          []string
 	}{
-		"equal":           {everywhereWith(getPods), everywhereWith(getPods), nil},
-		"reordered rules": {everywhereWith(rule(core, "pods, secrets", "get, list")), everywhereWith(rule(core, "secrets", "list, get") + rule(core, "pods", "list, get")), nil},
-		"unbound role":    {"", clusterRole("name: r", getPods), nil},
+		"equal":            {everywhereWith(getPods), everywhereWith(getPods), nil},
+		"reordered rules":  {everywhereWith(rule(core, "pods, secrets", "get, list")), everywhereWith(rule(core, "secrets", "list, get") + rule(core, "pods", "list, get")), nil},
+		"new unbound role": {"", clusterRole("name: r", getPods), []string{"holders of ClusterRole r +get on pods where it is bound"}},
+		"unbound ClusterRole widened": {
+			clusterRole("name: r", getPods), clusterRole("name: r", rule(core, "pods, secrets", "get")),
+			[]string{"holders of ClusterRole r +get on secrets where it is bound"},
+		},
+		"unbound Role widened": {
+			document("Role", "name: r, namespace: a", "rules: []"), document("Role", "name: r, namespace: a", "rules: ["+getPods+"]"),
+			[]string{"holders of Role a/r +get on pods in a"},
+		},
+		"only the binding is new": {clusterRole("name: r", getPods), everywhereWith(getPods), []string{"+get on pods in all namespaces"}},
 		"grouped": {
 			"", everywhereWith(rule(core, "pods", "list, get") + rule("apps", "deployments/scale", "get, list") + rule(core, "secrets", "get")),
 			[]string{"+get on secrets in all namespaces", "+get, list on deployments.apps/scale, pods in all namespaces"},

@@ -2,6 +2,7 @@ package rights
 
 import (
 	"encoding/json"
+	"maps"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +40,11 @@ func newRoleRef(kind, namespace, name string) roleRef {
 	return roleRef{kind, namespace, name}
 }
 
+func (r roleRef) isBuiltIn() bool {
+	_, listed := builtIn[r.name]
+	return listed && r.kind == kindClusterRole
+}
+
 // unseen stands for the rules of a role that is not among the objects.
 func (r roleRef) unseen() permission { return permission{role: r.kind + " " + r.name} }
 
@@ -46,6 +52,7 @@ type role struct {
 	own       []permission
 	labels    labels.Labels
 	selectors []labels.Selector
+	isBound   bool
 }
 
 type roles map[roleRef]*role
@@ -57,7 +64,7 @@ func readRoles(objects []*object.Object) roles {
 		if partOf != "" {
 			marks[aggregateTo+partOf] = "true"
 		}
-		all[ref] = &role{[]permission{ref.unseen()}, marks, []labels.Selector{labels.SelectorFromValidatedSet(labels.Set{aggregateTo + name: "true"})}}
+		all[ref] = &role{own: []permission{ref.unseen()}, labels: marks, selectors: []labels.Selector{labels.SelectorFromValidatedSet(labels.Set{aggregateTo + name: "true"})}}
 	}
 	for _, o := range objects {
 		if o.Kind == kindRole || o.Kind == kindClusterRole {
@@ -127,9 +134,16 @@ func (all roles) resolve(ref roleRef) []permission {
 		return []permission{ref.unseen()}
 	}
 	var granted []permission
+	for part := range all.parts(ref) {
+		granted = append(granted, all[part].own...)
+	}
+	return granted
+}
+
+// parts returns a role and all that it aggregates.
+func (all roles) parts(ref roleRef) map[roleRef]bool {
 	seen := map[roleRef]bool{ref: true}
 	for queue := []*role{all[ref]}; len(queue) > 0; queue = queue[1:] {
-		granted = append(granted, queue[0].own...)
 		for _, selector := range queue[0].selectors {
 			for other, part := range all {
 				if other.kind == kindClusterRole && !seen[other] && selector.Matches(part.labels) {
@@ -138,5 +152,22 @@ func (all roles) resolve(ref roleRef) []permission {
 			}
 		}
 	}
-	return granted
+	return seen
+}
+
+// heldByOthers returns the built-in roles, and those that are no part of a built-in or a bound one.
+func (all roles) heldByOthers() []roleRef {
+	var refs []roleRef
+	shown := map[roleRef]bool{}
+	for ref, r := range all {
+		if ref.isBuiltIn() || r.isBound {
+			maps.Copy(shown, all.parts(ref))
+		}
+	}
+	for ref := range all {
+		if ref.isBuiltIn() || !shown[ref] {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
 }
