@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -78,7 +79,7 @@ func readSveltos(objects []*object.Object, findings *finding.List) *liveSveltos 
 	}
 	slices.SortStableFunc(s.agents, func(a, b liveAgent) int {
 		return cmp.Or(object.Compare(a.identity.Cluster, b.identity.Cluster), cmp.Compare(b.identity.Feature, a.identity.Feature),
-			cmp.Compare(node.Text(a.Node, "metadata", "creationTimestamp"), node.Text(b.Node, "metadata", "creationTimestamp")))
+			cmp.Compare(a.created(), b.created()))
 	})
 	findings.Add(s.settleNamespace()...)
 	findings.Add(s.settleVersion()...)
@@ -149,9 +150,20 @@ func (s *liveSveltos) duplicates() finding.List {
 		}
 		findings.Add(finding.New(finding.DuplicateLiveAgent, finding.At(a.Object),
 			"%s has more than one %s, which breaks Sveltos: %s and %s", a.cluster(), a.identity.Feature, first.Name, a.Name,
-		).WithFix("keep the older: stop whatever applies %s, run kubectl delete deployment -n %s %[1]s, and export again", a.Name, a.Namespace))
+		).WithFix("%s", duplicateFix(first, a)))
 	}
 	return findings
+}
+
+func (a liveAgent) created() string { return node.Text(a.Node, "metadata", "creationTimestamp") }
+
+// duplicateFix takes two agents in the order of their timestamps, where a missing one comes first.
+func duplicateFix(first, second liveAgent) string {
+	if first.created() == "" || first.created() == second.created() {
+		return "precast cannot tell which is older, since their creationTimestamps are missing or equal: " +
+			"keep the one that Sveltos made, stop whatever applies the other, delete it, and export again"
+	}
+	return fmt.Sprintf("keep the older: stop whatever applies %s, run kubectl delete deployment -n %s %[1]s, and export again", second.Name, second.Namespace)
 }
 
 func (s *liveSveltos) oddSelectors() finding.List {
