@@ -21,7 +21,7 @@ func (a *instance) history(p *part) []generate.Step {
 	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.managed}, func() []generate.Step { return a.templateHistory(p) }))
 	unpatched := a.unpatched(p)
 	if p.companion == nil {
-		steps = append(steps, a.clusterHistory(unpatched)...)
+		steps = append(steps, a.clusterHistory(steps[len(steps)-1].Node, unpatched)...)
 	}
 	current := unpatched
 	for _, applied := range p.applied {
@@ -71,11 +71,17 @@ func (a *instance) templateOf(p *part, v variant) *node.Node {
 	return nil
 }
 
-func (a *instance) clusterHistory(unpatched *node.Node) []generate.Step {
+func (a *instance) clusterHistory(template, unpatched *node.Node) []generate.Step {
 	input := func(place finding.Place, n *node.Node) generate.Step {
 		return generate.Step{Cause: generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, Node: n}
 	}
-	steps := []generate.Step{input(finding.At(a.cluster.Object, "metadata", "name"), a.fill(a.identity().Name(), ""))}
+	withKind := a.fillOnly(template, unpatched, agent.LabelClusterType, typeArg)
+	withNamespace := a.fillOnly(withKind, unpatched, agent.LabelClusterNamespace, namespaceArg)
+	steps := []generate.Step{
+		input(finding.At(a.cluster.Object, "kind"), withKind),
+		input(finding.At(a.cluster.Object, "metadata", "namespace"), withNamespace),
+		input(finding.At(a.cluster.Object, "metadata", "name"), a.fill(a.identity().Name(), "")),
+	}
 	if a.pin != nil && !a.managed {
 		steps = append(steps, input(a.pin.place, a.fill(a.name, "")))
 	}
@@ -83,6 +89,21 @@ func (a *instance) clusterHistory(unpatched *node.Node) []generate.Step {
 		steps = append(steps, input(a.cluster.identityField("provider"), unpatched))
 	}
 	return steps
+}
+
+// fillOnly gives n one of the discovery labels that filled has, and the argument that says the same.
+func (a *instance) fillOnly(n, filled *node.Node, label, flag string) *node.Node {
+	for _, labels := range []node.Path{{"metadata", "labels"}, podLabelsPath} {
+		if value := node.Get(filled, labels.Child(label)...); value != nil {
+			n = node.With(n, value, labels.Child(label)...)
+		}
+	}
+	return node.Rewrite(n, func(arg *node.Node) *node.Node {
+		if arg.Value == flag {
+			return node.String(flag + a.argument(flag))
+		}
+		return arg
+	}, "spec", "template", "spec", "containers", node.Each, "args", node.Each)
 }
 
 // overrideHistory fills the agent's override ConfigMap again, one patch at a time.

@@ -16,7 +16,7 @@ func (p *printer) objects(objects []Object) {
 	for _, o := range objects {
 		// Among a cluster's many objects, marks and patches for other kinds are noise.
 		lead := where(o.Fields, func(f Field) bool {
-			return !f.Default && (!brief || !isPlainMark(f)) && (p.All || !followsName(o, f))
+			return !f.Default && (!brief || !isPlainMark(f)) && (p.All || !namesCluster(o, f))
 		})
 		patches := where(o.Patches, func(t Outcome) bool { return !brief || o.Kind == "Deployment" || !isForOtherKind(t) })
 		if brief && len(lead)+len(patches) == 0 {
@@ -38,8 +38,11 @@ func (p *printer) objects(objects []Object) {
 
 func isPlainMark(f Field) bool { return f.History[0].Cause.Kind == generate.ByMark }
 
-// followsName reports whether the field only says whose agent this is, as it does in every agent.
-func followsName(o Object, f Field) bool { return f.last().Cause.Name == o.Source+" metadata.name" }
+// namesCluster reports whether the field only says whose agent this is, as it does in every agent.
+func namesCluster(o Object, f Field) bool {
+	field, ofSource := strings.CutPrefix(f.last().Cause.Name, o.Source+" ")
+	return ofSource && slices.Contains([]string{"kind", "metadata.namespace", "metadata.name"}, field)
+}
 
 func isForOtherKind(o Outcome) bool {
 	return o.Reason != nil && (o.Reason.Part == "group" || o.Reason.Part == "kind")
@@ -164,8 +167,8 @@ func (p *printer) rest(o Object, brief bool) {
 	if len(defaults) > 0 {
 		parts = append(parts, finding.Plural(len(defaults), "field")+" "+origin)
 	}
-	if named := where(o.Fields, func(f Field) bool { return followsName(o, f) }); len(named) > 0 {
-		parts = append(parts, finding.Plural(len(named), "field")+" from the cluster's name")
+	if named := where(o.Fields, func(f Field) bool { return namesCluster(o, f) }); len(named) > 0 {
+		parts = append(parts, finding.Plural(len(named), "field")+" from the cluster's identity")
 	}
 	if marks := where(o.Fields, isPlainMark); brief && len(marks) > 0 {
 		parts = append(parts, finding.Plural(len(marks), "mark"))
