@@ -90,7 +90,7 @@ func checkOwnLabels(at field, labels map[string]string) {
 func checkAnnotations(at field, annotations map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch entry := at.child(key); {
-		case strings.HasPrefix(key, reservedPrefix):
+		case strings.HasPrefix(key, reservedPrefix) && key != object.KeepAnnotation:
 			entry.report(finding.ReservedAnnotation, "keys that start with %s are precast's own", reservedPrefix)
 		case key == object.LocalConfigAnnotation:
 			entry.reportWithFix(finding.ReservedAnnotation, "would make kustomize and kpt drop the whole install",

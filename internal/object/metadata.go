@@ -13,6 +13,8 @@ const (
 	SourceAnnotation = "precast.dev/source"
 	// OriginalAnnotation records what precast replaced in an input.
 	OriginalAnnotation = "precast.dev/original"
+	// KeepAnnotation, as "true", is the user's word that the shim must never delete an object.
+	KeepAnnotation = "precast.dev/keep"
 	// LocalConfigAnnotation marks an input that is read but not applied.
 	LocalConfigAnnotation = "config.kubernetes.io/local-config"
 

@@ -23,8 +23,6 @@ const (
 	batchLabel = "precast.dev/batch"
 	// setAnnotation holds NAMESPACE/NAME of the set, which all its shards share.
 	setAnnotation = "precast.dev/set"
-	// keepAnnotation, as "true", protects an object from prune and delete.
-	keepAnnotation = "precast.dev/keep"
 )
 
 // body is an object of any kind, on its way to the server.

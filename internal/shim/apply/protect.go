@@ -44,8 +44,8 @@ func (r *run) protect(ctx context.Context, candidates []*stale, planning bool) e
 func (r *run) protection(ctx context.Context, s *stale) (string, error) {
 	identity, isAgent := identityOf(s.live)
 	switch {
-	case s.live.Annotations[keepAnnotation] == "true":
-		return "it is annotated " + keepAnnotation, nil
+	case s.live.Annotations[object.KeepAnnotation] == "true":
+		return "it is annotated " + object.KeepAnnotation, nil
 	case s.id.Is("", "Namespace"):
 		return "a Namespace is never deleted", nil
 	case r.Spare != nil && r.Spare(s.source()):
