@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build generate test lint bench fuzz example tools test-tools clean help
+.PHONY: build generate test lint bench bench-apply fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -26,6 +26,9 @@ bench: build ## Time precast beside Helm (Linux)
 	@hack/install-tools helm
 	go run ./hack/bench
 
+bench-apply: test-tools ## Time precast-shim apply beside kubectl
+	go test ./test/bench -run '^$$' -bench Apply -benchtime 1x -timeout 30m $(TESTFLAGS)
+
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ target; do \
 		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; \
@@ -44,4 +47,4 @@ clean: ## Remove what was built or installed
 	rm -rf bin dist .tools
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
