@@ -7,13 +7,16 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/version"
 )
 
 func main() {
+	klog.SetLogger(logr.Discard()) // client-go logs the errors that it also returns. Servers set a logger of their own.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	os.Exit(cli.Execute(ctx, newRoot()))

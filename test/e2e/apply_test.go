@@ -169,6 +169,12 @@ var _ = Describe("apply", func() {
 		Expect(deployments(ns)).To(HaveLen(1))
 	})
 
+	It("refuses an unknown field rather than dropping it", func() {
+		r := shim(coreInput("ConfigMap", ns, "notes", "dtaa: {a: b}"), "apply", "--output=json").exits(1).report()
+
+		Expect(r.of("ConfigMap", "notes")).To(And(HaveField("Action", "failed"), HaveField("Message", ContainSubstring("dtaa"))))
+	})
+
 	Context("when another manager holds a field", func() {
 		var stream string
 		BeforeEach(func() {

@@ -120,8 +120,10 @@ func (r *run) awaitKind(ctx context.Context, s *step) error {
 	}
 }
 
+// Server-side apply refuses unknown fields by itself. Strict validation would only
+// parse each body once more, for duplicate keys that it cannot have.
 func (r *run) patchOptions() metav1.PatchOptions {
-	return metav1.PatchOptions{FieldManager: kube.FieldManager, Force: &r.ForceConflicts, FieldValidation: metav1.FieldValidationStrict}
+	return metav1.PatchOptions{FieldManager: kube.FieldManager, Force: &r.ForceConflicts, FieldValidation: metav1.FieldValidationIgnore}
 }
 
 func (r *run) apply(ctx context.Context, s *step) (*metav1.PartialObjectMetadata, error) {
