@@ -1,0 +1,131 @@
+package rpp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
+	"k8s.io/client-go/rest"
+
+	"precast.dev/precast/internal/rppconfig"
+)
+
+const apiTimeout = 30 * time.Second
+
+// What discovery reads, as messages name it.
+const (
+	theConfigMap = "ConfigMap " + rppconfig.Namespace + "/" + rppconfig.ConfigMapName
+	theIngress   = "Ingress " + rppconfig.Namespace + "/" + rppconfig.ProxyName
+	thePods      = "Pods app=" + rppconfig.ProxyName
+)
+
+const reasonForbidden = "not allowed (403)"
+
+// Gap is a read that gave no candidate, and only narrows the list.
+type Gap struct {
+	Object string `json:"object"`
+	Reason string `json:"reason"`
+}
+
+type gapError Gap
+
+func (e gapError) Error() string { return e.Object + ": " + e.Reason }
+
+// cluster reads the objects that tell where the proxy is.
+type cluster struct {
+	core       coreclient.CoreV1Interface
+	networking networkingclient.NetworkingV1Interface
+}
+
+func newCluster(config *rest.Config) (*cluster, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = userAgent()
+	t, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	client := withoutRedirects(t)
+	client.Timeout = cmp.Or(config.Timeout, apiTimeout)
+	core, coreErr := coreclient.NewForConfigAndClient(config, client)
+	networking, networkingErr := networkingclient.NewForConfigAndClient(config, client)
+	return &cluster{core, networking}, cmp.Or(coreErr, networkingErr)
+}
+
+func readFailure(object string, err error) error {
+	switch {
+	case apierrors.IsNotFound(err):
+		return gapError{object, "not found"}
+	case apierrors.IsForbidden(err):
+		return gapError{object, reasonForbidden}
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("reading %s: %w: the API server did not accept the kubeconfig's credential; log in again.\n%s",
+			object, ErrUnauthorized, credentialHint)
+	}
+	return fmt.Errorf("reading %s: %w", object, err)
+}
+
+func (c *cluster) published(ctx context.Context) (rppconfig.Config, error) {
+	configMap, err := c.core.ConfigMaps(rppconfig.Namespace).Get(ctx, rppconfig.ConfigMapName, metav1.GetOptions{})
+	if err != nil {
+		return rppconfig.Config{}, readFailure(theConfigMap, err)
+	}
+	return rppconfig.Parse(configMap.Data)
+}
+
+func (c *cluster) publishedCA(ctx context.Context) (string, error) {
+	published, err := c.published(ctx)
+	return published.CA, err
+}
+
+func (c *cluster) ingressHost(ctx context.Context) (string, error) {
+	ingress, err := c.networking.Ingresses(rppconfig.Namespace).Get(ctx, rppconfig.ProxyName, metav1.GetOptions{})
+	if err != nil {
+		return "", readFailure(theIngress, err)
+	}
+	for _, rule := range ingress.Spec.Rules {
+		if rule.Host != "" {
+			return rule.Host, nil
+		}
+	}
+	return "", gapError{theIngress, "has no host"}
+}
+
+func (c *cluster) podIPs(ctx context.Context) ([]string, error) {
+	pods, err := c.core.Pods(rppconfig.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + rppconfig.ProxyName})
+	if err != nil {
+		return nil, readFailure(thePods, err)
+	}
+	var addresses []string
+	for i := range pods.Items {
+		if pod := &pods.Items[i]; isServing(pod) {
+			addresses = append(addresses, pod.Status.PodIP)
+		}
+	}
+	if len(addresses) == 0 {
+		return nil, gapError{thePods, "none is ready"}
+	}
+	return addresses, nil
+}
+
+func isServing(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil && pod.Status.PodIP != "" &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
+}
+
+// fatal makes a failed read the end of discovery. A 401 stays an error of its own.
+func fatal(err error) error {
+	if errors.Is(err, ErrUnauthorized) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrDiscovery, err)
+}
