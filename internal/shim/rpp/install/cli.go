@@ -1,0 +1,183 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"precast.dev/precast/internal/shim/rpp"
+)
+
+const d8 = "d8"
+
+// CLI manages the d8 binary: a store of versions, a link to the current one, and the entry on PATH that follows it.
+type CLI struct {
+	source *Source
+	store  string
+	entry  string
+}
+
+// OpenCLI uses the store in the user's home. entry is the d8 that the user runs; empty if there is none.
+func OpenCLI(source *Source, entry string) (*CLI, error) {
+	home, err := homeFolder()
+	if err == nil && entry != "" {
+		entry, err = filepath.Abs(entry)
+	}
+	return &CLI{source, filepath.Join(home, "cli"), entry}, err
+}
+
+func (c *CLI) current() string          { return filepath.Join(c.store, "current") }
+func (c *CLI) binary(tag string) string { return filepath.Join(c.store, "versions", tag, d8) }
+
+// Stored returns the versions that need no download, newest first.
+func (c *CLI) Stored() []Version {
+	entries, _ := os.ReadDir(filepath.Join(c.store, "versions"))
+	var tags []string
+	for _, entry := range entries {
+		if _, err := os.Stat(c.binary(entry.Name())); err == nil {
+			tags = append(tags, entry.Name())
+		}
+	}
+	return newestFirst(tags)
+}
+
+// Versions returns the published and the stored versions, newest first.
+func (c *CLI) Versions(ctx context.Context) ([]Version, error) {
+	published, err := c.source.Versions(ctx, rpp.CLI)
+	var tags []string
+	for _, version := range slices.Concat(published, c.Stored()) {
+		tags = append(tags, version.Tag)
+	}
+	return slices.CompactFunc(newestFirst(tags), Version.Is), err
+}
+
+// Active returns the version that the user runs today.
+func (c *CLI) Active(ctx context.Context) Version {
+	if c.hasOwnEntry() && c.checkEntry() == nil {
+		version, _ := askVersion(ctx, c.entry)
+		return version
+	}
+	for _, version := range c.Stored() {
+		if sameFile(os.Stat, c.current(), c.binary(version.Tag)) {
+			return version
+		}
+	}
+	return Version{}
+}
+
+// Switch makes the chosen version the active one. An exact version that is stored needs no cluster.
+func (c *CLI) Switch(ctx context.Context, choice Choice) (Change, error) {
+	if err := c.checkEntry(); err != nil {
+		return Change{}, err
+	}
+	unlock, err := lock(c.store)
+	if err != nil {
+		return Change{}, err
+	}
+	defer unlock()
+	active := c.Active(ctx)
+	if !active.Known() && c.hasOwnEntry() && choice == (Choice{}) {
+		return Change{}, fmt.Errorf("the version of %s is unknown: choose one with --version or --use-major", c.entry)
+	}
+	change := Change{Name: d8, From: active, To: active, Path: c.entry}
+	candidates := []Version{choice.Version}
+	if !slices.ContainsFunc(c.Stored(), choice.Version.Is) {
+		if candidates, err = c.source.candidates(ctx, rpp.CLI, choice, active); err != nil || len(candidates) == 0 {
+			return change, err
+		}
+	}
+	if change.To, err = c.obtain(ctx, candidates[0]); err != nil {
+		return Change{}, err
+	}
+	if err := c.activate(change.To); err != nil {
+		return Change{}, err
+	}
+	if c.entry == "" {
+		change.Path = c.current()
+		c.source.warn("no d8 is on PATH: run again with --d8-path FILE to have a link made there")
+	}
+	return change, nil
+}
+
+// obtain returns a version under the tag that the store has for it, once it is there and runs.
+func (c *CLI) obtain(ctx context.Context, version Version) (Version, error) {
+	stored := c.Stored()
+	if i := slices.IndexFunc(stored, version.Is); i >= 0 {
+		binary := c.binary(stored[i].Tag)
+		if _, err := askVersion(ctx, binary); err != nil {
+			return Version{}, fmt.Errorf("%s does not run (delete it to download it again): %w", binary, err)
+		}
+		return stored[i], nil
+	}
+	r, err := c.source.release(ctx, rpp.CLI, version)
+	if err != nil {
+		return Version{}, err
+	}
+	binary := c.binary(version.Tag)
+	defer removeIfEmpty(filepath.Dir(binary))
+	defer discard(binary)
+	if err := c.source.fetch(ctx, r, d8, staged(binary)); err != nil {
+		return Version{}, err
+	}
+	return version, commit(swap{path: binary})
+}
+
+func (c *CLI) activate(version Version) error {
+	defer discard(c.current())
+	if err := writeLink(staged(c.current()), c.binary(version.Tag)); err != nil {
+		return err
+	}
+	if c.entry == "" || c.entryFollowsStore() {
+		return commit(swap{path: c.current()})
+	}
+	defer discard(c.entry)
+	if err := writeLink(staged(c.entry), c.current()); err != nil {
+		return fmt.Errorf("cannot replace %s (--d8-path can name a file in a folder of your own): %w", c.entry, err)
+	}
+	return commit(swap{path: c.current()}, swap{path: c.entry, keepOld: true})
+}
+
+func (c *CLI) checkEntry() error {
+	if self, err := os.Executable(); err == nil && sameFile(os.Stat, self, c.entry) {
+		return fmt.Errorf("%s is precast-shim itself: name the real d8 with --d8-path", c.entry)
+	}
+	if sameFile(os.Stat, filepath.Dir(filepath.Dir(c.entry)), filepath.Join(c.store, "versions")) {
+		return fmt.Errorf("%s is a stored version: name a file outside the store with --d8-path", c.entry)
+	}
+	return nil
+}
+
+// hasOwnEntry reports whether the user runs a d8 that the store does not control.
+func (c *CLI) hasOwnEntry() bool {
+	_, err := os.Stat(c.entry)
+	return err == nil && !c.entryFollowsStore()
+}
+
+func (c *CLI) entryFollowsStore() bool {
+	const longestChain = 40
+	path := c.entry
+	for range longestChain {
+		if path == c.current() || sameFile(os.Lstat, path, c.current()) {
+			return true
+		}
+		destination, err := os.Readlink(path)
+		dir, dirErr := filepath.EvalSymlinks(filepath.Dir(path))
+		if errors.Join(err, dirErr) != nil {
+			break
+		}
+		if path = destination; !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+	}
+	return false
+}
+
+func sameFile(stat func(string) (fs.FileInfo, error), a, b string) bool {
+	first, errA := stat(a)
+	second, errB := stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}

@@ -1,0 +1,91 @@
+//go:build unix
+
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"precast.dev/precast/internal/shim/rpp/rpptest"
+)
+
+// d8 publishes some versions, and returns the manager of an entry that does not exist yet.
+func (w *world) d8() *CLI {
+	for _, tag := range []string{"v0.1.0", "v0.2.0", "v0.3.0-rc.1", "v1.0.0"} {
+		w.proxy.Push("deckhouse-cli", tag, rpptest.Image{Layer: w.layer("d8", "echo "+tag)})
+	}
+	c, err := OpenCLI(w.Source, filepath.Join(w.home, "bin", "d8"))
+	w.must(err)
+	return c
+}
+
+func (w *world) switchTo(c *CLI, choice Choice) error {
+	_, err := c.Switch(w.Context(), choice)
+	return err
+}
+
+func TestCLIUpdateKeepsTheFirstBinaryAndItsMajor(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(writeFile(c.entry, strings.NewReader("#!/bin/sh\necho v0.1.0\n"), 0o755))
+	w.must(w.switchTo(c, Choice{}))
+	w.wantRuns(c.entry, "v0.2.0")
+	w.must(w.switchTo(c, major(1)))
+	w.wantRuns(c.entry, "v1.0.0")
+	w.wantRuns(c.entry+".old", "v0.1.0")
+	w.wantRuns(filepath.Join(w.home, ".deckhouse-cli/cli/current"), "v1.0.0")
+	w.wantRuns(filepath.Join(w.home, ".deckhouse-cli/cli/versions/v0.2.0/d8"), "v0.2.0")
+
+	w.proxy.Close()
+	w.must(w.switchTo(c, exact("v0.2.0")))
+	w.wantRuns(c.entry, "v0.2.0")
+}
+
+func TestCLIIsNotDowngraded(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(writeFile(c.entry, strings.NewReader("#!/bin/sh\necho v0.9.0\n"), 0o755))
+	w.must(w.switchTo(c, Choice{}))
+	w.wantRuns(c.entry, "v0.9.0")
+	w.must(writeFile(c.entry, strings.NewReader("#!/bin/sh\necho dev\n"), 0o755))
+	w.wantError(w.switchTo(c, Choice{}), "is unknown")
+}
+
+func TestCLIFailureLeavesTheOldVersion(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(w.switchTo(c, exact("v0.1.0")))
+	before := w.disk()
+	for want, faults := range map[string]rpptest.Faults{"stopped after": {CutDownload: true}, "the manifest says": {WrongDigest: true}} {
+		w.proxy.SetFaults(faults)
+		w.wantError(w.switchTo(c, Choice{}), want)
+		w.wantDisk(before)
+	}
+	w.wantRuns(c.entry, "v0.1.0")
+}
+
+func TestCLIWithoutAnEntryOnlyFillsTheStore(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	c.entry = ""
+	w.must(w.switchTo(c, Choice{}))
+	w.wantRuns(c.current(), "v1.0.0")
+	w.wantLog("--d8-path")
+}
+
+func TestCLIRefusesWhatIsNotAnEntry(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(w.switchTo(c, Choice{}))
+	self, err := os.Executable()
+	w.must(err)
+	w.must(writeLink(c.entry, self))
+	before := w.disk()
+	for entry, want := range map[string]string{c.entry: "precast-shim itself", c.binary("v1.0.0"): "a stored version", filepath.Dir(c.entry): "is a folder"} {
+		c.entry = entry
+		w.wantError(w.switchTo(c, exact("v1.0.0")), want)
+		w.wantDisk(before)
+	}
+}

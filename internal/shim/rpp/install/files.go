@@ -1,0 +1,111 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// staged is where the next content of a path waits.
+func staged(path string) string { return path + ".new" }
+
+// makeWay clears what a killed install left, so that nothing is written through an old link.
+func makeWay(path string) error {
+	_ = os.Remove(path)
+	return os.MkdirAll(filepath.Dir(path), 0o755)
+}
+
+func create(path string, mode fs.FileMode) (*os.File, error) {
+	if err := makeWay(path); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+}
+
+func writeFile(path string, content io.Reader, mode fs.FileMode) error {
+	file, err := create(path, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Chmod(mode), file.Sync(), file.Close())
+}
+
+func writeLink(path, destination string) error {
+	if err := makeWay(path); err != nil {
+		return err
+	}
+	return os.Symlink(destination, path)
+}
+
+// discard removes what is still staged for the paths.
+func discard(paths ...string) {
+	for _, path := range paths {
+		_ = os.Remove(staged(path))
+	}
+}
+
+// removeIfEmpty tidies a folder, and leaves alone a link that stands for one.
+func removeIfEmpty(dir string) {
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+		_ = os.Remove(dir)
+	}
+}
+
+// swap puts a path's staged content in its place. What was there is kept as PATH.old if keepOld is set.
+type swap struct {
+	path    string
+	keepOld bool
+}
+
+// commit makes every swap, in order, or none.
+func commit(swaps ...swap) error {
+	if len(swaps) == 0 {
+		return nil
+	}
+	path, old := swaps[0].path, swaps[0].path+".old"
+	existed, err := preserve(path, old)
+	if err != nil {
+		return err
+	}
+	if err = os.Rename(staged(path), path); err == nil {
+		err = commit(swaps[1:]...)
+	}
+	switch {
+	case err == nil && swaps[0].keepOld:
+		return nil
+	case err != nil && !existed:
+		_ = os.Remove(path)
+		return err
+	case err != nil:
+		if undo := os.Rename(old, path); undo != nil {
+			return fmt.Errorf("%w; the previous file is left at %s: %w", err, old, undo)
+		}
+	}
+	_ = os.Remove(old)
+	return err
+}
+
+// preserve gives a file a second name. Only where hard links are refused is the first one briefly missing.
+func preserve(path, old string) (existed bool, err error) {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case err != nil:
+		return false, err
+	case info.IsDir():
+		return false, fmt.Errorf("%s is a folder: move it away", path)
+	}
+	if destination, err := os.Readlink(path); err == nil {
+		return true, writeLink(old, destination)
+	}
+	_ = os.Remove(old)
+	if os.Link(path, old) == nil {
+		return true, nil
+	}
+	return true, os.Rename(path, old)
+}

@@ -1,0 +1,88 @@
+package install
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+const (
+	lockName   = "install.lock"
+	staleAfter = time.Hour
+)
+
+// lock takes a folder's install.lock as d8 does: the file's existence is the lock, and its age tells an abandoned one.
+func lock(dir string) (unlock func(), err error) {
+	path, token := filepath.Join(dir, lockName), rand.Text()
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	err = claim(path, token)
+	if errors.Is(err, fs.ErrExist) && isStale(path) {
+		err = reclaim(path, token)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("another install holds %s: wait for it, or delete the file if none is running", path)
+	} else if err != nil {
+		return nil, err
+	}
+	held, release := context.WithCancel(context.Background())
+	go keepFresh(held, path, time.Minute)
+	return func() {
+		release()
+		if holder, _ := os.ReadFile(path); string(holder) == token {
+			_ = os.Remove(path)
+		}
+		removeIfEmpty(dir)
+	}, nil
+}
+
+func claim(path, token string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(token)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+func isStale(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && time.Since(info.ModTime()) > staleAfter
+}
+
+// reclaim works under a second lock, or the slower of two processes would delete the new lock of the faster.
+func reclaim(path, token string) error {
+	guard := path + ".reclaim"
+	if isStale(guard) {
+		_ = os.Remove(guard)
+	}
+	if err := claim(guard, token); err != nil {
+		return err
+	}
+	defer os.Remove(guard)
+	if isStale(path) {
+		_ = os.Remove(path)
+	}
+	return claim(path, token)
+}
+
+// keepFresh stops a slow download from looking abandoned.
+func keepFresh(held context.Context, path string, every time.Duration) {
+	for {
+		select {
+		case <-held.Done():
+			return
+		case now := <-time.After(every):
+			_ = os.Chtimes(path, now, now)
+		}
+	}
+}
