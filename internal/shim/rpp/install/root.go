@@ -23,7 +23,8 @@ func DefaultRoot(system string, reading bool) (Root, error) {
 		return Root(system), err
 	}
 	home, err := homeFolder()
-	if reading && Root(system).hasPlugins() && (err != nil || !Root(home).hasPlugins()) {
+	homeHasPlugins := home != "" && Root(home).hasPlugins()
+	if reading && !homeHasPlugins && Root(system).hasPlugins() {
 		return Root(system), nil
 	}
 	return Root(home), err
