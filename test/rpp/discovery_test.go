@@ -1,0 +1,329 @@
+package rpp_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/shim/rpp"
+	"precast.dev/precast/internal/shim/rpp/rpptest"
+	"precast.dev/precast/internal/testenv"
+)
+
+const bindCommand = "kubectl create rolebinding NAME --namespace d8-cloud-instance-manager --clusterrole d8:registry-packages-proxy:cli-download"
+
+// discovers wants each candidate as "SOURCE TRUST OUTCOME".
+func discovers(t *testing.T, config *rest.Config, opts rpp.Options, want ...string) (*rpp.Report, error) {
+	t.Helper()
+	report, err := rpp.Discover(t.Context(), config, opts)
+	if report == nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, c := range report.Candidates {
+		got = append(got, fmt.Sprintf("%s %s %s", c.Source, c.Trust, c.Outcome))
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("got %q, want %q\n%+v", got, want, report)
+	}
+	return report, err
+}
+
+func chooses(t *testing.T, config *rest.Config, opts rpp.Options, want ...string) *rpp.Report {
+	t.Helper()
+	report, err := discovers(t, config, opts, want...)
+	noError(t, err)
+	return report
+}
+
+func connected(t *testing.T, config *rest.Config, opts rpp.Options) *rpp.Client {
+	t.Helper()
+	client, err := rpp.Connect(t.Context(), config, opts)
+	noError(t, err)
+	return client
+}
+
+func pullLayer(t *testing.T, client *rpp.Client) error {
+	download, err := client.Pull(t.Context(), rpp.CLI, "v1.0.0", "linux-amd64")
+	if err != nil {
+		return err
+	}
+	defer download.Body.Close()
+	layer, err := io.ReadAll(download.Body)
+	if string(layer) != "layer" || download.Size != 5 || download.ManifestDigest == "" {
+		t.Errorf("got %q in %+v", layer, download)
+	}
+	return err
+}
+
+func TestDiscovery(t *testing.T) {
+	s := newSite(t)
+	var none rpp.Options
+
+	t.Run("what precast renders is enough to download", func(t *testing.T) {
+		report := chooses(t, s.user, none, "master published-ca chosen")
+		if report.Endpoint != s.master.URL || len(report.Gaps) != 2 {
+			t.Errorf("want the master, and the Ingress and pods refused: %+v", report)
+		}
+		noError(t, pullLayer(t, connected(t, s.user, none)))
+	})
+	t.Run("the command prints text and JSON", func(t *testing.T) {
+		run := func(config *rest.Config, args ...string) (string, error) {
+			cmd := exec.Command(testenv.Binary(t, "precast-shim"), append([]string{"rpp", "discover", "-k", testenv.Kubeconfig(t, config)}, args...)...)
+			cmd.Env = append(os.Environ(), "D8_RPP_ENDPOINT=", "D8_RPP_CA_FILE=")
+			out, err := cmd.CombinedOutput()
+			return string(out), err
+		}
+		text, err := run(s.user)
+		if err != nil || !strings.Contains(text, "master  "+s.master.URL+"  published-ca  chosen\nskipped Ingress") {
+			t.Errorf("%v\n%s", err, text)
+		}
+		var report rpp.Report
+		if text, err = run(s.user, "-o", "json"); err != nil || json.Unmarshal([]byte(text), &report) != nil || report.Endpoint != s.master.URL {
+			t.Errorf("%v\n%s", err, text)
+		}
+		if text, err = run(s.stranger); err == nil || !strings.Contains(text, bindCommand) {
+			t.Errorf("%v\n%s", err, text)
+		}
+	})
+	t.Run("a 403 names the role and how to bind it", func(t *testing.T) {
+		_, err := discovers(t, s.stranger, none)
+		failsWith(t, err, rpp.ErrDiscovery, "there is no candidate", bindCommand)
+		client := connected(t, s.stranger, rpp.Options{Endpoint: s.master.URL, CAFile: tempFile(t, s.ca.PEM)})
+		failsWith(t, pullLayer(t, client), rpp.ErrForbidden, bindCommand)
+	})
+	t.Run("a 401 says which credentials work", func(t *testing.T) {
+		_, err := rpp.Connect(t.Context(), s.withToken("expired"), none)
+		failsWith(t, err, rpp.ErrUnauthorized, "API server", "client certificate works only directly", "only a bearer token")
+		failsWith(t, pullLayer(t, connected(t, s.admin, none)), rpp.ErrUnauthorized, "client certificate works only directly", "only a bearer token")
+	})
+	t.Run("malformed endpoints are an error", func(t *testing.T) {
+		s.publishData(t, map[string]string{"endpoints": s.master.Addr, "publicEndpoint": s.master.URL})
+		_, err := rpp.Connect(t.Context(), s.user, rpp.Options{Insecure: true})
+		failsWith(t, err, rpp.ErrDiscovery, "key endpoints of ConfigMap registry-packages-proxy-config")
+	})
+	t.Run("another API failure stops discovery although a master is known", func(t *testing.T) {
+		s.publish(t, s.ca.PEM, "", s.master.Addr)
+		config, _ := beforeRead(s.admin, "pods", func(_ int32, r *http.Request) { r.URL.RawQuery = "labelSelector=%3D%3D" })
+		_, err := rpp.Connect(t.Context(), config, none)
+		failsWith(t, err, rpp.ErrDiscovery, "reading Pods")
+	})
+	t.Run("a bad CA or address rules out only its candidates", func(t *testing.T) {
+		s.publish(t, []byte("not PEM"), s.master.URL, s.master.Addr)
+		chooses(t, s.user, rpp.Options{SystemRoots: rootsOf(s.ca.PEM)}, "master published-ca failed", "public system-roots chosen")
+		s.publish(t, s.ca.PEM, "https://me:secret@"+s.master.Addr, s.master.Addr)
+		if report := chooses(t, s.user, none, "master published-ca chosen", "public system-roots failed"); strings.Contains(fmt.Sprint(report), "secret") {
+			t.Errorf("the password shows: %+v", report)
+		}
+	})
+	t.Run("masters fall back on system roots without a published CA", func(t *testing.T) {
+		s.publish(t, nil, "", s.master.Addr)
+		chooses(t, s.user, rpp.Options{SystemRoots: rootsOf(s.ca.PEM)}, "master system-roots chosen")
+	})
+	t.Run("an IPv6 master gets its brackets", func(t *testing.T) {
+		s.publish(t, s.ca.PEM, "", "::1:4219")
+		if report := chooses(t, dialing(s.user, "[::1]:4219", s.master.Addr), none, "master published-ca chosen"); report.Endpoint != "https://[::1]:4219" {
+			t.Error(report.Endpoint)
+		}
+	})
+	t.Run("dead and hanging masters are passed over before their time-out", func(t *testing.T) {
+		s.publish(t, s.ca.PEM, "", hangingMaster(t), deadMaster(t), hangingMaster(t), s.master.Addr)
+		chooses(t, s.user, none, "master published-ca silent", "master published-ca failed", "master published-ca silent", "master published-ca chosen")
+		noError(t, pullLayer(t, connected(t, s.user, none)))
+	})
+	t.Run("a slower master keeps its place", func(t *testing.T) {
+		fast := s.proxy(t, s.ca)
+		slow := brokenMaster(t, func(conn net.Conn) {
+			for len(fast.Requests()) == 0 && t.Context().Err() == nil {
+				time.Sleep(10 * time.Millisecond)
+			}
+			time.Sleep(50 * time.Millisecond)
+			if upstream, err := net.Dial("tcp", s.master.Addr); err == nil {
+				defer upstream.Close()
+				go func() { _, _ = io.Copy(conn, upstream) }()
+				_, _ = io.Copy(upstream, conn)
+			}
+		})
+		s.publish(t, s.ca.PEM, "", slow, fast.Addr)
+		noError(t, pullLayer(t, connected(t, s.user, none)))
+		if requests := fast.Requests(); len(requests) != 1 {
+			t.Errorf("the second master got more than the probe: %+v", requests)
+		}
+	})
+	t.Run("when all fail, the error names each and why", func(t *testing.T) {
+		hanging, dead := hangingMaster(t), deadMaster(t)
+		s.publish(t, s.ca.PEM, s.master.URL, hanging, dead)
+		_, err := rpp.Connect(t.Context(), s.user, none)
+		failsWith(t, err, rpp.ErrDiscovery, "master https://"+hanging+": no answer in 3s", "master https://"+dead+": ",
+			"public "+s.master.URL+": tls: failed to verify certificate")
+	})
+	t.Run("the probe has no credential, and requests have", func(t *testing.T) {
+		master, config := s.proxy(t, s.ca), rest.CopyConfig(s.admin)
+		config.BearerToken = s.user.BearerToken
+		s.publish(t, s.ca.PEM, "", master.Addr)
+		noError(t, pullLayer(t, connected(t, config, none)))
+		probe, pull := master.Requests()[0], master.Requests()[1]
+		if probe.Path != "/healthz" || len(probe.ClientCertificates) > 0 || len(probe.Header) != 1 || probe.Header.Get("User-Agent") == "" {
+			t.Errorf("probe: %+v", probe)
+		}
+		if len(pull.ClientCertificates) == 0 || pull.Header.Get("Authorization") == "" {
+			t.Errorf("pull: %+v", pull)
+		}
+	})
+	t.Run("a redirect answers a probe, and is never followed", func(t *testing.T) {
+		master, elsewhere := s.proxy(t, s.ca), s.proxy(t, s.ca)
+		master.SetFaults(rpptest.Faults{Redirect: elsewhere.URL})
+		s.publish(t, s.ca.PEM, "", master.Addr)
+		failsWith(t, pullLayer(t, connected(t, s.user, none)), nil, "307 is a redirect")
+		if requests := elsewhere.Requests(); len(requests) > 0 {
+			t.Errorf("followed: %+v", requests)
+		}
+	})
+	t.Run("flags win", func(t *testing.T) {
+		other := s.proxy(t, nil)
+		s.publish(t, s.ca.PEM, "", s.master.Addr, other.Addr)
+		chooses(t, s.user, rpp.Options{CAFile: tempFile(t, other.CA())}, "master ca-file failed", "master ca-file chosen")
+		chooses(t, s.user, rpp.Options{Insecure: true}, "master unverified chosen", "master unverified answered")
+
+		config, reads := beforeRead(s.user, "namespaces", nil)
+		failsWith(t, pullLayer(t, connected(t, config, rpp.Options{Endpoint: s.master.URL})), nil, "failed to verify certificate")
+		_, err := rpp.Connect(t.Context(), config, rpp.Options{CAFile: tempFile(t, s.ca.PEM), Insecure: true})
+		failsWith(t, err, rpp.ErrUnsupportedConfiguration, "exclude each other")
+		if reads.Load() != 0 {
+			t.Errorf("%d API reads", reads.Load())
+		}
+	})
+
+	t.Run("rotation", func(t *testing.T) { testRotation(t, s) })
+	t.Run("fallbacks", func(t *testing.T) { testFallbacks(t, s) })
+}
+
+func testRotation(t *testing.T, s *site) {
+	t.Run("during discovery", func(t *testing.T) {
+		master := s.proxy(t, nil)
+		s.publish(t, s.ca.PEM, "", master.Addr)
+		config, _ := beforeRead(s.user, "pods", func(int32, *http.Request) { s.publish(t, master.CA(), "", master.Addr) })
+		noError(t, pullLayer(t, connected(t, config, rpp.Options{})))
+	})
+	t.Run("a 401 on reading again stops discovery", func(t *testing.T) {
+		s.publish(t, s.ca.PEM, "", s.proxy(t, nil).Addr)
+		config, _ := beforeRead(s.user, "configmaps", func(count int32, r *http.Request) {
+			if count == 2 {
+				r.Header.Set("Authorization", "Bearer expired")
+			}
+		})
+		_, err := rpp.Connect(t.Context(), config, rpp.Options{})
+		failsWith(t, err, rpp.ErrUnauthorized)
+	})
+	for _, c := range []struct {
+		name, publishes string
+		pinned, public  bool
+		works           bool
+		reads, pulls    int32
+	}{
+		{name: "between discovery and pull", publishes: "new", works: true, reads: 2, pulls: 2},
+		{name: "no retry with the same bundle", publishes: "old", reads: 2, pulls: 1},
+		{name: "one retry only", publishes: "unrelated", reads: 2, pulls: 2},
+		{name: "not with a CA file", publishes: "new", pinned: true, reads: 1, pulls: 1},
+		{name: "not for the public endpoint", publishes: "new", public: true, reads: 1, pulls: 1},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			server, opts := s.proxy(t, s.ca), rpp.Options{}
+			s.publish(t, s.ca.PEM, "", server.Addr)
+			if c.public {
+				s.publish(t, s.ca.PEM, server.URL)
+				opts.SystemRoots = rootsOf(s.ca.PEM)
+			} else if c.pinned {
+				opts.CAFile = tempFile(t, s.ca.PEM)
+			}
+			config, reads := beforeRead(s.user, "configmaps", nil)
+			config, pulls := beforeRead(config, "images", nil)
+			client := connected(t, config, opts)
+			bundles := map[string][]byte{"old": s.ca.PEM, "new": server.Rotate(), "unrelated": rpptest.NewCA(t).PEM}
+			s.publish(t, bundles[c.publishes], "", server.Addr)
+			if err := pullLayer(t, client); c.works {
+				noError(t, err)
+			} else {
+				failsWith(t, err, nil, "failed to verify certificate")
+			}
+			if reads.Load() != c.reads || pulls.Load() != c.pulls {
+				t.Errorf("%d reads and %d pulls, want %d and %d", reads.Load(), pulls.Load(), c.reads, c.pulls)
+			}
+		})
+	}
+}
+
+// testFallbacks goes last: it leaves pods and an Ingress, and no ConfigMap.
+func testFallbacks(t *testing.T, s *site) {
+	public, pod := s.proxy(t, nil), s.proxy(t, nil)
+	opts := rpp.Options{SystemRoots: rootsOf(public.CA()), PodPort: netip.MustParseAddrPort(pod.Addr).Port()}
+	config, ingressReads := beforeRead(dialing(s.admin, "localhost:443", public.Addr), "ingresses", nil)
+	_, err := s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Create(t.Context(), &networkingv1.Ingress{
+		ObjectMeta: named(rppconfig.ProxyName),
+		Spec:       networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{}, {Host: "localhost"}}},
+	}, metav1.CreateOptions{})
+	noError(t, err)
+	addPods(t, s)
+
+	s.publish(t, s.ca.PEM, public.URL+"/", s.master.Addr)
+	chooses(t, config, opts, "master published-ca chosen", "public system-roots answered", "pod system-roots failed")
+	s.publish(t, s.ca.PEM, public.URL+"/unrouted", deadMaster(t))
+	chooses(t, config, opts, "master published-ca failed", "public system-roots chosen", "pod system-roots failed")
+	if ingressReads.Load() != 0 {
+		t.Error("the Ingress was read although a public endpoint is published")
+	}
+
+	noError(t, s.api.CoreV1().ConfigMaps(rppconfig.Namespace).Delete(t.Context(), rppconfig.ConfigMapName, metav1.DeleteOptions{}))
+	opts.Insecure = true
+	if report := chooses(t, config, opts, "public unverified chosen", "pod unverified answered"); report.Endpoint != "https://localhost" {
+		t.Error(report.Endpoint)
+	}
+	noError(t, s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Delete(t.Context(), rppconfig.ProxyName, metav1.DeleteOptions{}))
+	if report := chooses(t, config, opts, "pod unverified chosen"); report.Endpoint != pod.URL {
+		t.Error(report.Endpoint)
+	}
+}
+
+// addPods adds one pod that serves, and one for each reason not to.
+func addPods(t *testing.T, s *site) {
+	pods := s.api.CoreV1().Pods(rppconfig.Namespace)
+	for name, change := range map[string]func(*corev1.Pod){
+		"serving": func(*corev1.Pod) {},
+		"leaving": func(*corev1.Pod) {},
+		"unready": func(p *corev1.Pod) { p.Status.Conditions[0].Status = corev1.ConditionFalse },
+		"pending": func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending },
+		"no-ip":   func(p *corev1.Pod) { p.Status.PodIP = "" },
+		"another": func(p *corev1.Pod) { p.Labels["app"] = "another" },
+	} {
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: rppconfig.Labels(), Finalizers: []string{"example.com/hold"}},
+			Spec:       corev1.PodSpec{ServiceAccountName: "stranger", Containers: []corev1.Container{{Name: "proxy", Image: "proxy"}}},
+			Status: corev1.PodStatus{
+				Phase: corev1.PodRunning, PodIP: "127.0.0.1",
+				Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
+			},
+		}
+		change(pod)
+		created, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		noError(t, err)
+		created.Status = pod.Status
+		_, err = pods.UpdateStatus(t.Context(), created, metav1.UpdateOptions{})
+		noError(t, err)
+	}
+	noError(t, pods.Delete(t.Context(), "leaving", metav1.DeleteOptions{}))
+}
