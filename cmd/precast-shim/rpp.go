@@ -18,8 +18,6 @@ import (
 
 func init() { moreCommands = append(moreCommands, newRPP) }
 
-var moreRPPCommands []func(*rppFlags) *cobra.Command
-
 // rppFlags has d8's names, so that scripts written for it carry over.
 type rppFlags struct {
 	cluster connection
@@ -38,10 +36,7 @@ It needs no public domain. Requests carry the kubeconfig's credential.`,
   precast-shim rpp plugins install stronghold -k ~/.kube/production`,
 	}
 	flags := addRPPFlags(cmd)
-	cmd.AddCommand(newRPPDiscover(flags))
-	for _, more := range moreRPPCommands {
-		cmd.AddCommand(more(flags))
-	}
+	cmd.AddCommand(newRPPDiscover(flags), newRPPPlugins(flags), newRPPCLI(flags))
 	return cmd
 }
 

@@ -16,8 +16,6 @@ import (
 	"precast.dev/precast/internal/shim/rpp/install"
 )
 
-func init() { moreRPPCommands = append(moreRPPCommands, newRPPCLI) }
-
 type d8Flags struct {
 	*rppFlags
 	path string

@@ -21,8 +21,6 @@ import (
 	"precast.dev/precast/internal/shim/rpp/install"
 )
 
-func init() { moreRPPCommands = append(moreRPPCommands, newRPPPlugins) }
-
 // everyPlugin is d8's word for all that are installed.
 const everyPlugin = "all"
 
