@@ -20,6 +20,7 @@ const (
 	KindRenderConfig          = "RenderConfig"
 	KindAdoption              = "Adoption"
 	KindRegistryPackagesProxy = "RegistryPackagesProxy"
+	KindControllerScope       = "ControllerScope"
 	KindSveltosCluster        = "SveltosCluster"
 	KindCluster               = "Cluster"
 	KindRolloutManager        = "RolloutManager"

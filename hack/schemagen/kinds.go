@@ -11,6 +11,7 @@ var kinds = []kind{
 	own[schemas.RenderConfig](),
 	own[schemas.Adoption](),
 	own[schemas.RegistryPackagesProxy](),
+	own[schemas.ControllerScope](),
 	upstream[schemas.SveltosCluster](schemas.SveltosGroup, "v1beta1"),
 	upstream[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1"),
 	upstream[schemas.RolloutManager](schemas.RolloutsGroup, "v1alpha1"),

@@ -1,0 +1,49 @@
+# Generated from the Go types by `make generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: controllerscopes.precast.dev
+spec:
+  group: precast.dev
+  names:
+    plural: controllerscopes
+    singular: controllerscope
+    kind: ControllerScope
+    categories:
+    - precast
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: ControllerScope confines a controller that watches the whole cluster to a set of namespaces.
+        type: object
+        required:
+        - spec
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec names the controller and its namespaces.
+            type: object
+            required:
+            - deployment
+            - namespaces
+            properties:
+              deployment:
+                description: deployment names the controller's Deployment, generated or among the inputs, in the ControllerScope's namespace.
+                type: string
+              namespaces:
+                description: namespaces lists the exact namespaces that the controller works in. Its own is always added.
+                type: array
+                items:
+                  type: string
+          status:
+            description: status is ignored, so that a live export is ordinary input.
+            x-kubernetes-preserve-unknown-fields: true
