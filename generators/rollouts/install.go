@@ -34,6 +34,8 @@ type install struct {
 	settings  schemas.RolloutsSettings
 	// pinned is the selector that an Adoption asks for, or nil.
 	pinned map[string]string
+	// confined says that a ControllerScope names the Deployment, so that a cluster may hold several.
+	confined bool
 }
 
 // part is one object of an install.
@@ -78,6 +80,9 @@ func (i install) roleMeta() metav1.ObjectMeta {
 	if !i.spec.NamespaceScoped {
 		meta.Namespace = ""
 	}
+	if i.confined {
+		meta.Name += "-" + i.namespace
+	}
 	return meta
 }
 
@@ -88,7 +93,7 @@ func (i install) serviceAccount() any {
 func (i install) role() any { return rbac.Role(i.roleMeta(), controllerRules) }
 
 func (i install) binding() any {
-	return rbac.Binding(i.roleMeta(), appName, rbac.ServiceAccount(i.namespace, appName))
+	return rbac.Binding(i.roleMeta(), i.roleMeta().Name, rbac.ServiceAccount(i.namespace, appName))
 }
 
 // aggregateRole extends one of Kubernetes' user-facing roles to the Rollouts kinds.

@@ -19,6 +19,7 @@ type recipe struct {
 
 func (r recipe) generate(parts []part) []*generate.Object {
 	whole := install{namespace: r.manager.Namespace, spec: r.manager.spec, settings: r.in.Settings.Rollouts, pinned: r.pin.selector}
+	whole.confined = r.manager.confinement != nil
 	var objects []*generate.Object
 	for _, p := range parts {
 		if p.wanted != nil && !p.wanted(whole) {
@@ -44,7 +45,7 @@ func (r recipe) history(p part) []generate.Step {
 }
 
 // stages yields the default install, and then the install after each setting,
-// each field of the manager, and the pin.
+// each field of the manager, its ControllerScope, and the pin.
 func (r recipe) stages() iter.Seq2[generate.Cause, install] {
 	return func(yield func(generate.Cause, install) bool) {
 		stage := install{namespace: r.manager.Namespace}
@@ -61,6 +62,12 @@ func (r recipe) stages() iter.Seq2[generate.Cause, install] {
 		for _, g := range grow(r.manager.spec) {
 			stage.spec = g.value
 			if !yield(byInput(finding.At(r.manager.Object, node.Path{"spec"}.Child(g.path...)...)), stage) {
+				return
+			}
+		}
+		if scope := r.manager.confinement; scope != nil {
+			stage.confined = true
+			if !yield(byInput(finding.At(scope.Object, "spec", "deployment")), stage) {
 				return
 			}
 		}

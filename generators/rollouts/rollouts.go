@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/rolloutscope"
 	"precast.dev/precast/schemas"
 )
 
@@ -23,6 +23,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 		in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutManager),
 		in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutsManager),
 	), readManager)
+	confine(managers, in)
 
 	pins, findings := readPins(in.Adoptions, managers)
 	findings.Add(checkSettings(in)...)
@@ -38,7 +39,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 		return recipe{in: in, manager: m, pin: pins[m.Namespace]}.generate(installParts)
 	})
 	shared := recipe{in: in, manager: consensus(managers)}.generate(sharedParts)
-	return generate.Output{Objects: append(slices.Concat(installs...), shared...), Findings: findings}
+	return generate.Output{Objects: append(slices.Concat(installs...), shared...), Edits: annotations(managers), Findings: findings}
 }
 
 // manager is a RolloutManager, and what is wrong with it on its own.
@@ -48,6 +49,8 @@ type manager struct {
 	findings finding.List
 	// scopeKnown is false if spec.namespaceScoped could not be read.
 	scopeKnown bool
+	// confinement is the ControllerScope of its Deployment, or nil.
+	confinement *controllerscope.Scope
 }
 
 func readManager(o *object.Object) manager {
@@ -61,27 +64,6 @@ func readManager(o *object.Object) manager {
 		}
 	}
 	return m
-}
-
-func checkScopes(managers []manager, settings schemas.RolloutsSettings) finding.List {
-	var set []rolloutscope.Manager
-	for _, m := range managers {
-		if m.scopeKnown {
-			set = append(set, rolloutscope.Manager{ID: m.ID, NamespaceScoped: m.spec.NamespaceScoped})
-		}
-	}
-	refused := rolloutscope.Check(set, settings)
-	var findings finding.List
-	for _, m := range managers {
-		for _, v := range refused[m.ID] {
-			place := finding.At(m.Object, "spec", "namespaceScoped")
-			if v.Code == finding.InvalidRolloutManagerNamespace || v.Code == finding.DuplicateRolloutManager {
-				place = finding.At(m.Object, "metadata", "namespace")
-			}
-			findings.Add(finding.New(v.Code, place, "%s", v.Message).WithFix("%s", v.Fix))
-		}
-	}
-	return findings
 }
 
 // consensus returns the first manager, with only the additional metadata that all agree on.

@@ -3,17 +3,23 @@ package finding
 // Codes of the scope rule for a set of RolloutManagers.
 var (
 	InvalidRolloutManagerScope = define(Error, "InvalidRolloutManagerScope",
-		"cluster-scoped and namespace-scoped RolloutManagers are mixed, or spec.rollouts.allowedScope forbids a manager's scope",
-		"keep one cluster-scoped manager alone, or set namespaceScoped: true in all of them")
+		"a cluster-scoped RolloutManager is mixed with namespace-scoped or confined ones, a namespace-scoped one is also confined, or spec.rollouts.allowedScope forbids a manager's scope",
+		"keep one cluster-scoped manager alone, or give each one namespaceScoped: true or a ControllerScope")
 	InvalidRolloutManagerNamespace = define(Error, "InvalidRolloutManagerNamespace",
-		"a cluster-scoped RolloutManager is in a namespace that spec.rollouts.clusterScopedNamespaces does not list",
+		"a cluster-scoped or confined RolloutManager is in a namespace that spec.rollouts.clusterScopedNamespaces does not list",
 		"move the manager, or add its namespace to spec.rollouts.clusterScopedNamespaces, which takes exact names")
 	MultipleClusterScopedRolloutManager = define(Error, "MultipleClusterScopedRolloutManager",
 		"more than one RolloutManager is cluster-scoped, so their controllers would fight over every Rollout",
-		"keep one of them, or set namespaceScoped: true in all of them")
+		"keep one of them, or give each one namespaceScoped: true or a ControllerScope")
 	DuplicateRolloutManager = define(Error, "DuplicateRolloutManager",
-		"two namespace-scoped RolloutManagers share a namespace, so their objects would have the same names",
+		"two namespace-scoped or confined RolloutManagers share a namespace, so their objects would have the same names",
 		"keep one manager in each namespace")
+	OverlappingRolloutManagers = define(Error, "OverlappingRolloutManagers",
+		"a confined RolloutManager has a namespace that another manager controls too, so their controllers would fight over its Rollouts",
+		"give each namespace to one manager; a manager always has the namespace that it is in")
+	ControllerScopeMissing = define(Error, "ControllerScopeMissing",
+		"a RolloutManager is annotated precast.dev/namespaces but has no ControllerScope, so its install would reach the whole cluster",
+		"add a ControllerScope for the Deployment argo-rollouts in the manager's namespace, or remove the annotation")
 )
 
 // Codes of a single Argo Rollouts install.

@@ -50,10 +50,25 @@ func Isolate(objects []*object.Object, opts Options) Isolated {
 		}
 		maps.Copy(isolated.Held, held)
 		objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return held[o.ID] != nil })
+		objects = withoutIdleScopes(objects, held)
 		isolated.Result = Run(objects, opts)
 	}
 	isolated.Findings = findings
 	return isolated
+}
+
+// withoutIdleScopes drops the ControllerScopes of held managers, but never one that a remaining manager may need.
+func withoutIdleScopes(objects []*object.Object, held map[object.ID]finding.List) []*object.Object {
+	idle := map[string]bool{}
+	for id := range held {
+		if isManager(id) {
+			idle[id.Namespace] = true
+		}
+	}
+	for _, id := range idsOf(objects, isManager) {
+		delete(idle, id.Namespace)
+	}
+	return slices.DeleteFunc(objects, func(o *object.Object) bool { return isScope(o.ID) && idle[o.Namespace] })
 }
 
 // blame works out which sources an error touches.
@@ -105,19 +120,23 @@ func (b blame) touched(f finding.Finding, objects []*object.Object, broadly bool
 	switch at := f.Object; {
 	case isSource(at) && !broadly:
 		return []object.ID{at}
+	case isScope(at) && !broadly:
+		return idsOf(objects, func(id object.ID) bool { return isManager(id) && id.Namespace == at.Namespace })
 	case at.Is("", "ConfigMap"):
 		return b.readers[at]
 	case f.Code == finding.PatchConfigMapNotFound:
 		return b.lacking
 	case agent.IsCluster(at) || strings.HasPrefix(f.Field, "spec.sveltos"):
 		return idsOf(objects, agent.IsCluster)
-	case isManager(at) || strings.HasPrefix(f.Field, "spec.rollouts"):
+	case isManager(at) || isScope(at) || strings.HasPrefix(f.Field, "spec.rollouts"):
 		return idsOf(objects, isManager)
 	}
 	return idsOf(objects, isSource)
 }
 
 func isManager(id object.ID) bool { return id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) }
+
+func isScope(id object.ID) bool { return id.Is(schemas.Group, schemas.KindControllerScope) }
 
 func isSource(id object.ID) bool { return agent.IsCluster(id) || isManager(id) }
 

@@ -1,22 +1,18 @@
 // Package rolloutscope decides which RolloutManagers may share a cluster: one
-// cluster-scoped manager alone, or namespace-scoped ones in distinct namespaces.
+// cluster-scoped manager alone, or namespace-scoped and confined ones that share no namespace.
 // It is pure, so it judges files and live managers alike.
 package rolloutscope
 
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/schemas"
 )
-
-// Manager is all that the rule needs to know of a RolloutManager.
-type Manager struct {
-	object.ID
-	NamespaceScoped bool
-}
 
 // Violation is one reason to refuse a manager.
 type Violation struct {
@@ -32,7 +28,7 @@ func Check(managers []Manager, settings schemas.RolloutsSettings) map[object.ID]
 	s := newSet(managers, settings)
 	refused := map[object.ID][]Violation{}
 	for _, m := range managers {
-		for _, rule := range []func(Manager) *Violation{s.wrongScope, s.unlistedNamespace, s.rivals} {
+		for _, rule := range []func(Manager) *Violation{unreadable, twoScopes, s.wrongScope, s.unlistedNamespace, s.rivals, s.overlaps} {
 			if v := rule(m); v != nil {
 				refused[m.ID] = append(refused[m.ID], *v)
 			}
@@ -43,46 +39,86 @@ func Check(managers []Manager, settings schemas.RolloutsSettings) map[object.ID]
 
 // set holds the managers' names, sorted and grouped as the rules ask for them.
 type set struct {
-	settings        schemas.RolloutsSettings
-	clusterScoped   []string
-	namespaceScoped []string
-	byNamespace     map[string][]string
+	settings                                 schemas.RolloutsSettings
+	clusterScoped, namespaceScoped, confined []string
+	// residents live in a namespace, and claimants control it. Neither has the cluster-scoped ones.
+	residents, claimants map[string][]string
 }
 
 func newSet(managers []Manager, settings schemas.RolloutsSettings) set {
-	s := set{settings: settings, byNamespace: map[string][]string{}}
+	s := set{settings: settings, residents: map[string][]string{}, claimants: map[string][]string{}}
 	sorted := slices.SortedFunc(slices.Values(managers), func(a, b Manager) int { return object.Compare(a.ID, b.ID) })
 	for _, m := range sorted {
-		if !m.NamespaceScoped {
+		switch {
+		case m.isClusterWide():
 			s.clusterScoped = append(s.clusterScoped, m.name())
 			continue
+		case m.IsConfined():
+			s.confined = append(s.confined, m.name())
+		default:
+			s.namespaceScoped = append(s.namespaceScoped, m.name())
 		}
-		s.namespaceScoped = append(s.namespaceScoped, m.name())
-		s.byNamespace[m.Namespace] = append(s.byNamespace[m.Namespace], m.name())
+		s.residents[m.Namespace] = append(s.residents[m.Namespace], m.name())
+		for _, namespace := range m.claims() {
+			s.claimants[namespace] = append(s.claimants[namespace], m.name())
+		}
 	}
 	return s
 }
 
-func (m Manager) name() string { return m.Namespace + "/" + m.Name }
-
-func (s set) wrongScope(m Manager) *Violation {
-	own, forbiddenBy, otherScope, others := "cluster", schemas.ScopeNamespace, "namespace", s.namespaceScoped
-	if m.NamespaceScoped {
-		own, forbiddenBy, otherScope, others = "namespace", schemas.ScopeCluster, "cluster", s.clusterScoped
+func unreadable(m Manager) *Violation {
+	if m.Unreadable == nil {
+		return nil
 	}
-	switch {
+	return violation(finding.InvalidField, "%s of %s cannot be read: %v", controllerscope.Annotation, m.name(), m.Unreadable).
+		withFix("list exact namespaces, joined by commas")
+}
+
+func twoScopes(m Manager) *Violation {
+	if !m.NamespaceScoped || m.Namespaces == nil {
+		return nil
+	}
+	return violation(finding.InvalidRolloutManagerScope, "%s is namespace-scoped, so it cannot also be confined to %s", m.name(), finding.Enumerate(m.Namespaces)).
+		withFix("remove namespaceScoped, or the ControllerScope and " + controllerscope.Annotation)
+}
+
+// wrongScope holds a confined manager to the settings for cluster scope, since it reaches beyond its namespace.
+func (s set) wrongScope(m Manager) *Violation {
+	forbiddenBy, own := schemas.ScopeNamespace, m.scope()
+	if m.NamespaceScoped {
+		forbiddenBy = schemas.ScopeCluster
+	}
+	switch others := s.otherScopes(m); {
 	case s.settings.AllowedScope == forbiddenBy:
-		v := violation(finding.InvalidRolloutManagerScope, "%s is %s-scoped, but spec.rollouts.allowedScope is %s", m.name(), own, forbiddenBy)
-		if len(others) > 0 {
-			v.Message += fmt.Sprintf(", and it cannot run beside the %s-scoped %s", otherScope, finding.Enumerate(others))
+		v := violation(finding.InvalidRolloutManagerScope, "%s is %s, but spec.rollouts.allowedScope is %s", m.name(), own, forbiddenBy)
+		if others != "" {
+			v.Message += ", and it cannot run beside " + others
 		}
-		v.Fix = fmt.Sprintf("set namespaceScoped: %t, or change spec.rollouts.allowedScope", !m.NamespaceScoped)
-		return v
-	case len(others) > 0:
-		return violation(finding.InvalidRolloutManagerScope, "%s is %s-scoped, and cannot run beside the %s-scoped %s",
-			m.name(), own, otherScope, finding.Enumerate(others))
+		if m.IsConfined() {
+			return v.withFix("set namespaceScoped: true and do not confine it, or change spec.rollouts.allowedScope")
+		}
+		return v.withFix(fmt.Sprintf("set namespaceScoped: %t, or change spec.rollouts.allowedScope", !m.NamespaceScoped))
+	case others != "":
+		return violation(finding.InvalidRolloutManagerScope, "%s is %s, and cannot run beside %s", m.name(), own, others)
 	}
 	return nil
+}
+
+// otherScopes names the managers whose scope does not mix with m's.
+func (s set) otherScopes(m Manager) string {
+	var groups []string
+	add := func(scope string, names []string) {
+		if len(names) > 0 {
+			groups = append(groups, "the "+scope+" "+finding.Enumerate(names))
+		}
+	}
+	if m.isClusterWide() {
+		add("namespace-scoped", s.namespaceScoped)
+		add("confined", s.confined)
+	} else {
+		add("cluster-scoped", s.clusterScoped)
+	}
+	return strings.Join(groups, ", or ")
 }
 
 func (s set) unlistedNamespace(m Manager) *Violation {
@@ -91,23 +127,50 @@ func (s set) unlistedNamespace(m Manager) *Violation {
 		return nil
 	}
 	return violation(finding.InvalidRolloutManagerNamespace,
-		"%s is cluster-scoped, but spec.rollouts.clusterScopedNamespaces lists only %q", m.name(), listed)
+		"%s is %s, but spec.rollouts.clusterScopedNamespaces lists only %q", m.name(), m.scope(), listed)
 }
 
-// rivals finds the managers of m's own scope that would control the same Rollouts.
+// rivals finds the managers whose objects would have the names of m's.
 func (s set) rivals(m Manager) *Violation {
-	if !m.NamespaceScoped && len(s.clusterScoped) > 1 {
+	if m.isClusterWide() && len(s.clusterScoped) > 1 {
 		return violation(finding.MultipleClusterScopedRolloutManager,
 			"only one manager may be cluster-scoped, but %s are", finding.Enumerate(s.clusterScoped))
 	}
-	if neighbours := s.byNamespace[m.Namespace]; m.NamespaceScoped && len(neighbours) > 1 {
+	if neighbours := s.residents[m.Namespace]; !m.isClusterWide() && len(neighbours) > 1 {
 		return violation(finding.DuplicateRolloutManager,
 			"a namespace has room for one install, but %s share one", finding.Enumerate(neighbours))
 	}
 	return nil
 }
 
+// overlaps finds the managers of other namespaces that would control some of m's Rollouts.
+func (s set) overlaps(m Manager) *Violation {
+	if m.isClusterWide() {
+		return nil
+	}
+	var shared, others []string
+	for _, namespace := range m.claims() {
+		outsiders := slices.DeleteFunc(slices.Clone(s.claimants[namespace]), func(name string) bool {
+			return slices.Contains(s.residents[m.Namespace], name)
+		})
+		if len(outsiders) > 0 {
+			shared, others = append(shared, namespace), append(others, outsiders...)
+		}
+	}
+	if len(shared) == 0 {
+		return nil
+	}
+	slices.Sort(others)
+	return violation(finding.OverlappingRolloutManagers, "%s would share the Rollouts in %s with %s",
+		m.name(), finding.Enumerate(shared), finding.Enumerate(slices.Compact(others)))
+}
+
 func violation(code finding.Code, format string, args ...any) *Violation {
 	f := finding.New(code, finding.Place{}, format, args...)
 	return &Violation{Code: code, Message: f.Message, Fix: f.Fix}
+}
+
+func (v *Violation) withFix(fix string) *Violation {
+	v.Fix = fix
+	return v
 }

@@ -19,10 +19,15 @@ func namespaced(namespace, name string) Manager {
 	return Manager{ID: cluster(namespace, name).ID, NamespaceScoped: true}
 }
 
+func confined(namespace, name string, others ...string) Manager {
+	return Manager{ID: cluster(namespace, name).ID, Namespaces: slices.Sorted(slices.Values(append(others, namespace)))}
+}
+
 func TestCheck(t *testing.T) {
 	type codes = map[string][]finding.Code
 	scope, unlisted := finding.InvalidRolloutManagerScope, finding.InvalidRolloutManagerNamespace
 	multiple, duplicate := finding.MultipleClusterScopedRolloutManager, finding.DuplicateRolloutManager
+	overlap := finding.OverlappingRolloutManagers
 	tests := map[string]struct {
 		managers []Manager
 		allowed  schemas.AllowedScope
@@ -42,9 +47,23 @@ func TestCheck(t *testing.T) {
 		"cluster scope forbidden, whatever the list": {
 			managers: []Manager{cluster("a", "m")}, allowed: schemas.ScopeNamespace, listed: []string{"b"}, want: codes{"a/m": {scope}},
 		},
-		"listed":                          {managers: []Manager{cluster("a", "m")}, listed: []string{"b", "a"}, want: codes{}},
-		"a star is no wildcard":           {managers: []Manager{cluster("a", "m")}, listed: []string{"*"}, want: codes{"a/m": {unlisted}}},
-		"the list spares namespace scope": {managers: []Manager{namespaced("a", "m")}, listed: []string{"b"}, want: codes{}},
+		"listed":                           {managers: []Manager{cluster("a", "m")}, listed: []string{"b", "a"}, want: codes{}},
+		"a star is no wildcard":            {managers: []Manager{cluster("a", "m")}, listed: []string{"*"}, want: codes{"a/m": {unlisted}}},
+		"the list spares namespace scope":  {managers: []Manager{namespaced("a", "m")}, listed: []string{"b"}, want: codes{}},
+		"confined beside namespace-scoped": {managers: []Manager{confined("a", "m", "x"), confined("b", "m", "y"), namespaced("c", "m")}, want: codes{}},
+		"an overlap spares the others": {
+			managers: []Manager{confined("a", "m", "x"), confined("b", "m", "x"), confined("c", "m", "y")}, want: codes{"a/m": {overlap}, "b/m": {overlap}},
+		},
+		"another manager's own namespace": {managers: []Manager{confined("a", "m", "b"), namespaced("b", "m")}, want: codes{"a/m": {overlap}, "b/m": {overlap}}},
+		"confined neighbours":             {managers: []Manager{confined("a", "m", "x"), confined("a", "n", "x")}, want: codes{"a/m": {duplicate}, "a/n": {duplicate}}},
+		"confined beside cluster-scoped":  {managers: []Manager{confined("a", "m"), cluster("b", "m")}, want: codes{"a/m": {scope}, "b/m": {scope}}},
+		"confined and namespace-scoped at once": {
+			managers: []Manager{{ID: cluster("a", "m").ID, NamespaceScoped: true, Namespaces: []string{"a", "x"}}}, want: codes{"a/m": {scope}},
+		},
+		"confined is not namespace scope": {managers: []Manager{confined("a", "m")}, allowed: schemas.ScopeNamespace, want: codes{"a/m": {scope}}},
+		"confined needs only its own namespace listed": {
+			managers: []Manager{confined("a", "m", "x"), confined("b", "m")}, allowed: schemas.ScopeCluster, listed: []string{"a"}, want: codes{"b/m": {unlisted}},
+		},
 		"every reason, in order": {
 			managers: []Manager{cluster("a", "m"), cluster("b", "m"), namespaced("c", "m")}, listed: []string{"a"},
 			want: codes{"a/m": {scope, multiple}, "b/m": {scope, unlisted, multiple}, "c/m": {scope}},
@@ -72,6 +91,7 @@ func TestMessagesNameEveryManagerInAnyOrder(t *testing.T) {
 		allowed  schemas.AllowedScope
 	}{
 		"rivals":          {managers: []Manager{cluster("a", "m"), cluster("b", "m"), cluster("c", "m")}},
+		"an overlap":      {managers: []Manager{confined("a", "m", "c"), confined("b", "m", "c"), namespaced("c", "m")}},
 		"neighbours":      {managers: []Manager{namespaced("a", "m"), namespaced("a", "n")}},
 		"a mix":           {managers: []Manager{cluster("a", "m"), namespaced("b", "m")}},
 		"a forbidden mix": {managers: []Manager{cluster("a", "m"), namespaced("b", "m")}, allowed: schemas.ScopeCluster},
