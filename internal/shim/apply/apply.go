@@ -98,6 +98,9 @@ func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts
 				continue
 			}
 		}
+		if err == nil && !r.deleting {
+			err = r.checkGrants(ctx)
+		}
 		if err == nil && opts.Wait && !opts.DryRun {
 			err = r.wait(ctx)
 		}

@@ -186,13 +186,13 @@ func (r *run) checkRefusals() error {
 	refused := len(where(r.stale, func(s *stale) bool { return s.refused }))
 	sources := map[string]*step{}
 	for _, s := range where(r.steps, func(s *step) bool { return s.refused }) {
-		refused, sources[s.Source] = refused+1, s
+		refused, sources[Owner(s.Source)] = refused+1, s
 	}
 	if refused > 0 && !r.Isolate {
 		return fmt.Errorf("%s cannot be applied; nothing was written", finding.Plural(refused, "object"))
 	}
 	for _, s := range r.steps {
-		if culprit := sources[s.Source]; culprit != nil && s.Source != "" && s.writes() {
+		if culprit := sources[Owner(s.Source)]; culprit != nil && s.Source != "" && s.writes() {
 			s.set(Failed, "held back with %s: %s", culprit.id, culprit.message)
 		}
 	}

@@ -67,10 +67,10 @@ func (r *run) prune(ctx context.Context) error {
 func (r *run) spareAfterFailures() {
 	failed := map[string]bool{}
 	for _, s := range where(r.steps, (*step).failed) {
-		failed[s.Source] = true
+		failed[Owner(s.Source)] = true
 	}
 	for _, s := range where(r.stale, (*stale).goes) {
-		if failed[s.source()] || len(failed) > 0 && !r.Isolate {
+		if failed[Owner(s.source())] || len(failed) > 0 && !r.Isolate {
 			s.action, s.message = Kept, "nothing is pruned after a failure"
 		}
 	}

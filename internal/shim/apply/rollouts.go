@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/rolloutscope"
 	"precast.dev/precast/internal/shim/kube"
@@ -28,9 +29,12 @@ func isAggregateRole(id object.ID) bool {
 // install is a Rollouts controller, known by its Deployment, or a manager that asks for one.
 type install = rolloutscope.Manager
 
-func installOf(id object.ID, deployment body) install {
-	args := arguments(deployment)
-	return install{ID: id, NamespaceScoped: slices.Contains(args, "--namespaced") || slices.Contains(args, "--namespaced=true")}
+func installOf(b body) install { return rolloutscope.Read(object.New(node.From(b))) }
+
+func (s *step) install() install {
+	b := parseBody(s.JSON)
+	b.set(s.id.Namespace, "metadata", "namespace")
+	return installOf(b)
 }
 
 // controllers returns the steps that are the Deployment of a Rollouts install.
@@ -48,7 +52,7 @@ func liveInstalls(ctx context.Context, client *kube.Client) ([]install, error) {
 	var installs []install
 	err = client.List(ctx, deployments, "", metav1.ListOptions{FieldSelector: "metadata.name=" + rolloutsName}, func(live *unstructured.Unstructured) {
 		if live.GetDeletionTimestamp() == nil {
-			installs = append(installs, installOf(object.ID{Group: "apps", Kind: "Deployment", Namespace: live.GetNamespace(), Name: rolloutsName}, live.Object))
+			installs = append(installs, installOf(live.Object))
 		}
 	})
 	return installs, err
@@ -64,8 +68,7 @@ func (r *run) liveManagers(ctx context.Context) ([]install, error) {
 	var managers []install
 	err = r.client.List(ctx, resource, "", metav1.ListOptions{}, func(live *unstructured.Unstructured) {
 		if live.GetDeletionTimestamp() == nil {
-			id := object.ID{Group: resource.Group, Kind: resource.Kind, Namespace: live.GetNamespace(), Name: live.GetName()}
-			managers = append(managers, install{ID: id, NamespaceScoped: body(live.Object).get("spec", "namespaceScoped") == true})
+			managers = append(managers, installOf(live.Object))
 		}
 	})
 	return managers, err
@@ -89,7 +92,7 @@ func (r *run) checkRollouts(ctx context.Context) error {
 	// One entry speaks for each namespace: the stream's, or else the running controller, or else a manager.
 	var all []install
 	for _, s := range controllers {
-		all = append(all, installOf(s.id, parseBody(s.JSON)))
+		all = append(all, s.install())
 	}
 	for _, other := range slices.Concat(where(running, func(i install) bool { return !isGoing(r.stale, i.ID) }), managers) {
 		if !slices.ContainsFunc(all, func(i install) bool { return i.Namespace == other.Namespace }) {
@@ -97,6 +100,9 @@ func (r *run) checkRollouts(ctx context.Context) error {
 		}
 	}
 	violations := rolloutscope.Check(all, schemas.RolloutsSettings{})
+	for _, other := range where(all[len(controllers):], func(i install) bool { return i.Unreadable != nil }) {
+		r.warn("the Rollouts scope rules were not checked in full: " + violations[other.ID][0].Message)
+	}
 	for _, s := range controllers {
 		if found := violations[s.id]; len(found) > 0 {
 			s.refuse("%s: %s; %s", found[0].Code, found[0].Message, found[0].Fix)
@@ -125,31 +131,6 @@ func (r *run) warnOfMissingCRDs(ctx context.Context) error {
 		r.warn("Argo Rollouts cannot work until these CRDs are installed, which precast does not emit: " + strings.Join(missing, ", "))
 	}
 	return nil
-}
-
-// otherScopeRBAC finds the role and binding of the scope that an install had before. Rights must not outlast a switch.
-func (r *run) otherScopeRBAC(ctx context.Context) ([]*stale, error) {
-	var found []*stale
-	for _, s := range where(r.controllers(), func(s *step) bool { return s.Live != nil }) {
-		kinds, namespace := []string{"Role", "RoleBinding"}, s.id.Namespace
-		if installOf(s.id, parseBody(s.JSON)).NamespaceScoped {
-			kinds, namespace = []string{"ClusterRole", "ClusterRoleBinding"}, ""
-		}
-		for _, kind := range kinds {
-			resource, err := r.client.Resource(ctx, rbacGroup+"/v1", kind)
-			if err != nil {
-				return nil, err
-			}
-			live, err := r.client.GetMetadata(ctx, resource, namespace, rolloutsName)
-			if err != nil && !apierrors.IsForbidden(err) {
-				return nil, fmt.Errorf("reading the %s %s: %w", kind, rolloutsName, err)
-			}
-			if live != nil && r.owns(live) && strings.Contains(live.Annotations[object.SourceAnnotation], "/"+s.id.Namespace+"/") {
-				found = append(found, newStale(resource, live, Pruned))
-			}
-		}
-	}
-	return found, nil
 }
 
 // installLeft says which install still needs the aggregate roles, if any.

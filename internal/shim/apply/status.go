@@ -31,6 +31,9 @@ func Status(ctx context.Context, client *kube.Client, stream *Stream, opts Optio
 		}
 	}
 	err := r.awaitReady(ctx, where(r.steps, func(s *step) bool { return s.action == Unchanged && s.hasStatus() }))
+	if err == nil {
+		err = r.checkGrants(ctx)
+	}
 	for _, s := range r.steps {
 		if s.action == Unchanged {
 			s.action = Ready

@@ -49,7 +49,7 @@ func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := render.Isolate(append(inputs, configMaps...), config.Options)
+	result := render.Isolate(slices.Concat(inputs, scopesOf(inputs), configMaps), config.Options)
 	p.findings, p.held = result.Findings, len(result.Held)
 	stream, err := apply.FromManifests(result.Generation())
 	if err != nil {
@@ -69,22 +69,14 @@ func spared(all []liveSource, unread []schema.GroupKind, result render.Isolated)
 	left := map[string]bool{}
 	for _, s := range all {
 		if result.Held[s.id] != nil || s.GetDeletionTimestamp() != nil {
-			left[owner(s.id.String())] = true
+			left[apply.Owner(s.id.String())] = true
 		}
 	}
 	return func(source string) bool {
-		return left[owner(source)] || slices.ContainsFunc(unread, func(kind schema.GroupKind) bool {
-			return strings.HasPrefix(source, kind.Kind+"/")
+		return left[apply.Owner(source)] || slices.ContainsFunc(unread, func(kind schema.GroupKind) bool {
+			return strings.HasPrefix(apply.Owner(source), kind.Kind+"/")
 		})
 	}
-}
-
-// owner drops a manager's name: the install belongs to its namespace, and must outlive a rename that went wrong.
-func owner(source string) string {
-	if strings.HasPrefix(source, schemas.KindRolloutManager+"/") {
-		return source[:strings.LastIndex(source, "/")]
-	}
-	return source
 }
 
 func isManager(id object.ID) bool { return id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
@@ -45,6 +46,10 @@ func (s liveSource) input() *object.Object {
 		// Only metadata is read, which is the same in every version.
 		n = node.With(n, node.String(schemas.ClusterAPIGroup+"/v1beta2"), "apiVersion")
 	}
+	if isManager(s.id) {
+		// Here the annotation is the input, even if a render once wrote it, so there is no edit to undo.
+		n = object.WithoutAnnotations(n, func(key string) bool { return key == object.OriginalAnnotation })
+	}
 	return object.New(n)
 }
 
@@ -55,7 +60,9 @@ func (sources) whole() bool { return true }
 
 func (sources) trim(o metav1.Object) {
 	annotations := o.GetAnnotations()
-	maps.DeleteFunc(annotations, func(key, _ string) bool { return !slices.Contains(overrideAnnotations, key) })
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
+		return !slices.Contains(overrideAnnotations, key) && key != controllerscope.Annotation
+	})
 	o.SetAnnotations(annotations)
 	o.SetManagedFields(nil)
 	switch content := o.(*unstructured.Unstructured); content.GetKind() {

@@ -35,9 +35,10 @@ const (
 	longestMessage = 4096
 )
 
-// scopeReasons are codes that are reasons too, in the order in which the operator tests them.
+// scopeReasons are codes that are reasons too, in the order in which the operator tests those it knows.
 var scopeReasons = []finding.Code{
 	finding.InvalidRolloutManagerScope, finding.InvalidRolloutManagerNamespace, finding.MultipleClusterScopedRolloutManager,
+	finding.OverlappingRolloutManagers,
 }
 
 // verdict has no phase where that is to stay as it is.
@@ -60,9 +61,9 @@ func (v verdicts) of(manager object.ID) verdict {
 	if err := errorsOf(errors); err != nil {
 		return verdict{reason: reasonError, message: err.Error()}
 	}
-	source, wasApplied := manager.String(), false
+	source, wasApplied := apply.Owner(manager.String()), false
 	for _, result := range v.report.Results {
-		if result.Source == source && isFailure(result) {
+		if apply.Owner(result.Source) == source && isFailure(result) {
 			return verdict{reason: reasonError, message: result.Object.String() + ": " + describe(result)}
 		}
 		wasApplied = wasApplied || result.Object == controllerOf(manager.Namespace) && result.Action != apply.Skipped
