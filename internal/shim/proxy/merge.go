@@ -1,0 +1,76 @@
+package proxy
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// merge is one request being answered from the caller's namespaces.
+type merge struct {
+	*request
+	proxy  *Proxy
+	format format
+	set    set
+	recent bool // the set is from the cache
+}
+
+// takeOver decides on the server's answer to a cluster-wide request. With
+// neither a merge nor an error, that answer stands.
+func (p *Proxy) takeOver(ctx context.Context, r *request, status int) (*merge, error) {
+	switch status {
+	case http.StatusForbidden:
+		m, err := p.newMerge(ctx, r)
+		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
+			return nil, nil
+		}
+		return m, err
+	case http.StatusOK, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
+		// The caller has gained the cluster-wide right, and the server
+		// cannot read a cursor.
+		if r.resumes() {
+			return nil, errUnmerged
+		}
+	}
+	return nil, nil
+}
+
+// newMerge returns nil unless the kind is namespaced.
+func (p *Proxy) newMerge(ctx context.Context, r *request) (*merge, error) {
+	resource, err := p.discover(ctx, r)
+	if err != nil || !resource.Namespaced {
+		return nil, err
+	}
+	if err := r.parseOptions(); err != nil {
+		return nil, err
+	}
+	m := &merge{request: r, proxy: p}
+	plain := metav1.TypeMeta{Kind: resource.Kind, APIVersion: r.resource.GroupVersion().String()}
+	if m.format, err = negotiate(strings.Join(r.http.Header.Values("Accept"), ","), plain); err != nil {
+		return nil, err
+	}
+	if !r.options.Watch {
+		m.set, m.recent = p.recentSet(r)
+	}
+	if !m.recent {
+		if m.set, err = p.reviewSet(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (m *merge) serve(w http.ResponseWriter) {
+	mode, serve := "list", m.serveList
+	if m.options.Watch {
+		mode, serve = "watch", m.serveWatch
+	}
+	m.proxy.metrics.requests.WithLabelValues(mode).Inc()
+	m.proxy.log.Debug("merging", "mode", mode, "path", m.http.URL.Path, "namespaces", len(m.set))
+	if err := serve(m.http.Context(), m.proxy.impatient(w)); err != nil {
+		m.proxy.fail(w, m.http, err)
+	}
+}

@@ -1,0 +1,97 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/httpstream"
+)
+
+var errTaken = errors.New("the reply is withheld")
+
+// passThrough relays a request and its reply. intercept, if set, sees the
+// reply's status first, and may return an error to answer with instead, or
+// errTaken to have nothing written.
+func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept func(status int) error) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	watch := isWatch(r) && !httpstream.IsUpgradeRequest(r)
+	if watch {
+		w = p.impatient(w)
+	}
+	relay := httputil.ReverseProxy{
+		Transport:  p.upstream,
+		BufferPool: copyBuffers{},
+		ErrorLog:   slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
+		Rewrite: func(pr *httputil.ProxyRequest) {
+			pr.Out.URL.RawQuery = pr.In.URL.RawQuery
+			pr.SetURL(p.upstream.base)
+			pr.SetXForwarded()
+		},
+		ModifyResponse: func(reply *http.Response) error {
+			if intercept != nil {
+				if err := intercept(reply.StatusCode); err != nil {
+					return err
+				}
+			}
+			p.metrics.requests.WithLabelValues("passed").Inc()
+			if watch && reply.StatusCode == http.StatusOK {
+				go p.cancelOnDrain(ctx, cancel)
+				reply.Body = drainedBody{reply.Body, p.draining}
+			}
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if !errors.Is(err, errTaken) {
+				p.fail(w, r, err)
+			}
+		},
+	}
+	relay.ServeHTTP(w, r.WithContext(ctx))
+}
+
+func (p *Proxy) cancelOnDrain(ctx context.Context, cancel func()) {
+	sleep(ctx, shortWatch)
+	select {
+	case <-p.draining.Done():
+		cancel()
+	case <-ctx.Done():
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}
+
+// drainedBody makes a stream that Drain interrupted look as if it had ended.
+type drainedBody struct {
+	io.ReadCloser
+	draining context.Context
+}
+
+func (b drainedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err != nil && b.draining.Err() != nil {
+		err = io.EOF
+	}
+	return n, err
+}
+
+type (
+	copyBuffer  = [32 << 10]byte
+	copyBuffers struct{}
+)
+
+var copyBufferPool = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+func (copyBuffers) Get() []byte  { return copyBufferPool.Get().(*copyBuffer)[:] }
+func (copyBuffers) Put(b []byte) { copyBufferPool.Put((*copyBuffer)(b)) }

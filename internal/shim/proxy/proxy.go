@@ -1,0 +1,121 @@
+// Package proxy answers cluster-wide lists and watches from the namespaces
+// that the caller may read.
+//
+// Every request goes to the API server with the caller's own credential. Only
+// when the server forbids a cluster-wide list or watch of a namespaced kind
+// does the proxy ask each namespace in turn and merge the replies. All that is
+// needed to go on later travels in the resource version and the continue token,
+// so any replica can serve any request.
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/rest"
+)
+
+// Options configures a Proxy.
+type Options struct {
+	// Upstream is the API server. Its credential serves the watch on
+	// Namespaces alone, never a caller's request.
+	Upstream *rest.Config
+	// Namespaces are candidates for merging, whether or not they exist.
+	Namespaces []string
+	// NamespaceSelector adds the Namespaces with matching labels.
+	NamespaceSelector string
+	// Recheck is how often a watch reviews its caller's access. Default: 10s.
+	Recheck time.Duration
+	// BookmarkInterval is how often a watch sends its cursor. Default: 1m.
+	BookmarkInterval time.Duration
+	// Registerer receives the metrics, if set.
+	Registerer prometheus.Registerer
+	// Log defaults to none.
+	Log *slog.Logger
+}
+
+// Proxy is an http.Handler in front of an API server.
+type Proxy struct {
+	upstream   *upstream
+	candidates *candidates
+	kinds      *cache.LRUExpireCache
+	sets       *cache.LRUExpireCache
+	metrics    *metrics
+	log        *slog.Logger
+
+	recheck          time.Duration
+	bookmarkInterval time.Duration
+	stallTimeout     time.Duration
+	maxListBytes     int64
+
+	draining context.Context
+	drain    context.CancelFunc
+}
+
+const cacheEntries = 4096
+
+// New returns a Proxy. Its watch on Namespaces, if any, runs until ctx ends.
+func New(ctx context.Context, opts Options) (*Proxy, error) {
+	if opts.Upstream == nil {
+		return nil, errors.New("no API server to proxy")
+	}
+	if opts.Recheck < 0 || opts.BookmarkInterval < 0 {
+		return nil, errors.New("the recheck and bookmark intervals must not be negative")
+	}
+	p := &Proxy{
+		kinds:            cache.NewLRUExpireCache(cacheEntries),
+		sets:             cache.NewLRUExpireCache(cacheEntries),
+		log:              cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		recheck:          cmp.Or(opts.Recheck, 10*time.Second),
+		bookmarkInterval: cmp.Or(opts.BookmarkInterval, time.Minute),
+		stallTimeout:     15 * time.Second,
+		maxListBytes:     512 << 20,
+	}
+	var err error
+	if p.upstream, err = newUpstream(opts.Upstream); err != nil {
+		return nil, fmt.Errorf("connect to the API server: %w", err)
+	}
+	if p.metrics, err = newMetrics(opts.Registerer); err != nil {
+		return nil, fmt.Errorf("register metrics: %w", err)
+	}
+	if p.candidates, err = newCandidates(ctx, opts); err != nil {
+		return nil, err
+	}
+	p.draining, p.drain = context.WithCancel(context.Background())
+	return p, nil
+}
+
+// Ready reports whether the proxy knows its namespaces and is not draining.
+func (p *Proxy) Ready() bool {
+	return p.draining.Err() == nil && p.candidates.known()
+}
+
+// Drain ends open and later watches cleanly, merged ones with a last bookmark.
+// It does not wait for them; other requests are served as before.
+func (p *Proxy) Drain() { p.drain() }
+
+// ServeHTTP passes a request through, and merges it if that is forbidden.
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	req, mergeable := parseRequest(r)
+	if !mergeable {
+		p.passThrough(w, r, nil)
+		return
+	}
+	var m *merge
+	p.passThrough(w, req.probe(), func(status int) (err error) {
+		if m, err = p.takeOver(r.Context(), req, status); m != nil {
+			return errTaken
+		}
+		return err
+	})
+	if m != nil {
+		m.serve(w)
+	}
+}

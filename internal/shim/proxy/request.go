@@ -1,0 +1,142 @@
+package proxy
+
+import (
+	"crypto/sha256"
+	"maps"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/httpstream"
+)
+
+// caller is who sent a request, as far as the proxy can tell: it repeats the
+// headers and leaves their meaning to the API server.
+type caller struct {
+	header http.Header
+}
+
+func callerOf(r *http.Request) caller {
+	header := http.Header{}
+	for name, values := range r.Header {
+		if name == "Authorization" || name == "User-Agent" || strings.HasPrefix(name, "Impersonate-") {
+			header[name] = values
+		}
+	}
+	return caller{header}
+}
+
+// fingerprint stands for the caller in caches, which so hold no token.
+func (c caller) fingerprint() [sha256.Size]byte {
+	return sha256.Sum256(marshal(c.header))
+}
+
+// request is a cluster-wide list or watch by a caller with a credential.
+type request struct {
+	http     *http.Request
+	caller   caller
+	resource schema.GroupVersionResource
+	root     string // /api/VERSION or /apis/GROUP/VERSION
+	query    url.Values
+	options  internalversion.ListOptions
+}
+
+var collectionPath = regexp.MustCompile(`^(/(?:api|apis/([a-z0-9][a-z0-9.-]*))/([a-z0-9][a-z0-9-]*))/([a-z0-9][a-z0-9-]*)/?$`)
+
+// parseRequest reports whether r is of a shape that can be merged.
+func parseRequest(r *http.Request) (*request, bool) {
+	if r.Method != http.MethodGet || r.Header.Get("Authorization") == "" || httpstream.IsUpgradeRequest(r) {
+		return nil, false
+	}
+	match := collectionPath.FindStringSubmatch(r.URL.Path)
+	if match == nil {
+		return nil, false
+	}
+	return &request{
+		http:     r,
+		caller:   callerOf(r),
+		resource: schema.GroupVersionResource{Group: match[2], Version: match[3], Resource: match[4]},
+		root:     match[1],
+		query:    r.URL.Query(),
+	}, true
+}
+
+// parseOptions reads and checks the query by the API server's own rules.
+func (r *request) parseOptions() error {
+	if err := scheme.ParameterCodec.DecodeParameters(r.query, metav1.SchemeGroupVersion, &r.options); err != nil {
+		return apierrors.NewBadRequest(err.Error())
+	}
+	if errs := validation.ValidateListOptions(&r.options, true); len(errs) > 0 {
+		return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", errs)
+	}
+	return nil
+}
+
+func isWatch(r *http.Request) bool {
+	return r.Method == http.MethodGet && flag(r.URL.Query(), "watch")
+}
+
+func flag(query url.Values, name string) (set bool) {
+	values := query[name]
+	_ = runtime.Convert_Slice_string_To_bool(&values, &set, nil)
+	return set
+}
+
+// name is the one object asked for, if any: RBAC can allow a list by name.
+func (r *request) name() (name string) {
+	if r.options.FieldSelector != nil {
+		name, _ = r.options.FieldSelector.RequiresExactMatch("metadata.name")
+	}
+	return name
+}
+
+// resumes reports whether only a merged reply can follow on from the request.
+func (r *request) resumes() bool {
+	if strings.HasPrefix(r.query.Get("continue"), marker) {
+		return true
+	}
+	exact := r.query.Get("resourceVersionMatch") == string(metav1.ResourceVersionMatchExact)
+	return r.hasCursor() && (exact || flag(r.query, "watch") && !flag(r.query, "sendInitialEvents"))
+}
+
+func (r *request) hasCursor() bool {
+	return strings.HasPrefix(r.query.Get("resourceVersion"), marker)
+}
+
+// probe is the request to try cluster-wide. A cursor that only sets a lower
+// bound is dropped: a caller who has gained the cluster-wide right would
+// otherwise be refused for as long as it repeats it.
+func (r *request) probe() *http.Request {
+	if !r.hasCursor() || r.resumes() {
+		return r.http
+	}
+	query := maps.Clone(r.query)
+	query.Del("resourceVersion")
+	if !flag(query, "watch") {
+		query.Del("resourceVersionMatch")
+	}
+	probe := r.http.Clone(r.http.Context())
+	probe.URL.RawQuery = query.Encode()
+	return probe
+}
+
+// in returns the call for one namespace. It keeps selectors and unknown
+// parameters, and takes those that say where to start from position.
+func (r *request) in(namespace, accept string, position url.Values) call {
+	query := maps.Clone(r.query)
+	for _, name := range []string{"watch", "allowWatchBookmarks", "sendInitialEvents", "resourceVersion", "resourceVersionMatch", "limit", "continue"} {
+		query.Del(name)
+	}
+	query.Set("pretty", "false") // Events are one line each, also for curl.
+	maps.Copy(query, position)
+	return call{path: path.Join(r.root, "namespaces", namespace, r.resource.Resource), query: query, accept: accept}
+}

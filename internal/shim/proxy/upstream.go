@@ -1,0 +1,120 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/httpstream"
+	"k8s.io/client-go/rest"
+)
+
+// fanOut is how many requests one caller's request has in flight at a time.
+const fanOut = 16
+
+// upstream reaches the API server and holds no credential.
+type upstream struct {
+	base     *url.URL
+	plain    http.RoundTripper
+	upgrades http.RoundTripper
+}
+
+func newUpstream(config *rest.Config) (*upstream, error) {
+	base, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	anonymous := rest.AnonymousClientConfig(config)
+	anonymous.DisableCompression = true
+	plain, err := rest.TransportFor(anonymous)
+	if err != nil {
+		return nil, err
+	}
+	anonymous.NextProtos = []string{"http/1.1"} // HTTP/2 has no upgrades.
+	upgrades, err := rest.TransportFor(anonymous)
+	if err != nil {
+		return nil, err
+	}
+	return &upstream{base: base, plain: plain, upgrades: upgrades}, nil
+}
+
+func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
+	if httpstream.IsUpgradeRequest(r) {
+		return u.upgrades.RoundTrip(r)
+	}
+	return u.plain.RoundTrip(r)
+}
+
+// call is a request that the proxy makes on a caller's behalf.
+type call struct {
+	path   string
+	query  url.Values
+	accept string
+	body   []byte // makes it a POST
+}
+
+// open returns a successful reply, or the server's Status as an error.
+func (u *upstream) open(ctx context.Context, who caller, c call) (*http.Response, error) {
+	target := u.base.JoinPath(c.path)
+	target.RawQuery = c.query.Encode()
+	method, header := http.MethodGet, who.header.Clone()
+	header.Set("Accept", c.accept)
+	if c.body != nil {
+		method = http.MethodPost
+		header.Set("Content-Type", jsonType)
+	}
+	r, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(c.body))
+	if err != nil {
+		return nil, err
+	}
+	r.Header = header
+	reply, err := u.RoundTrip(r)
+	if err != nil {
+		return nil, err
+	}
+	if reply.StatusCode >= http.StatusMultipleChoices {
+		defer reply.Body.Close()
+		return nil, replyError(reply)
+	}
+	return reply, nil
+}
+
+// decode reads a small JSON reply into a value.
+func (u *upstream) decode(ctx context.Context, who caller, c call, into any) error {
+	c.accept = jsonType
+	reply, err := u.open(ctx, who, c)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxMessageBytes))
+	if err == nil {
+		err = json.Unmarshal(body, into)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", c.path, err)
+	}
+	return nil
+}
+
+// each asks about all namespaces concurrently and returns the answers in
+// order. The first failure ends the rest.
+func each[T any](ctx context.Context, namespaces []string, ask func(ctx context.Context, i int) (T, error)) ([]T, error) {
+	answers := make([]T, len(namespaces))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fanOut)
+	for i := range namespaces {
+		group.Go(func() (err error) {
+			if err = ctx.Err(); err == nil {
+				answers[i], err = ask(ctx, i)
+			}
+			return err
+		})
+	}
+	return answers, group.Wait()
+}

@@ -1,0 +1,233 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	// shortWatch is a little over the second within which client-go takes a
+	// watch that ends without an event for a fault.
+	shortWatch    = 1100 * time.Millisecond
+	reviewTimeout = 30 * time.Second
+)
+
+// mergedWatch joins one stream for each namespace. Its channels hold no
+// events, so a slow client slows the upstream reads.
+type mergedWatch struct {
+	*merge
+	cursor cursor
+	out    *eventWriter
+	events chan event
+	ended  chan error // the first reason to end; nil is a clean one
+}
+
+// serveWatch returns an error only before it has written. Every stream is open
+// by then, so a refusal in any namespace is the reply's own status.
+func (m *merge) serveWatch(ctx context.Context, out *impatientWriter) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	w := &mergedWatch{merge: m, events: make(chan event), ended: make(chan error, 1)}
+	initial, err := w.locate(ctx)
+	if err == nil {
+		err = w.open(ctx, cancel)
+	}
+	if err != nil && !isExpired(err) {
+		return err
+	}
+	m.proxy.metrics.watches.Inc()
+	defer m.proxy.metrics.watches.Dec()
+	w.out = startEvents(out, m.format)
+	started := time.Now()
+	if err == nil {
+		go w.guard(ctx)
+		err = w.sendInitial(initial)
+	}
+	if err == nil {
+		err = w.relay(ctx)
+		cancel()
+		w.finish(err)
+	} else {
+		w.out.failure(err)
+	}
+	m.proxy.metrics.watchEnds.WithLabelValues(w.outcome(err)).Inc()
+	if !w.out.sent {
+		sleep(m.http.Context(), shortWatch-time.Since(started))
+	}
+	return nil
+}
+
+// locate sets the cursor, and returns the objects to send first.
+func (w *mergedWatch) locate(ctx context.Context) (initial []part, err error) {
+	unversioned := w.options.ResourceVersion == "" || w.options.ResourceVersion == "0"
+	wantsInitial := unversioned
+	if w.options.SendInitialEvents != nil {
+		wantsInitial = *w.options.SendInitialEvents
+	}
+	if !unversioned && !wantsInitial {
+		w.cursor, err = decodeCursor(w.options.ResourceVersion, w.set)
+		return nil, err
+	}
+	var limit int64
+	if !wantsInitial {
+		limit = 1 // Only the version is needed.
+	}
+	snapshot, err := w.fetchPage(ctx, w.format.listAccept, position{}, limit)
+	if err != nil {
+		return nil, err
+	}
+	if snapshot.next.Version == 0 && len(w.set) > 0 {
+		return nil, errors.New("a kind without numeric resource versions cannot be watched across namespaces")
+	}
+	w.cursor = cursorAt(snapshot.next.Version, w.set)
+	if wantsInitial {
+		initial = snapshot.parts
+	}
+	return initial, nil
+}
+
+// open starts a stream for each namespace, which lives until ctx ends.
+func (w *mergedWatch) open(ctx context.Context, cancel func()) error {
+	_, err := each(ctx, w.set, func(opening context.Context, i int) (struct{}, error) {
+		defer context.AfterFunc(opening, cancel)() // Do not wait once another has failed.
+		from := url.Values{"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {formatVersion(w.cursor[i])}}
+		reply, err := w.proxy.upstream.open(ctx, w.caller, w.in(w.set[i], w.format.accept, from)) //nolint:bodyclose // read closes it
+		if err == nil {
+			go w.read(ctx, i, reply.Body)
+		}
+		return struct{}{}, err
+	})
+	return err
+}
+
+func (w *mergedWatch) read(ctx context.Context, index int, stream io.ReadCloser) {
+	defer stream.Close()
+	opened := time.Now()
+	err := readEvents(stream, func(e event) bool {
+		e.index = index
+		select {
+		case w.events <- e:
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	})
+	if err == nil {
+		// A server that hangs up at once must not set the client spinning.
+		sleep(ctx, shortWatch-time.Since(opened))
+	}
+	w.end(err)
+}
+
+func (w *mergedWatch) end(err error) {
+	select {
+	case w.ended <- err:
+	default:
+	}
+}
+
+// guard ends the watch when the caller's access changes, since the server
+// authorises a stream only once. If access cannot be confirmed, say because the
+// token has expired, the end is clean and the next request gets the verdict.
+func (w *mergedWatch) guard(ctx context.Context) {
+	for {
+		if sleep(ctx, w.proxy.recheck); ctx.Err() != nil {
+			return
+		}
+		if confirmed, err := w.confirm(ctx); !confirmed {
+			w.end(err)
+			return
+		}
+	}
+}
+
+func (w *mergedWatch) confirm(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	current, err := w.proxy.reviewSet(ctx, w.request)
+	if err == nil && !slices.Equal(current, w.set) {
+		return false, errSetChanged
+	}
+	if err == nil {
+		current, err = w.proxy.allowed(ctx, w.request, "watch", w.set)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		w.proxy.log.Warn("ending a watch whose access cannot be reviewed", "path", w.http.URL.Path, "error", err)
+	}
+	return err == nil && slices.Equal(current, w.set), nil
+}
+
+func (w *mergedWatch) sendInitial(parts []part) error {
+	for _, part := range parts {
+		if err := w.out.added(part); err != nil {
+			return err
+		}
+	}
+	if asked := w.options.SendInitialEvents; asked != nil && *asked {
+		w.bookmark(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+	}
+	return nil
+}
+
+// relay forwards events until there is a reason to end.
+func (w *mergedWatch) relay(ctx context.Context) error {
+	bookmarks := time.NewTicker(w.proxy.bookmarkInterval)
+	defer bookmarks.Stop()
+	var timeout <-chan time.Time
+	if seconds := w.options.TimeoutSeconds; seconds != nil && *seconds > 0 {
+		timeout = time.After(time.Duration(min(*seconds, 1<<31)) * time.Second)
+	}
+	for w.out.FlushError() == nil {
+		select {
+		case e := <-w.events:
+			w.out.forward(e)
+			w.cursor[e.index] = max(w.cursor[e.index], e.version)
+		case <-bookmarks.C:
+			w.bookmark(nil)
+		case err := <-w.ended:
+			return err
+		case <-timeout:
+			return nil
+		case <-w.proxy.draining.Done():
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return nil
+}
+
+// finish leaves the client with the cursor, unless that is of no more use.
+func (w *mergedWatch) finish(err error) {
+	if !isExpired(err) {
+		w.bookmark(nil)
+	}
+	if err != nil {
+		w.out.failure(err)
+	}
+}
+
+func (w *mergedWatch) bookmark(annotations map[string]string) {
+	if w.options.AllowWatchBookmarks {
+		w.out.bookmark(w.cursor.encode(w.set), annotations)
+	}
+}
+
+// outcome flushes the last events and names the way the watch ended.
+func (w *mergedWatch) outcome(err error) string {
+	switch {
+	case w.out.FlushError() != nil || w.http.Context().Err() != nil:
+		return "cut"
+	case isExpired(err):
+		return "expired"
+	case err != nil:
+		return "failed"
+	}
+	return "clean"
+}
