@@ -1,0 +1,138 @@
+// Package serve runs an HTTP handler as a pod should: TLS that reloads,
+// health and metrics on a port of their own, and a graceful end.
+package serve
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+)
+
+const (
+	// defaultGrace is well within a pod's default of 30 s, which a sidecar shares with its controller.
+	defaultGrace  = 10 * time.Second
+	headerTimeout = 30 * time.Second
+	// idleTimeout outlasts client-go's 90 s, so that the client is the one to close.
+	idleTimeout = 2 * time.Minute
+)
+
+// Service is what a server serves. Only Handler and Log are required.
+type Service struct {
+	Handler http.Handler
+	Log     *slog.Logger
+	// Ready decides /readyz, until the shutdown begins.
+	Ready func() bool
+	// Drain ends long requests. It is called once the listener is closed.
+	Drain func()
+	// Grace is how long requests may take to end before they are cut.
+	Grace time.Duration
+	// Metrics is served at /metrics.
+	Metrics prometheus.Gatherer
+}
+
+// Server holds open listeners.
+type Server struct {
+	main, health net.Listener
+	certificate  *certwatcher.CertWatcher
+}
+
+// Listen reads the certificate and opens the listeners, which Serve closes.
+func Listen(e Endpoints) (_ *Server, err error) {
+	if err := e.Validate(); err != nil {
+		return nil, err
+	}
+	s := new(Server)
+	if e.CertFile != "" {
+		if s.certificate, err = certwatcher.New(e.CertFile, e.KeyFile); err != nil {
+			return nil, fmt.Errorf("loading the certificate %s and the key %s: %w", e.CertFile, e.KeyFile, err)
+		}
+	}
+	if s.main, err = net.Listen("tcp", e.Address); err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if e.HealthAddress != "" {
+		if s.health, err = net.Listen("tcp", e.HealthAddress); err != nil {
+			return nil, errors.Join(fmt.Errorf("--health-listen: %w", err), s.main.Close())
+		}
+	}
+	return s, nil
+}
+
+// URL is where the handler is served.
+func (s *Server) URL() string {
+	if s.certificate == nil {
+		return "http://" + s.main.Addr().String()
+	}
+	return "https://" + s.main.Addr().String()
+}
+
+// HealthURL is where health and metrics are served, or empty.
+func (s *Server) HealthURL() string {
+	if s.health == nil {
+		return ""
+	}
+	return "http://" + s.health.Addr().String()
+}
+
+// Serve runs until ctx ends or a listener fails, and then lets the requests under way finish.
+func (s *Server) Serve(ctx context.Context, service Service) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	failed := make(chan error, 3)
+	main := newHTTPServer(service.Handler, service.Log)
+	if s.certificate == nil {
+		go func() { failed <- main.Serve(s.main) }()
+	} else {
+		main.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate.GetCertificate}
+		go func() { failed <- main.ServeTLS(s.main, "", "") }()
+		go func() { failed <- s.certificate.Start(ctx) }()
+	}
+	if s.health != nil {
+		health := newHTTPServer(healthHandler(ctx, service), service.Log)
+		defer health.Close()
+		go func() { failed <- health.Serve(s.health) }()
+	}
+	service.Log.Info("serving", "url", s.URL(), "health", s.HealthURL())
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-failed:
+		stop()
+	}
+	return errors.Join(err, shutDown(context.WithoutCancel(ctx), main, service))
+}
+
+// newHTTPServer sets no limit on the time of a reply, since a watch lasts for as long as it likes.
+func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+}
+
+func shutDown(ctx context.Context, server *http.Server, service Service) error {
+	service.Log.Info("shutting down")
+	grace := cmp.Or(service.Grace, defaultGrace)
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	if service.Drain != nil {
+		server.RegisterOnShutdown(service.Drain)
+	}
+	if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	service.Log.Warn("cutting the requests that are still open", "after", grace)
+	return server.Close()
+}
