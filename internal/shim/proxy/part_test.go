@@ -1,0 +1,59 @@
+package proxy
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestPartKeepsItemsWhateverTheirText(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	pieces := []string{`"`, `\`, `]`, `[`, `}`, `{`, `,`, "\n", "é", `"items":[`, `"kind":"x"`}
+	for range 300 {
+		var want, got []string
+		for range random.IntN(4) {
+			var text strings.Builder
+			for range random.IntN(8) {
+				text.WriteString(pieces[random.IntN(len(pieces))])
+			}
+			want = append(want, string(marshal(map[string]any{text.String(): text.String(), "spec": map[string]any{"kind": "inner"}})))
+		}
+		body := `{"apiVersion":"v1","items":[` + strings.Join(want, ",") + `],"kind":"ThingList","metadata":{"resourceVersion":"7"}}`
+		p, err := parsePart([]byte(body))
+		if err == nil {
+			err = p.eachItem(func(item []byte) {
+				got = append(got, string(item))
+				if kind := field(item, "kind"); kind != nil {
+					t.Errorf("found kind %q in %s", kind, item)
+				}
+			})
+		}
+		if err != nil || p.Kind != "ThingList" || p.metadata.ResourceVersion != "7" || !slices.Equal(got, want) {
+			t.Fatalf("%s gave %q, %v", body, got, err)
+		}
+	}
+}
+
+func TestTruncatedPartIsAnError(t *testing.T) {
+	const body = `{"kind":"ThingList","metadata":{"resourceVersion":"7"},"items":[{"a":"b"},{"c":1}]}`
+	for n := range len(body) {
+		if _, err := parsePart([]byte(body[:n])); err == nil {
+			t.Errorf("accepted %s", body[:n])
+		}
+	}
+}
+
+func TestHalfAnEventIsNotDelivered(t *testing.T) {
+	const line = `{"type":"ADDED","object":{"metadata":{"resourceVersion":"7"}}}` + "\n"
+	for n := range len(line) {
+		var versions []uint64
+		err := readEvents(strings.NewReader(line+line[:n]), func(e event) bool {
+			versions = append(versions, e.version)
+			return true
+		})
+		if err != nil || !slices.Equal(versions, []uint64{7}) {
+			t.Errorf("cut at %d: got %v, %v", n, versions, err)
+		}
+	}
+}
