@@ -32,7 +32,9 @@ func RemoveBookkeeping(meta *metav1.ObjectMeta) {
 	if meta.Annotations[setAnnotation] != "" { // Otherwise the label is another tool's.
 		delete(meta.Labels, partOfLabel)
 	}
-	isOwn := func(key, _ string) bool { return strings.HasPrefix(key, "precast.dev/") && key != object.KeepAnnotation }
+	isOwn := func(key, _ string) bool {
+		return strings.HasPrefix(key, "precast.dev/") && key != object.KeepAnnotation
+	}
 	maps.DeleteFunc(meta.Labels, isOwn)
 	maps.DeleteFunc(meta.Annotations, isOwn)
 }

@@ -115,7 +115,7 @@ func (r *run) rbacByName(ctx context.Context, resource kube.Resource, controller
 		namespaces := []string{""}
 		if resource.Namespaced {
 			reached, _ := controllerscope.Parse(s.Live.Annotations[controllerscope.Annotation]) // None, unless it is confined.
-			namespaces = append(reached, s.id.Namespace)
+			namespaces = slices.Concat(reached, []string{s.id.Namespace})
 		}
 		for _, namespace := range namespaces {
 			for _, name := range []string{rolloutsName, rolloutsName + "-" + s.id.Namespace} {
