@@ -14,14 +14,18 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// fanOut is how many requests one caller's request has in flight at a time.
-const fanOut = 16
+const (
+	// fanOut is how many requests one caller's request has in flight at a time.
+	fanOut = 16
+	// maxReplayBytes is the API server's own limit on a request's body.
+	maxReplayBytes = 3 << 20
+)
 
 // upstream reaches the API server and holds no credential.
 type upstream struct {
-	base     *url.URL
-	plain    http.RoundTripper
-	upgrades http.RoundTripper
+	base   *url.URL
+	shared http.RoundTripper
+	http1  http.RoundTripper
 }
 
 func newUpstream(config *rest.Config) (*upstream, error) {
@@ -31,23 +35,46 @@ func newUpstream(config *rest.Config) (*upstream, error) {
 	}
 	anonymous := rest.AnonymousClientConfig(config)
 	anonymous.DisableCompression = true
-	plain, err := rest.TransportFor(anonymous)
+	shared, err := rest.TransportFor(anonymous)
 	if err != nil {
 		return nil, err
 	}
 	anonymous.NextProtos = []string{"http/1.1"} // HTTP/2 has no upgrades.
-	upgrades, err := rest.TransportFor(anonymous)
+	http1, err := rest.TransportFor(anonymous)
 	if err != nil {
 		return nil, err
 	}
-	return &upstream{base: base, plain: plain, upgrades: upgrades}, nil
+	return &upstream{base: base, shared: shared, http1: http1}, nil
 }
 
 func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
-	if httpstream.IsUpgradeRequest(r) {
-		return u.upgrades.RoundTrip(r)
+	// The server closes an HTTP/2 connection on which a request is anonymous.
+	if httpstream.IsUpgradeRequest(r) || r.Header.Get("Authorization") == "" {
+		return u.http1.RoundTrip(r)
 	}
-	return u.plain.RoundTrip(r)
+	r, err := replayable(r)
+	if err != nil {
+		return nil, err
+	}
+	return u.shared.RoundTrip(r)
+}
+
+// replayable lets the transport send a body again if the server closes the
+// connection without having begun on it. Callers share connections, so one
+// caller's expired token would otherwise fail another's write.
+func replayable(r *http.Request) (*http.Request, error) {
+	if r.GetBody != nil || r.ContentLength <= 0 || r.ContentLength > maxReplayBytes {
+		return r, nil
+	}
+	defer r.Body.Close()
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, fmt.Errorf("read the request: %w", err)
+	}
+	copied := *r
+	copied.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	copied.Body, err = copied.GetBody()
+	return &copied, err
 }
 
 // call is a request that the proxy makes on a caller's behalf.
