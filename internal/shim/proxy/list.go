@@ -170,7 +170,9 @@ func (p *page) fetchAhead(ctx context.Context, width int, limit int64) ([]part, 
 
 func (p *page) fetch(ctx context.Context, at position, limit int64) (part, error) {
 	m, namespace := p.merge, p.merge.set[at.Index]
-	reply, err := m.proxy.upstream.open(ctx, m.caller, m.in(namespace, p.accept, at.query(limit)))
+	list := m.in(namespace, p.accept, at.query(limit))
+	list.bulk = true
+	reply, err := m.proxy.upstream.open(ctx, m.caller, list)
 	if err != nil {
 		return part{}, err
 	}

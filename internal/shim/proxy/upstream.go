@@ -83,6 +83,7 @@ type call struct {
 	query  url.Values
 	accept string
 	body   []byte // makes it a POST
+	bulk   bool   // the reply is large, which costs the server less over HTTP/1.1
 }
 
 // open returns a successful reply, or the server's Status as an error.
@@ -100,7 +101,11 @@ func (u *upstream) open(ctx context.Context, who caller, c call) (*http.Response
 		return nil, err
 	}
 	r.Header = header
-	reply, err := u.RoundTrip(r)
+	send := u.RoundTrip
+	if c.bulk {
+		send = u.http1.RoundTrip
+	}
+	reply, err := send(r)
 	if err != nil {
 		return nil, err
 	}
