@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build generate test lint bench bench-apply fuzz example tools test-tools clean help
+.PHONY: build generate test lint bench bench-apply bench-proxy fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -28,6 +28,9 @@ bench: build ## Time precast beside Helm (Linux)
 
 bench-apply: test-tools ## Time precast-shim apply beside kubectl
 	go test ./test/bench -run '^$$' -bench Apply -benchtime 1x -timeout 30m $(TESTFLAGS)
+
+bench-proxy: test-tools ## Time precast-shim proxy beside a direct connection
+	go test ./test/bench -run '^$$' -bench Proxy -benchtime 31x -timeout 30m $(TESTFLAGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ target; do \
