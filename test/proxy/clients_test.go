@@ -140,7 +140,7 @@ func (c *cluster) testKubectl(t *testing.T) {
 	expectRows()
 	r.create(t, a, "new")
 	expectRows(a + " new 0")
-	r.update(t, last, "seed", "changed")
+	r.updateSeed(t, last, "changed")
 	expectRows(last + " seed 1")
 }
 

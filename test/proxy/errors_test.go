@@ -165,7 +165,7 @@ func (r *rig) watchWithoutReading(t *testing.T, query string) (leave func()) {
 func (r *rig) flood(t *testing.T) {
 	t.Helper()
 	for i := range 6 {
-		r.update(t, r.namespaces[i%2], "seed", strings.Repeat(fmt.Sprint(i), stalledWindow))
+		r.updateSeed(t, r.namespaces[i%2], strings.Repeat(fmt.Sprint(i), stalledWindow))
 	}
 }
 

@@ -30,7 +30,7 @@ func (c *cluster) testCleanResume(t *testing.T) {
 			awaitThat(t, "the informer resumes", func() bool {
 				round++
 				namespace, name := r.namespaces[round%3], fmt.Sprint("round-", round)
-				want = append(want, r.create(t, namespace, name), r.update(t, r.namespaces[(round+1)%3], "seed", name), r.remove(t, namespace, name))
+				want = append(want, r.create(t, namespace, name), r.updateSeed(t, r.namespaces[(round+1)%3], name), r.remove(t, namespace, name))
 				return r.front.calls.count(call.resumes) >= goal
 			})
 		}
@@ -100,7 +100,7 @@ func (r *rig) cutAfterEachEvent(t *testing.T, streaming bool) []*observer {
 
 	for _, namespace := range r.namespaces {
 		r.remove(t, namespace, "doomed")
-		r.update(t, namespace, "seed", "changed")
+		r.updateSeed(t, namespace, "changed")
 		r.create(t, namespace, "new")
 	}
 	awaitEvents(writes / 2)

@@ -126,10 +126,10 @@ func (c *cluster) create(t *testing.T, namespace, name string) string {
 	return "add " + versioned(created)
 }
 
-func (c *cluster) update(t *testing.T, namespace, name, value string) string {
+func (c *cluster) updateSeed(t *testing.T, namespace, value string) string {
 	t.Helper()
 	patch := fmt.Appendf(nil, `{"data":{"value":%q}}`, value)
-	updated, err := c.admin.CoreV1().ConfigMaps(namespace).Patch(t.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{})
+	updated, err := c.admin.CoreV1().ConfigMaps(namespace).Patch(t.Context(), "seed", types.MergePatchType, patch, metav1.PatchOptions{})
 	noError(t, err)
 	return "update " + versioned(updated)
 }
