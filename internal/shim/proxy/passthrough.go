@@ -9,8 +9,6 @@ import (
 	"net/http/httputil"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/httpstream"
 )
 
 var errTaken = errors.New("the reply is withheld")
@@ -21,7 +19,7 @@ var errTaken = errors.New("the reply is withheld")
 func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept func(status int) error) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	watch := isWatch(r) && !httpstream.IsUpgradeRequest(r)
+	watch := isWatch(r) && !isUpgrade(r)
 	if watch {
 		w = p.impatient(w)
 	}

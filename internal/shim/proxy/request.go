@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
@@ -16,7 +17,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/httpstream"
 )
 
 // caller is who sent a request, as far as the proxy can tell: it repeats the
@@ -54,7 +54,7 @@ var collectionPath = regexp.MustCompile(`^(/(?:api|apis/([a-z0-9][a-z0-9.-]*))/(
 
 // parseRequest reports whether r is of a shape that can be merged.
 func parseRequest(r *http.Request) (*request, bool) {
-	if r.Method != http.MethodGet || r.Header.Get("Authorization") == "" || httpstream.IsUpgradeRequest(r) {
+	if r.Method != http.MethodGet || r.Header.Get("Authorization") == "" || isUpgrade(r) {
 		return nil, false
 	}
 	match := collectionPath.FindStringSubmatch(r.URL.Path)
@@ -79,6 +79,10 @@ func (r *request) parseOptions() error {
 		return apierrors.NewInvalid(schema.GroupKind{Group: metav1.GroupName, Kind: "ListOptions"}, "", errs)
 	}
 	return nil
+}
+
+func isUpgrade(r *http.Request) bool {
+	return httpguts.HeaderValuesContainsToken(r.Header["Connection"], "upgrade")
 }
 
 func isWatch(r *http.Request) bool {

@@ -10,7 +10,6 @@ import (
 	"net/url"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/rest"
 )
 
@@ -49,7 +48,7 @@ func newUpstream(config *rest.Config) (*upstream, error) {
 
 func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	// The server closes an HTTP/2 connection on which a request is anonymous.
-	if httpstream.IsUpgradeRequest(r) || r.Header.Get("Authorization") == "" {
+	if isUpgrade(r) || r.Header.Get("Authorization") == "" {
 		return u.http1.RoundTrip(r)
 	}
 	r, err := replayable(r)
