@@ -66,8 +66,11 @@ func editSteps(result *render.Result, edited *object.Object) []generate.Step {
 		if edit.Object != edited.ID {
 			continue
 		}
-		current = node.With(current, edit.Value, edit.Path...)
-		step := generate.Step{Cause: markCause, Node: current, Wrote: []node.Path{edit.Path}}
+		current = edit.Change().Apply(current)
+		step := generate.Step{Cause: markCause, Node: current}
+		if wrote := original.Resolve(current, edit.Path); wrote != nil && edit.Value != nil {
+			step.Wrote = []node.Path{wrote}
+		}
 		if edit.Cause != nil {
 			step.Cause = edit.Cause()
 		}

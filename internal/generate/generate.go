@@ -6,6 +6,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/original"
 	"precast.dev/precast/schemas"
 )
 
@@ -71,14 +72,20 @@ func (out *Output) Add(other Output) {
 	out.Findings.Add(other.Findings...)
 }
 
-// Edit sets one field of an input, in a way that the next pass undoes.
+// Edit sets, adds or removes one field or list item of an input, in a way that the next pass undoes.
 type Edit struct {
 	Object object.ID
-	// Path holds keys only, since list indices do not last.
+	// Path, Value and First are as in original.Change.
 	Path  node.Path
 	Value *node.Node
+	First bool
 	// Cause, if set, tells what calls for the edit.
 	Cause func() Cause
 	// Refers is the generated object that Value names, if any.
 	Refers object.ID
+}
+
+// Change returns what the edit does to its object.
+func (e Edit) Change() original.Change {
+	return original.Change{Path: e.Path, Value: e.Value, First: e.First}
 }

@@ -7,6 +7,7 @@ import (
 
 	"precast.dev/precast/generators/rollouts"
 	"precast.dev/precast/generators/rpp"
+	"precast.dev/precast/generators/scope"
 	"precast.dev/precast/generators/sveltos"
 	"precast.dev/precast/internal/check"
 	"precast.dev/precast/internal/finding"
@@ -20,6 +21,11 @@ var generators = []generate.Generator{
 	sveltos.Generator{},
 	rollouts.Generator{},
 	rpp.Generator{},
+}
+
+// transformers run in this order, each on all that came before it.
+var transformers = []generate.Transformer{
+	scope.Transformer{},
 }
 
 // Options are what a host adds to the inputs.
@@ -68,6 +74,9 @@ func Run(objects []*object.Object, opts Options) *Result {
 	var out generate.Output
 	for _, generator := range generators {
 		out.Add(generator.Generate(in))
+	}
+	for _, transformer := range transformers {
+		out = transformer.Transform(in, out)
 	}
 	slices.SortFunc(out.Objects, compareGenerated)
 	result.Generated, result.Edits, result.Patches = out.Objects, out.Edits, out.Patches
@@ -124,7 +133,7 @@ func edited(inputs []*object.Object, edits []generate.Edit, findings *finding.Li
 	result := slices.Clone(inputs)
 	for i, o := range result {
 		for _, edit := range byObject[o.ID] {
-			result[i] = original.Set(result[i], edit.Path, edit.Value)
+			result[i] = original.Edit(result[i], edit.Change())
 		}
 		items, _ := input.Unwrap(o)
 		for _, item := range items {

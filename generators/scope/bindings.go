@@ -1,0 +1,155 @@
+package scope
+
+import (
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"precast.dev/precast/internal/decode"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/rbac"
+)
+
+// moveRights takes the controller out of its ClusterRoleBindings, and grants the same in its namespaces.
+func (c controller) moveRights() {
+	var moved rights
+	var referred []string
+	isBound := false
+	for _, binding := range c.ofKind(rbacv1.GroupName, clusterBindingKind) {
+		c.checkGroups(binding)
+		removals := c.removals(binding)
+		if len(removals) == 0 {
+			continue
+		}
+		isBound = true
+		granted := c.grantedBy(binding)
+		if granted.gap != "" {
+			referred, granted.namespaced = append(referred, roleName(binding)), nil
+		}
+		if c.owns(binding) {
+			rules := node.From(append([]rbacv1.PolicyRule{}, granted.cluster...))
+			c.change(c.clusterRole(roleName(binding)), c.cause("deployment"), original.Change{Path: node.Path{"rules"}, Value: rules})
+			granted.cluster = nil
+		} else {
+			c.change(binding, c.cause("deployment"), removals...)
+		}
+		moved.add(granted.rights)
+	}
+	if !isBound {
+		c.report(finding.New(finding.ClusterRoleBindingNotFound, finding.At(c.Object, "spec", "deployment"),
+			"no ClusterRoleBinding names %s, so it gets no Role, and keeps whatever the cluster grants it", c.account()))
+	}
+	c.grant(moved, slices.Compact(slices.Sorted(slices.Values(referred))))
+}
+
+func roleName(binding *resource) string { return node.Text(binding.tree(), "roleRef", "name") }
+
+func subjectsOf(binding *resource) []*node.Node {
+	return node.Items(node.Get(binding.tree(), "subjects"))
+}
+
+func (c controller) grantedBy(binding *resource) role {
+	if _, findings := decodeAs[rbacv1.ClusterRoleBinding](binding); len(findings) > 0 {
+		c.report(findings...)
+		return role{}
+	}
+	if roleName(binding) == "" {
+		c.report(finding.New(finding.InvalidField, c.at(binding, "roleRef", "name"), "is required").WithFix("name the ClusterRole"))
+		return role{}
+	}
+	granted := c.readRole(roleName(binding))
+	c.report(granted.findings...)
+	if granted.gap != "" {
+		c.report(finding.New(finding.ClusterRoleNotFound, c.at(binding, "roleRef", "name"),
+			"%s %s, so RoleBindings refer to it, and %s loses the cluster-scoped rights that precast cannot see",
+			roleName(binding), granted.gap, c.deployment.ID))
+	}
+	return granted
+}
+
+// removals take the controller out of a binding, which may also name it as a user.
+func (c controller) removals(binding *resource) []original.Change {
+	account := c.account()
+	user := "system:serviceaccount:" + account.Namespace + ":" + account.Name
+	var changes []original.Change
+	for _, subject := range subjectsOf(binding) {
+		switch kind, name := node.Text(subject, "kind"), node.Text(subject, "name"); {
+		case kind == rbacv1.ServiceAccountKind && name == account.Name && node.Text(subject, "namespace") == account.Namespace:
+			changes = append(changes, original.Change{Path: node.Path{"subjects", original.Item("kind", kind, "name", name, "namespace", account.Namespace)}})
+		case kind == rbacv1.UserKind && name == user:
+			changes = append(changes, original.Change{Path: node.Path{"subjects", original.Item("kind", kind, "name", name)}})
+		}
+	}
+	return changes
+}
+
+// owns reports whether a binding and its role were generated for the controller and serve
+// nobody else. The role is then narrowed under its own name, so that applying it revokes the rest.
+func (c controller) owns(binding *resource) bool {
+	isOwn := func(r *resource) bool {
+		return r != nil && r.generated != nil && r.generated.Source.ID == c.source().ID
+	}
+	name := roleName(binding)
+	if !isOwn(binding) || !isOwn(c.clusterRole(name)) || len(subjectsOf(binding)) != 1 {
+		return false
+	}
+	return !slices.ContainsFunc(c.all, func(other *resource) bool {
+		return other != binding && other.Group == rbacv1.GroupName &&
+			node.Text(other.tree(), "roleRef", "kind") == clusterRoleKind && roleName(other) == name
+	})
+}
+
+func (c controller) checkGroups(binding *resource) {
+	groups := []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + c.deployment.Namespace}
+	for i, subject := range subjectsOf(binding) {
+		group := node.Text(subject, "name")
+		if node.Text(subject, "kind") != rbacv1.GroupKind || !slices.Contains(groups, group) {
+			continue
+		}
+		if granted := c.readRole(roleName(binding)); granted.gap != "" || len(granted.namespaced) > 0 {
+			c.report(finding.New(finding.GrantedThroughGroup, c.at(binding, node.Path{"subjects"}.Index(i)...),
+				"%s keeps %s in every namespace, as a member of %s", c.account(), roleName(binding), group))
+		}
+	}
+}
+
+// grant generates the roles and bindings. referred are ClusterRoles to bind as they are.
+func (c controller) grant(moved rights, referred []string) {
+	account := c.account()
+	subject := rbac.ServiceAccount(account.Namespace, account.Name)
+	pair := func(namespace string, rules []rbacv1.PolicyRule) {
+		if meta := c.meta(namespace, ""); len(rules) > 0 {
+			c.add(rbac.Role(meta, rules))
+			c.add(rbac.Binding(meta, meta.Name, subject))
+		}
+	}
+	pair("", moved.cluster)
+	tenantRules := c.tenantRules(moved.namespaced)
+	for _, namespace := range c.Namespaces {
+		if namespace == account.Namespace {
+			pair(namespace, moved.namespaced)
+		} else {
+			pair(namespace, tenantRules)
+		}
+		for _, name := range referred {
+			binding := rbac.Binding(c.meta(namespace, ":"+name), name, subject).(*rbacv1.RoleBinding)
+			binding.RoleRef.Kind = clusterRoleKind
+			c.add(binding)
+		}
+	}
+}
+
+// meta names an object after the Deployment. Neither a namespace nor a Deployment has a colon in its name, so no two scopes collide.
+func (c controller) meta(namespace, suffix string) metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: "precast:" + c.deployment.Namespace + ":" + c.deployment.Name + suffix}
+	if c.deployment.generated != nil {
+		// A manager's additionalMetadata goes on every object of its install.
+		written := node.Get(c.deployment.tree(), "metadata")
+		decode.Into(node.Get(written, "labels"), &meta.Labels)
+		decode.Into(node.Get(written, "annotations"), &meta.Annotations)
+	}
+	return meta
+}

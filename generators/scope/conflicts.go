@@ -1,0 +1,99 @@
+package scope
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/sidecarspec"
+	"precast.dev/precast/internal/workload"
+)
+
+const automountField = "automountServiceAccountToken"
+
+var proxyPorts = []string{strconv.Itoa(sidecarspec.Port), strconv.Itoa(sidecarspec.HealthPort)}
+
+func (c controller) conflict(at node.Path, fix, format string, args ...any) {
+	c.report(finding.New(finding.SidecarConflict, c.at(c.deployment, at...), format, args...).WithFix("%s", fix))
+}
+
+// checkPod reports whatever in the pod stands in the sidecar's way.
+func (c controller) checkPod() {
+	pod := c.pod()
+	c.checkShape(podPath, "initContainers", "containers", "volumes")
+	if len(node.Items(node.Get(pod, "containers"))) == 0 {
+		c.conflict(podPath.Child("containers"), "give precast the whole Deployment, not a patch of it", "the pod has no container")
+	}
+	if node.Equal(node.Get(pod, "hostNetwork"), node.Bool(true)) {
+		c.conflict(podPath.Child("hostNetwork"), "remove hostNetwork", "the proxy would listen on the node's loopback address, which other pods share")
+	}
+	c.checkAutomount()
+	for i, volume := range node.Items(node.Get(pod, "volumes")) {
+		if name := node.Text(volume, "name"); slices.ContainsFunc(volumes, func(ours corev1.Volume) bool { return ours.Name == name }) {
+			c.conflict(podPath.Child("volumes").Index(i), "rename the volume", "the proxy needs the volume name %s", name)
+		}
+	}
+	for at, container := range workload.Containers(c.deployment.ID, c.deployment.tree()) {
+		c.checkNeighbour(at, container)
+		if at[len(podPath)] == "containers" {
+			c.checkRedirected(at, container)
+		}
+	}
+}
+
+// checkShape reports fields that are to get an item and are no lists.
+func (c controller) checkShape(parent node.Path, lists ...string) {
+	for _, list := range lists {
+		if n := node.Get(c.deployment.tree(), parent.Child(list)...); !node.IsNull(n) && !node.IsList(n) {
+			c.report(finding.New(finding.InvalidField, c.at(c.deployment, parent.Child(list)...), "must be a list").WithFix("start each entry with a dash"))
+		}
+	}
+}
+
+func (c controller) checkAutomount() {
+	const message, fix = "the pod gets no ServiceAccount token, and the proxy serves only a controller that uses one",
+		"set " + automountField + ": true in the pod, and remove any token volume of your own"
+	inPod, account := node.Get(c.pod(), automountField), c.byID[c.account()]
+	switch {
+	case node.Equal(inPod, node.Bool(false)):
+		c.conflict(podPath.Child(automountField), fix, message)
+	case node.IsNull(inPod) && account != nil && node.Equal(node.Get(account.tree(), automountField), node.Bool(false)):
+		c.report(finding.New(finding.SidecarConflict, c.at(account, automountField), message).WithFix(fix))
+	}
+}
+
+// checkNeighbour checks what all containers of a pod share: names and ports.
+func (c controller) checkNeighbour(at node.Path, container *node.Node) {
+	if node.Text(container, "name") == sidecarspec.ContainerName {
+		c.conflict(at.Child("name"), "rename or remove the container", "the proxy needs the container name %s", sidecarspec.ContainerName)
+	}
+	for i, port := range node.Items(node.Get(container, "ports")) {
+		number, protocol := node.Text(port, "containerPort"), node.Text(port, "protocol")
+		if slices.Contains(proxyPorts, number) && (protocol == "" || protocol == string(corev1.ProtocolTCP)) {
+			c.conflict(at.Child("ports").Index(i), "move the container to another port", "the proxy listens on port %s", number)
+		}
+	}
+}
+
+// checkRedirected checks a container that is to be pointed at the proxy.
+func (c controller) checkRedirected(at node.Path, container *node.Node) {
+	c.checkShape(at, "env", "volumeMounts")
+	for i, variable := range node.Items(node.Get(container, "env")) {
+		if name := node.Text(variable, "name"); name == sidecarspec.HostEnv || name == sidecarspec.PortEnv {
+			c.conflict(at.Child("env").Index(i), "remove the variable", "%s is set, and must point at the proxy", name)
+		}
+	}
+	for i, mount := range node.Items(node.Get(container, "volumeMounts")) {
+		dir := path.Clean(node.Text(mount, "mountPath"))
+		for _, ours := range controllerMounts {
+			if strings.HasPrefix(dir+"/", ours.MountPath+"/") {
+				c.conflict(at.Child("volumeMounts").Index(i), "remove the mount, or move it", "the proxy's files are mounted at %s", ours.MountPath)
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package scope
+
+import (
+	"reflect"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const wildcard = "*"
+
+// rights are rules, by the kind of role that can grant them.
+type rights struct{ namespaced, cluster []rbacv1.PolicyRule }
+
+func (r *rights) add(other rights) {
+	r.namespaced, r.cluster = appendNew(r.namespaced, other.namespaced), appendNew(r.cluster, other.cluster)
+}
+
+func appendNew(rules, more []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	for _, rule := range more {
+		if !slices.ContainsFunc(rules, func(had rbacv1.PolicyRule) bool { return reflect.DeepEqual(had, rule) }) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// place divides a rule. A resource of unknown reach goes to the namespaces, where it can grant too little but never too much.
+func (t kindTable) place(rule rbacv1.PolicyRule) (placed rights, unsure []string) {
+	if len(rule.NonResourceURLs) > 0 {
+		placed.cluster = []rbacv1.PolicyRule{{Verbs: rule.Verbs, NonResourceURLs: rule.NonResourceURLs}}
+	}
+	for _, group := range rule.APIGroups {
+		for _, resource := range rule.Resources {
+			if t.reachOf(group, resource) == unknown {
+				unsure = append(unsure, schema.GroupResource{Group: group, Resource: resource}.String())
+			}
+		}
+	}
+	cluster, others := divide(rule, func(group, resource string) bool { return t.reachOf(group, resource) == clusterWide })
+	return rights{namespaced: others, cluster: append(placed.cluster, cluster...)}, unsure
+}
+
+// divide returns rules for the resources that picks takes and for the rest, which together grant what rule does.
+func divide(rule rbacv1.PolicyRule, picks func(group, resource string) bool) (picked, rest []rbacv1.PolicyRule) {
+	for _, group := range rule.APIGroups {
+		var yes, no []string
+		for _, resource := range rule.Resources {
+			if picks(group, resource) {
+				yes = append(yes, resource)
+			} else {
+				no = append(no, resource)
+			}
+		}
+		picked, rest = withGroup(picked, rule, group, yes), withGroup(rest, rule, group, no)
+	}
+	return picked, rest
+}
+
+// withGroup adds a group's share of rule to its parts, keeping groups with the same resources together.
+func withGroup(parts []rbacv1.PolicyRule, rule rbacv1.PolicyRule, group string, resources []string) []rbacv1.PolicyRule {
+	if len(resources) == 0 {
+		return parts
+	}
+	for i := range parts {
+		if slices.Equal(parts[i].Resources, resources) {
+			parts[i].APIGroups = append(parts[i].APIGroups, group)
+			return parts
+		}
+	}
+	return append(parts, rbacv1.PolicyRule{Verbs: rule.Verbs, APIGroups: []string{group}, Resources: resources, ResourceNames: rule.ResourceNames})
+}

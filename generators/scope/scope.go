@@ -1,0 +1,132 @@
+// Package scope confines the controllers that ControllerScopes name: it moves their rights
+// into namespaces, and puts the proxy that merges those namespaces beside them.
+package scope
+
+import (
+	"cmp"
+	"slices"
+
+	"precast.dev/precast/internal/controllerscope"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/shimimage"
+	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/workload"
+	"precast.dev/precast/schemas"
+)
+
+// Transformer applies every ControllerScope to what was generated and to the inputs.
+type Transformer struct{}
+
+// Transform returns the output with each named controller confined.
+func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.Output {
+	scopes, findings := controllerscope.Read(in)
+	generatorsFailed := out.Findings.Failed()
+	out.Findings = slices.Concat(out.Findings, findings)
+	if len(scopes) == 0 {
+		return out
+	}
+	image, findings := shimimage.Resolve(in)
+	w := newWorld(in, out)
+	w.report(findings...)
+	for _, scope := range scopes {
+		switch deployment := w.byID[scope.Deployment]; {
+		case deployment == nil && generatorsFailed: // It may be among what could not be generated.
+		case deployment == nil:
+			w.report(notFound(w, scope))
+		case deployment.generated != nil && deployment.generated.Agent:
+			w.report(finding.New(finding.SidecarConflict, finding.At(scope.Object, "spec", "deployment"),
+				"%s is an agent, whose rights Sveltos manages", deployment.ID).WithFix("remove the ControllerScope"))
+		default:
+			c := controller{Scope: scope, world: w, deployment: deployment}
+			c.checkAccount()
+			c.checkPod()
+			c.moveRights()
+			if !findings.Failed() {
+				c.addSidecar(image)
+			}
+		}
+	}
+	return w.out
+}
+
+func notFound(w *world, scope controllerscope.Scope) finding.Finding {
+	missing := finding.New(finding.ScopedDeploymentNotFound, finding.At(scope.Object, "spec", "deployment"),
+		"%s is neither generated nor among the inputs", scope.Deployment)
+	var neighbours []string
+	for _, other := range w.ofKind("apps", "Deployment") {
+		switch {
+		case other.Namespace == scope.Deployment.Namespace:
+			neighbours = append(neighbours, other.Name)
+		case other.Name == scope.Deployment.Name:
+			missing = missing.WithFix("there is %s: give it and the ControllerScope the same metadata.namespace", other.ID)
+		}
+	}
+	if closest := suggest.Closest(scope.Deployment.Name, neighbours); closest != "" {
+		return missing.WithFix("did you mean %s?", closest)
+	}
+	return missing
+}
+
+// controller is a Deployment and the scope that confines it.
+type controller struct {
+	controllerscope.Scope
+	*world
+	deployment *resource
+}
+
+func (c controller) cause(field string) generate.Cause {
+	place := finding.At(c.Object, "spec", field)
+	return generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}
+}
+
+// at returns the place of a field of an input. For a generated object, the scope stands in.
+func (c controller) at(r *resource, path ...string) finding.Place {
+	if r.input != nil {
+		return finding.At(r.input, path...)
+	}
+	return finding.At(c.Object, "spec", "deployment")
+}
+
+// source is the input that new objects are generated for. A generated Deployment lends
+// its own, so that its rights are held back and pruned together with it.
+func (c controller) source() *object.Object {
+	if c.deployment.generated != nil {
+		return c.deployment.generated.Source
+	}
+	return c.Object
+}
+
+func (c controller) account() object.ID { return accountOf(c.deployment) }
+
+func accountOf(r *resource) object.ID {
+	pod := node.Get(r.tree(), workload.PodSpecPath(r.ID)...)
+	name := cmp.Or(node.Text(pod, "serviceAccountName"), node.Text(pod, "serviceAccount"), "default")
+	return object.ID{Kind: "ServiceAccount", Namespace: r.Namespace, Name: name}
+}
+
+func (c controller) checkAccount() {
+	account := c.account()
+	var others []string
+	for _, r := range c.all {
+		if r == c.deployment || r.Namespace != account.Namespace || workload.PodSpecPath(r.ID) == nil {
+			continue
+		}
+		// An export may hold the controller's own ReplicaSets and pods.
+		isOwned := (r.Kind == "ReplicaSet" || r.Kind == "Pod") && node.Get(r.tree(), "metadata", "ownerReferences", "0") != nil
+		hasPod := node.Get(r.tree(), workload.PodSpecPath(r.ID)...) != nil
+		if hasPod && !isOwned && accountOf(r) == account {
+			others = append(others, r.String())
+		}
+	}
+	if len(others) > 0 {
+		c.report(finding.New(finding.ServiceAccountShared, finding.At(c.Object, "spec", "deployment"),
+			"%s is also used by %s, which would lose its cluster-wide rights and get no proxy", account, finding.Enumerate(others)))
+	}
+}
+
+func isManager(id object.ID) bool {
+	return id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || id.Is(schemas.RolloutsGroup, schemas.KindRolloutsManager)
+}

@@ -1,0 +1,134 @@
+package scope
+
+import (
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	quantity "k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"precast.dev/precast/internal/controllerscope"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/shimimage"
+	"precast.dev/precast/internal/sidecarspec"
+)
+
+const (
+	projectedVolume = "precast-projected"
+	privateVolume   = "precast-private"
+	sharedVolume    = "precast-serviceaccount"
+
+	// nonRootUser runs the sidecar of a pod that asks for root.
+	nonRootUser = 65532
+)
+
+var podPath = node.Path{"spec", "template", "spec"}
+
+// What each of the controller's containers gets.
+var (
+	controllerMounts = []corev1.VolumeMount{
+		{Name: sharedVolume, MountPath: sidecarspec.ServiceAccountDir, ReadOnly: true},
+		{Name: projectedVolume, MountPath: sidecarspec.ProjectedDir, ReadOnly: true},
+	}
+	controllerEnv = []corev1.EnvVar{
+		{Name: sidecarspec.HostEnv, Value: sidecarspec.Host},
+		{Name: sidecarspec.PortEnv, Value: strconv.Itoa(sidecarspec.Port)},
+	}
+)
+
+var volumes = []corev1.Volume{
+	// The same as the volume that the ServiceAccount admission plugin adds, under a name that is known beforehand.
+	{Name: projectedVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: sidecarspec.TokenFile, ExpirationSeconds: new(int64(3607))}},
+		{ConfigMap: &corev1.ConfigMapProjection{
+			LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"},
+			Items:                []corev1.KeyToPath{{Key: sidecarspec.CAFile, Path: sidecarspec.CAFile}},
+		}},
+		{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{
+			{Path: sidecarspec.NamespaceFile, FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.namespace"}},
+		}}},
+	}}}},
+	inMemory(privateVolume),
+	inMemory(sharedVolume),
+}
+
+func inMemory(name string) corev1.Volume {
+	dir := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory, SizeLimit: new(quantity.MustParse("1Mi"))}
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: dir}}
+}
+
+func (c controller) pod() *node.Node { return node.Get(c.deployment.tree(), podPath...) }
+
+// addSidecar puts the proxy in the pod, and points the controller at it.
+func (c controller) addSidecar(image shimimage.Image) {
+	proxy := item(podPath.Child("initContainers"), sidecarspec.ContainerName, c.sidecar(image.Reference))
+	proxy.First = true
+	c.change(c.deployment, c.cause("namespaces"), proxy, original.Change{
+		Path:  node.Path{"metadata", "annotations", controllerscope.Annotation},
+		Value: node.String(controllerscope.Format(c.Namespaces)),
+	})
+	// The same value again, so that the history names where it is set.
+	c.change(c.deployment, image.Cause, original.Change{Path: proxy.Path.Child("image"), Value: node.String(image.Reference)})
+	c.change(c.deployment, c.cause("deployment"), c.redirection()...)
+}
+
+func (c controller) redirection() []original.Change {
+	var changes []original.Change
+	for _, volume := range volumes {
+		changes = append(changes, item(podPath.Child("volumes"), volume.Name, volume))
+	}
+	for _, container := range node.Items(node.Get(c.pod(), "containers")) {
+		at := podPath.Child("containers", original.Named(node.Text(container, "name")))
+		for _, variable := range controllerEnv {
+			changes = append(changes, item(at.Child("env"), variable.Name, variable))
+		}
+		for _, mount := range controllerMounts {
+			changes = append(changes, item(at.Child("volumeMounts"), mount.Name, mount))
+		}
+	}
+	return changes
+}
+
+func item(list node.Path, name string, typed any) original.Change {
+	return original.Change{Path: list.Child(original.Named(name)), Value: node.From(typed)}
+}
+
+func (c controller) sidecar(image string) corev1.Container {
+	return corev1.Container{
+		Name:          sidecarspec.ContainerName,
+		Image:         image,
+		Command:       []string{sidecarspec.Command},
+		Args:          sidecarspec.Args(c.Namespaces),
+		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
+		Resources: corev1.ResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("10m"), corev1.ResourceMemory: quantity.MustParse("32Mi")},
+			Limits:   corev1.ResourceList{corev1.ResourceMemory: quantity.MustParse("256Mi")},
+		},
+		VolumeMounts: []corev1.VolumeMount{
+			{Name: projectedVolume, MountPath: sidecarspec.ServiceAccountDir, ReadOnly: true},
+			{Name: privateVolume, MountPath: sidecarspec.PrivateDir},
+			{Name: sharedVolume, MountPath: sidecarspec.SharedDir},
+		},
+		StartupProbe: &corev1.Probe{
+			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: sidecarspec.ReadyPath, Port: intstr.FromInt32(sidecarspec.HealthPort)}},
+			PeriodSeconds: 1, FailureThreshold: 60,
+		},
+		SecurityContext: c.restricted(),
+	}
+}
+
+// restricted leaves the user to the pod or the image where it can, since OpenShift assigns its own.
+func (c controller) restricted() *corev1.SecurityContext {
+	context := &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		ReadOnlyRootFilesystem:   new(true),
+		RunAsNonRoot:             new(true),
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if node.Equal(node.Get(c.pod(), "securityContext", "runAsUser"), node.Int(0)) {
+		context.RunAsUser = new(int64(nonRootUser))
+	}
+	return context
+}

@@ -1,0 +1,125 @@
+package scope
+
+import (
+	"slices"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/original"
+)
+
+// world is the management cluster as the inputs and the generators describe it, and the output so far.
+type world struct {
+	all           []*resource
+	byID          map[object.ID]*resource
+	kinds         kindTable
+	generatedOnly bool
+	out           generate.Output
+}
+
+// resource is either an input or a generated object, as it was before any scope.
+type resource struct {
+	object.ID
+	input     *object.Object
+	generated *generate.Object
+	// index is a generated object's place in the output.
+	index int
+}
+
+func (r *resource) tree() *node.Node {
+	if r.input != nil {
+		return r.input.Node
+	}
+	return r.generated.Build()
+}
+
+func newWorld(in *generate.Inputs, out generate.Output) *world {
+	out.Objects, out.Edits = slices.Clone(out.Objects), slices.Clone(out.Edits)
+	w := &world{byID: map[object.ID]*resource{}, kinds: newKindTable(in), generatedOnly: in.GeneratedOnly, out: out}
+	add := func(r *resource) {
+		if w.byID[r.ID] == nil {
+			w.byID[r.ID], w.all = r, append(w.all, r)
+		}
+	}
+	for i, o := range out.Objects {
+		if o.Target == "" {
+			add(&resource{ID: o.ID, generated: o, index: i})
+		}
+	}
+	for _, o := range in.Objects {
+		id := o.ID
+		if id.Kind == clusterRoleKind || id.Kind == clusterBindingKind {
+			id.Namespace = "" // Some charts write one, and the server ignores it.
+		}
+		add(&resource{ID: id, input: o})
+	}
+	slices.SortFunc(w.all, func(a, b *resource) int { return object.Compare(a.ID, b.ID) })
+	return w
+}
+
+func (w *world) ofKind(group, kind string) []*resource {
+	var found []*resource
+	for _, r := range w.all {
+		if r.Is(group, kind) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (w *world) report(findings ...finding.Finding) { w.out.Findings.Add(findings...) }
+
+// add generates a new object.
+func (c controller) add(typed any) {
+	o := generate.New(c.source(), typed)
+	o.History = func() []generate.Step { return []generate.Step{{Cause: c.cause("namespaces"), Node: o.Build()}} }
+	c.out.Objects = append(c.out.Objects, o)
+}
+
+// change edits an input so that the next pass can undo it, or adds a step to a generated object.
+func (c controller) change(r *resource, cause generate.Cause, changes ...original.Change) {
+	if r.generated != nil {
+		c.out.Objects[r.index] = withStep(c.out.Objects[r.index], cause, changes)
+		return
+	}
+	for _, change := range changes {
+		c.out.Edits = append(c.out.Edits, generate.Edit{
+			Object: r.input.ID, Path: change.Path, Value: change.Value, First: change.First,
+			Cause: func() generate.Cause { return cause },
+		})
+	}
+	switch {
+	case r.input.IsLocalConfig():
+		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
+			WithFix("remove the annotation %s", object.LocalConfigAnnotation))
+	case c.generatedOnly:
+		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is left out of the output, and with it what %s changes in it", c.Object.ID).
+			WithFix("render without --generated-only"))
+	}
+}
+
+func withStep(before *generate.Object, cause generate.Cause, changes []original.Change) *generate.Object {
+	n := before.Build()
+	for _, change := range changes {
+		n = change.Apply(n)
+	}
+	step := generate.Step{Cause: cause, Node: n}
+	for _, change := range changes {
+		if wrote := original.Resolve(n, change.Path); wrote != nil && node.IsScalar(change.Value) {
+			step.Wrote = append(step.Wrote, wrote)
+		}
+	}
+	after := *before
+	after.Shape, after.Build = "", func() *node.Node { return n }
+	after.History = func() []generate.Step { return append(historyOf(before), step) }
+	return &after
+}
+
+func historyOf(o *generate.Object) []generate.Step {
+	if o.History != nil {
+		return o.History()
+	}
+	return []generate.Step{{Cause: generate.Cause{Kind: generate.ByInput, Name: o.Source.String(), Place: finding.At(o.Source)}, Node: o.Build()}}
+}

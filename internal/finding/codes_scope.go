@@ -1,0 +1,35 @@
+package finding
+
+// Codes of the ControllerScope transformer.
+var (
+	ScopedDeploymentNotFound = define(Error, "ScopedDeploymentNotFound",
+		"a ControllerScope names a Deployment that is neither generated nor among the inputs",
+		"add the Deployment to the inputs, with the ControllerScope's namespace in its metadata")
+	ServiceAccountShared = define(Error, "ServiceAccountShared",
+		"another workload runs as a scoped controller's ServiceAccount, and would lose its rights too",
+		"give the controller a ServiceAccount of its own")
+	SidecarConflict = define(Error, "SidecarConflict",
+		"a scoped controller's pod cannot take the proxy sidecar",
+		"change that field of the pod, or remove the ControllerScope")
+	ClusterRoleBindingNotFound = define(Warning, "ClusterRoleBindingNotFound",
+		"no ClusterRoleBinding names a scoped controller's ServiceAccount, so no right is moved or revoked",
+		"add the controller's ClusterRoleBindings and ClusterRoles to the inputs")
+	ClusterRoleNotFound = define(Warning, "ClusterRoleNotFound",
+		"a scoped controller is bound to a ClusterRole whose rules are not all among the inputs",
+		"add a ClusterRole that spells out the rules, if the controller needs a cluster-scoped kind from it")
+	RuleNotPlaced = define(Warning, "RuleNotPlaced",
+		"a scoped controller's rule has a wildcard or a kind of unknown scope, and is granted only in the namespaces",
+		"name each resource, and add the CustomResourceDefinitions of custom ones to the inputs")
+	GrantedThroughGroup = define(Warning, "GrantedThroughGroup",
+		"a scoped controller keeps cluster-wide rights as a member of a group",
+		"bind the ServiceAccounts that need the role by name")
+	TenantSecretsHidden = define(Warning, "TenantSecretsHidden",
+		"a scoped Rollouts controller has self-service notifications on, but may not list its tenants' Secrets",
+		"keep notification Secrets in the controller's namespace, or grant list and watch on Secrets in each namespace that you trust with its Istio credentials")
+	ScopeEditNotApplied = define(Warning, "ScopeEditNotApplied",
+		"a ControllerScope must change an input that the output leaves out",
+		"let precast write the input: remove its local-config annotation, and render without --generated-only")
+	ShimImageDefaulted = define(Warning, "ShimImageDefaulted",
+		"a generated container runs precast-shim, and spec.shim.image is not set",
+		"push precast-shim's image to your registry, and set spec.shim.image in the RenderConfig")
+)
