@@ -17,7 +17,7 @@ import (
 )
 
 var exampleFolders = []string{
-	"examples/fleet", "examples/kustomize", "examples/kustomize-plugin", "examples/kpt", "examples/argocd/app",
+	"examples/fleet", "examples/kustomize", "examples/kustomize-plugin", "examples/kpt", "examples/argocd/app", "examples/scope",
 }
 
 // render is what `precast render` printed for one folder and target.

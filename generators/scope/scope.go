@@ -33,7 +33,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	w.report(findings...)
 	for _, scope := range scopes {
 		switch deployment := w.byID[scope.Deployment]; {
-		case deployment == nil && generatorsFailed: // It may be among what could not be generated.
+		case deployment == nil && generatorsFailed && awaitsManager(in, scope): // The manager's own error is the cause.
 		case deployment == nil:
 			w.report(notFound(w, scope))
 		case deployment.generated != nil && deployment.generated.Agent:
@@ -50,6 +50,12 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 		}
 	}
 	return w.out
+}
+
+func awaitsManager(in *generate.Inputs, scope controllerscope.Scope) bool {
+	return scope.Deployment.Name == rolloutsName && slices.ContainsFunc(in.Objects, func(o *object.Object) bool {
+		return isManager(o.ID) && o.Namespace == scope.Deployment.Namespace
+	})
 }
 
 func notFound(w *world, scope controllerscope.Scope) finding.Finding {
