@@ -6,6 +6,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
@@ -142,9 +143,9 @@ func (c controller) grant(moved rights, referred []string) {
 	}
 }
 
-// meta names an object after the Deployment. Neither a namespace nor a Deployment has a colon in its name, so no two scopes collide.
+// meta names an object after the Deployment.
 func (c controller) meta(namespace, suffix string) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: "precast:" + c.deployment.Namespace + ":" + c.deployment.Name + suffix}
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: controllerscope.RoleName(c.deployment.ID) + suffix}
 	if c.deployment.generated != nil {
 		// A manager's additionalMetadata goes on every object of its install.
 		written := node.Get(c.deployment.tree(), "metadata")

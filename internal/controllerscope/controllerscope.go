@@ -88,3 +88,9 @@ func invalid(o *object.Object, field node.Path, fix, format string, args ...any)
 func isNamespace(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
 
 func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+
+// RoleName names a confined Deployment's Role and RoleBinding in each of its namespaces.
+// Neither a namespace nor a Deployment has a colon in its name, so no two scopes collide.
+func RoleName(deployment object.ID) string {
+	return "precast:" + deployment.Namespace + ":" + deployment.Name
+}

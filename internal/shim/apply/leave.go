@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -27,13 +28,14 @@ func ForgetApplied(meta *metav1.ObjectMeta) {
 	delete(meta.Annotations, appliedKey)
 }
 
-// RemoveBookkeeping takes an object out of its set, and removes precast's own keys. A user's wish to keep it stays.
+// RemoveBookkeeping takes an object out of its set, and removes precast's own keys. A user's wish to keep it stays,
+// and so do a confined controller's namespaces, without which it would count as cluster-wide.
 func RemoveBookkeeping(meta *metav1.ObjectMeta) {
 	if meta.Annotations[setAnnotation] != "" { // Otherwise the label is another tool's.
 		delete(meta.Labels, partOfLabel)
 	}
 	isOwn := func(key, _ string) bool {
-		return strings.HasPrefix(key, "precast.dev/") && key != object.KeepAnnotation
+		return strings.HasPrefix(key, "precast.dev/") && key != object.KeepAnnotation && key != controllerscope.Annotation
 	}
 	maps.DeleteFunc(meta.Labels, isOwn)
 	maps.DeleteFunc(meta.Annotations, isOwn)

@@ -118,7 +118,7 @@ func (r *run) rbacByName(ctx context.Context, resource kube.Resource, controller
 			namespaces = slices.Concat(reached, []string{s.id.Namespace})
 		}
 		for _, namespace := range namespaces {
-			for _, name := range []string{rolloutsName, rolloutsName + "-" + s.id.Namespace} {
+			for _, name := range []string{rolloutsName, rolloutsName + "-" + s.id.Namespace, controllerscope.RoleName(s.id)} {
 				live, err := r.client.GetMetadata(ctx, resource, namespace, name)
 				if err != nil && !apierrors.IsForbidden(err) {
 					return nil, err
