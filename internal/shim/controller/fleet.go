@@ -40,7 +40,7 @@ func (f *fleet) follow(ctx context.Context, trigger func()) {
 }
 
 func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
-	config := f.config.current.Load()
+	config := f.config.Current()
 	all, unread := f.readSources(ctx, p)
 	f.unread.Store(&unread)
 	live := slices.DeleteFunc(slices.Clone(all), func(s liveSource) bool { return s.GetDeletionTimestamp() != nil })

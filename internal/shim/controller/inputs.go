@@ -18,6 +18,7 @@ import (
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/reload"
 	"precast.dev/precast/schemas"
 )
 
@@ -124,7 +125,7 @@ const discoveryInterval = 3 * time.Second
 
 // awaitKinds asks for the kinds that were unread until they are served, which needs no right to read CRDs.
 func (f *fleet) awaitKinds(ctx context.Context, trigger func()) {
-	every(ctx, discoveryInterval, func() {
+	reload.Every(ctx, discoveryInterval, func() {
 		unread := f.unread.Load()
 		if unread != nil && slices.ContainsFunc(*unread, func(kind schema.GroupKind) bool { return f.canList(ctx, kind) }) {
 			f.unread.CompareAndSwap(unread, nil)

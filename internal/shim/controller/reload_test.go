@@ -39,8 +39,8 @@ func TestReloaderWaitsForTheWriter(t *testing.T) {
 		{"it stays away", func() {}, "newer"},
 	} {
 		step.do()
-		r.poll()
-		if got := *r.current.Load(); got != step.want {
+		r.Poll()
+		if got := *r.Current(); got != step.want {
 			t.Fatalf("%s: the content is %q, want %q", step.name, got, step.want)
 		}
 	}

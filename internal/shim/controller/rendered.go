@@ -28,5 +28,5 @@ func newRendered(opts Options) (rendered, error) {
 }
 
 func (r rendered) plan(context.Context, *pass) (*plan, error) {
-	return &plan{stream: r.current.Load()}, nil
+	return &plan{stream: r.Current()}, nil
 }

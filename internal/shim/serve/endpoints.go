@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +14,8 @@ import (
 type Endpoints struct {
 	Address, HealthAddress string
 	CertFile, KeyFile      string
+	// Certificate stands in for the files, for a server that makes its own.
+	Certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 }
 
 // AddFlags defines the flags that this package's errors name.
@@ -34,7 +37,7 @@ func (e Endpoints) Validate() error {
 		return fmt.Errorf("--health-listen %q is not HOST:PORT or :PORT", e.HealthAddress)
 	case (e.CertFile == "") != (e.KeyFile == ""):
 		return errors.New("--tls-cert-file and --tls-key-file go together: pass both")
-	case e.CertFile == "" && !e.OnLoopback():
+	case e.CertFile == "" && e.Certificate == nil && !e.OnLoopback():
 		return fmt.Errorf("--listen %s would serve the network in plain HTTP: pass --tls-cert-file and --tls-key-file, or listen on 127.0.0.1", e.Address)
 	}
 	return nil

@@ -36,3 +36,15 @@ func healthHandler(running context.Context, service Service) http.Handler {
 	}
 	return mux
 }
+
+func mainHandler(running context.Context, service Service) http.Handler {
+	if !service.HealthOnMain {
+		return service.Handler
+	}
+	mux, health := http.NewServeMux(), healthHandler(running, service)
+	mux.Handle("/", service.Handler)
+	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+		mux.Handle(path, health)
+	}
+	return mux
+}

@@ -37,12 +37,17 @@ type Service struct {
 	Grace time.Duration
 	// Metrics is served at /metrics.
 	Metrics prometheus.Gatherer
+	// HealthOnMain serves health and metrics beside Handler too.
+	HealthOnMain bool
+	// Linger is how long to go on serving, unready, while a Service still sends new requests.
+	Linger time.Duration
 }
 
 // Server holds open listeners.
 type Server struct {
 	main, health net.Listener
-	certificate  *certwatcher.CertWatcher
+	certificate  func(*tls.ClientHelloInfo) (*tls.Certificate, error)
+	watcher      *certwatcher.CertWatcher
 }
 
 // Listen reads the certificate and opens the listeners, which Serve closes.
@@ -50,11 +55,12 @@ func Listen(e Endpoints) (_ *Server, err error) {
 	if err := e.Validate(); err != nil {
 		return nil, err
 	}
-	s := new(Server)
+	s := &Server{certificate: e.Certificate}
 	if e.CertFile != "" {
-		if s.certificate, err = certwatcher.New(e.CertFile, e.KeyFile); err != nil {
+		if s.watcher, err = certwatcher.New(e.CertFile, e.KeyFile); err != nil {
 			return nil, fmt.Errorf("loading the certificate %s and the key %s: %w", e.CertFile, e.KeyFile, err)
 		}
+		s.certificate = s.watcher.GetCertificate
 	}
 	if s.main, err = net.Listen("tcp", e.Address); err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
@@ -88,13 +94,15 @@ func (s *Server) Serve(ctx context.Context, service Service) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	failed := make(chan error, 3)
-	main := newHTTPServer(service.Handler, service.Log)
+	main := newHTTPServer(mainHandler(ctx, service), service.Log)
 	if s.certificate == nil {
 		go func() { failed <- main.Serve(s.main) }()
 	} else {
-		main.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate.GetCertificate}
+		main.TLSConfig = &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: s.certificate}
 		go func() { failed <- main.ServeTLS(s.main, "", "") }()
-		go func() { failed <- s.certificate.Start(ctx) }()
+	}
+	if s.watcher != nil {
+		go func() { failed <- s.watcher.Start(ctx) }()
 	}
 	if s.health != nil {
 		health := newHTTPServer(healthHandler(ctx, service), service.Log)
@@ -106,6 +114,7 @@ func (s *Server) Serve(ctx context.Context, service Service) error {
 	var err error
 	select {
 	case <-ctx.Done():
+		time.Sleep(service.Linger)
 	case err = <-failed:
 		stop()
 	}
