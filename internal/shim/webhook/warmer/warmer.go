@@ -1,0 +1,129 @@
+// Package warmer has a registry's proxy cache pull the images that admission requests name.
+package warmer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/distribution/reference"
+	"k8s.io/utils/lru"
+
+	"precast.dev/precast/fn/plugin"
+	"precast.dev/precast/internal/admission"
+)
+
+const (
+	queueLength = 1024
+	// remembered is how many images are not asked for twice.
+	remembered = 16384
+)
+
+type job struct {
+	image string
+	cache *proxyCache
+}
+
+type warmer struct {
+	caches   []proxyCache
+	registry registry
+	log      *slog.Logger
+	queue    chan job
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
+
+	offering sync.Mutex
+	// seen holds the images that are queued, under way or warm.
+	seen *lru.Cache
+}
+
+// New starts a plugin that allows every request at once and warms the cache in the background.
+// It is also an io.Closer. The registry's credentials come from the variables hUSER and hPW.
+func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
+	config, err := readConfig(configuration)
+	if err != nil {
+		return nil, err
+	}
+	user, password := os.Getenv("hUSER"), os.Getenv("hPW")
+	if user == "" || password == "" {
+		return nil, errors.New("the registry's credentials are missing: set the environment variables hUSER and hPW")
+	}
+	transport, err := config.transport()
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	w := &warmer{
+		caches:   config.ProxyCaches,
+		registry: registry{client: &http.Client{Transport: transport}, user: user, password: password},
+		log:      log,
+		queue:    make(chan job, queueLength),
+		stop:     stop,
+		seen:     lru.New(remembered),
+	}
+	for range config.Jobs {
+		w.workers.Go(func() { w.work(ctx) })
+	}
+	return w, nil
+}
+
+func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.Result, error) {
+	if !request.DryRun {
+		for _, image := range images(request.Object) {
+			w.offer(image)
+		}
+	}
+	return plugin.Result{Allowed: true}, nil
+}
+
+func (w *warmer) offer(image string) {
+	i := slices.IndexFunc(w.caches, func(c proxyCache) bool { return c.pattern.MatchString(image) })
+	// Only a well-formed name goes into a URL: any other could hold ../ or a query.
+	if i < 0 || !wellFormed(image) {
+		return
+	}
+	w.offering.Lock()
+	defer w.offering.Unlock()
+	if _, seen := w.seen.Get(image); seen {
+		return
+	}
+	w.seen.Add(image, nil)
+	select {
+	case w.queue <- job{image, &w.caches[i]}:
+	default:
+		w.seen.Remove(image)
+		w.log.Warn("image not warmed: the queue is full", "image", image)
+	}
+}
+
+func wellFormed(image string) bool {
+	_, err := reference.Parse(image)
+	return err == nil
+}
+
+func (w *warmer) work(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case job := <-w.queue:
+			if err := w.registry.warm(ctx, job.cache, job.image); err == nil {
+				w.log.Info("image warmed", "image", job.image)
+			} else if ctx.Err() == nil {
+				w.seen.Remove(job.image)
+				w.log.Warn("image not warmed: it is tried again when next seen", "image", job.image, "error", err)
+			}
+		}
+	}
+}
+
+// Close abandons the work that is left.
+func (w *warmer) Close() error {
+	w.stop()
+	w.workers.Wait()
+	w.registry.client.CloseIdleConnections()
+	return nil
+}
