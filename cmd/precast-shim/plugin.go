@@ -1,0 +1,137 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"precast.dev/precast/internal/admission/wasm"
+	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/emit"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/shim/pluginbuild"
+	"precast.dev/precast/schemas"
+)
+
+func init() { moreCommands = append(moreCommands, newPlugin) }
+
+func newPlugin() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "plugin",
+		Short:   "Work with admission plugins written in Go",
+		Example: `  precast-shim plugin build limits.go -o limits.wasm`,
+	}
+	cmd.AddCommand(newPluginBuild())
+	return cmd
+}
+
+type pluginBuildFlags struct{ output, configMap, policy string }
+
+func newPluginBuild() *cobra.Command {
+	var flags pluginBuildFlags
+	cmd := &cobra.Command{
+		Use:   "build (FILE.go | --policy FILE) -o OUT",
+		Short: "Compile a Go admission plugin to WebAssembly",
+		Long: `Compile a one-file Go plugin to WebAssembly, and print the policy entry that pins its digest.
+
+It needs Go 1.24 or later, and no network if the plugin imports only the standard library and
+precast.dev/precast/fn/plugin. The same source, Go and precast-shim give the same digest.`,
+		Example: `  precast-shim plugin build limits.go -o limits.wasm
+  precast-shim plugin build limits.go --configmap precast-system/limits -o fleet/limits.yaml
+  precast-shim plugin build --policy policy.yaml -o /plugins > built-policy.yaml`,
+		Args: cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case flags.output == "":
+				return cli.Usagef("say where to write with -o")
+			case flags.policy == "" && len(args) == 1:
+				return flags.buildFile(cmd, args[0])
+			case flags.policy == "" || len(args) > 0:
+				return cli.Usagef("give either one Go file or --policy")
+			case flags.configMap != "":
+				return cli.Usagef("--configmap takes one Go file, not --policy")
+			}
+			return flags.buildPolicy(cmd)
+		},
+	}
+	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write the module or the ConfigMap to this `PATH`; with --policy, a folder")
+	cmd.Flags().StringVar(&flags.configMap, "configmap", "", "write a ConfigMap called `NAMESPACE/NAME` that holds the compressed module")
+	cmd.Flags().StringVar(&flags.policy, "policy", "", "build the base64 code of the entries in this `FILE`, and print it with the modules in their place")
+	return cmd
+}
+
+// place says where the entry will find the module.
+func (f pluginBuildFlags) place() (schemas.WASMModule, error) {
+	if strings.HasSuffix(f.output, ".go") {
+		return schemas.WASMModule{}, cli.Usagef("-o %s names Go source: name the file to write", f.output)
+	}
+	if f.configMap == "" {
+		return schemas.WASMModule{File: f.output}, nil
+	}
+	namespace, name, _ := strings.Cut(f.configMap, "/")
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return schemas.WASMModule{}, cli.Usagef("--configmap %q is not NAMESPACE/NAME, as in precast-system/limits", f.configMap)
+	}
+	return schemas.WASMModule{ConfigMap: &schemas.WASMConfigMap{Namespace: namespace, Name: name, Key: pluginbuild.ConfigMapKey}}, nil
+}
+
+func (f pluginBuildFlags) buildFile(cmd *cobra.Command, file string) error {
+	place, err := f.place()
+	if err != nil {
+		return err
+	}
+	source, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	module, err := pluginbuild.BuildNamed(cmd.Context(), file, source)
+	if err != nil {
+		return err
+	}
+	place.Digest = wasm.Digest(module)
+	content := module
+	if place.ConfigMap != nil {
+		if content, err = pluginbuild.ConfigMap(module, *place.ConfigMap); err != nil {
+			return err
+		}
+	}
+	if err := writePlugin(cmd, f.output, content, module); err != nil {
+		return err
+	}
+	entry := schemas.AdmissionPlugin{Name: strings.TrimSuffix(filepath.Base(file), ".go"), WASM: &place}
+	_, err = cmd.OutOrStdout().Write(emit.Item(nil, node.From(entry)))
+	return err
+}
+
+func (f pluginBuildFlags) buildPolicy(cmd *cobra.Command) error {
+	text, err := os.ReadFile(f.policy)
+	if err != nil {
+		return err
+	}
+	rewritten, files, err := pluginbuild.Policy(cmd.Context(), f.policy, text, f.output)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := writePlugin(cmd, file.Path, file.Module, file.Module); err != nil {
+			return err
+		}
+	}
+	_, err = cmd.OutOrStdout().Write(rewritten)
+	return err
+}
+
+func writePlugin(cmd *cobra.Command, path string, content, module []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, content, 0o644); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %s: a module of %d bytes, %s\n", path, len(module), wasm.Digest(module))
+	return err
+}
