@@ -48,7 +48,7 @@ func Render(w io.Writer, paths []string, opts Options) ([]Finding, error) {
 	objects, findings := input.Paths(paths, strings.NewReader(""), input.Options{Keep: render.DropGenerated})
 	result := render.Run(objects, render.Options{
 		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict,
-		GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty, ReadFindings: findings,
+		GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty, ReadFindings: findings, ReadFile: input.Beside,
 	})
 	if result.Findings.Failed() {
 		return outcome(result.Findings, nil)

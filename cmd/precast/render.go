@@ -40,7 +40,7 @@ func (f *renderFlags) validate() error {
 func (f *renderFlags) run(cmd *cobra.Command, paths []string) *render.Result {
 	opts := f.Options
 	objects, findings := input.Paths(paths, cmd.InOrStdin(), input.Options{MaxBytes: f.limit.bytes, Keep: render.DropGenerated})
-	opts.ReadFindings = findings
+	opts.ReadFindings, opts.ReadFile = findings, input.Beside
 	return render.Run(objects, opts)
 }
 

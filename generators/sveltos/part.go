@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/identity"
 	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/patch"
 )
 
@@ -48,7 +47,7 @@ func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatc
 		patched, err := candidate.Apply(current, unpatched)
 		if err != nil {
 			p.failures = append(p.failures, failure{candidate, finding.PatchFailed, err})
-		} else if err := checkIdentity(unpatched, patched); err != nil {
+		} else if err := identity.CheckAgent(unpatched, patched); err != nil {
 			p.failures = append(p.failures, failure{candidate, finding.PatchChangedIdentity, err})
 		} else {
 			current, p.applied = patched, append(p.applied, candidate)
@@ -64,36 +63,6 @@ func replay(p *namedPatch, current, unpatched *node.Node) *node.Node {
 		panic(fmt.Sprintf("%s applied once and failed the next time: %v", p.cause, err))
 	}
 	return patched
-}
-
-// fixedFields are what a patch must leave as it found them, present or absent.
-var fixedFields = []node.Path{
-	{"apiVersion"},
-	{"kind"},
-	{"metadata", "name"},
-	{"metadata", "namespace"},
-	{"metadata", "labels", agent.LabelClusterName},
-	{"metadata", "labels", agent.LabelClusterNamespace},
-	{"metadata", "labels", agent.LabelClusterType},
-	{"metadata", "labels", agent.LabelFeature},
-	providerLabelPath,
-	{"metadata", "annotations", object.LocalConfigAnnotation},
-	{"spec", "selector"},
-}
-
-func checkIdentity(unpatched, patched *node.Node) error {
-	for _, path := range fixedFields {
-		if !node.Equal(node.Get(unpatched, path...), node.Get(patched, path...)) {
-			return fmt.Errorf("it changes %s", path)
-		}
-	}
-	podLabels := node.Get(patched, podLabelsPath...)
-	for key, selected := range node.Fields(node.Get(unpatched, "spec", "selector", "matchLabels")) {
-		if !node.Equal(selected, node.Get(podLabels, key)) {
-			return fmt.Errorf("it changes %s, which the selector needs", podLabelsPath.Child(key))
-		}
-	}
-	return nil
 }
 
 func (p *part) kind() string {

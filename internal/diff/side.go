@@ -152,7 +152,7 @@ func (s *side) takeRendered(found *contents, isTree bool) *side {
 func (s *side) takeInputs(found *contents, opts Options) *side {
 	// The target is picked afterwards, since one side may lack it.
 	result := render.Run(found.plain, render.Options{
-		Shard: opts.Shard, Strict: s.strict, AllowEmpty: opts.AllowEmpty, AllTargets: true, ReadFindings: found.findings,
+		Shard: opts.Shard, Strict: s.strict, AllowEmpty: opts.AllowEmpty, AllTargets: true, ReadFindings: found.findings, ReadFile: s.readFile,
 	})
 	s.Form, s.plain = Inputs, result.Inputs
 	if s.setFindings(result.Findings); result.Findings.Failed() {

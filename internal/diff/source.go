@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/gittree"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/object"
@@ -34,11 +35,13 @@ type Source struct {
 	isFolder, hasIndex bool
 	// read is nil for a side that does not exist.
 	read func(input.Options) ([]*object.Object, finding.List)
+	// readFile reads what an input names, as it is on this side.
+	readFile generate.FileReader
 }
 
 // Path returns the source for a file, a folder, or stdin for "-".
 func Path(name string, stdin io.Reader, form Form) Source {
-	s := Source{Form: form, name: name, root: filepath.ToSlash(name)}
+	s := Source{Form: form, name: name, root: filepath.ToSlash(name), readFile: input.Beside}
 	s.read = func(opts input.Options) ([]*object.Object, finding.List) {
 		return input.Paths([]string{name}, stdin, opts)
 	}
@@ -57,7 +60,7 @@ func Git(ref, name string, form Form) (Source, error) {
 	} else if err != nil {
 		return s, err
 	}
-	s.root = root
+	s.root, s.readFile = root, input.BesideIn(fsys)
 	s.read = func(opts input.Options) ([]*object.Object, finding.List) { return input.FS(fsys, root, opts) }
 	if info, err := fs.Stat(fsys, root); err == nil && info.IsDir() {
 		s.isFolder, s.hasIndex = true, hasIndex(fsys, root)

@@ -31,7 +31,12 @@ type Inputs struct {
 	Adoptions []Adoption
 	// GeneratedOnly says that no input is written, so that an edit would be lost.
 	GeneratedOnly bool
+	// ReadFile is nil under a host that has no files.
+	ReadFile FileReader
 }
+
+// FileReader reads a file that an input names, relative to that input's own file.
+type FileReader func(namedBy *object.Object, name string) ([]byte, error)
 
 // Adoption is a decoded Adoption and where it was read.
 type Adoption struct {

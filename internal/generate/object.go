@@ -61,6 +61,7 @@ const (
 	BySetting CauseKind = "setting"
 	ByInput   CauseKind = "input"
 	ByPatch   CauseKind = "patch"
+	ByPlugin  CauseKind = "plugin"
 	ByMark    CauseKind = "mark"
 )
 

@@ -15,7 +15,7 @@ import (
 
 // Open returns the state of path at ref, for input.FS. The path is one on disk, and need no longer exist.
 // fsys starts at the top of the path's repository, and root is the path within it. It holds root, the
-// manifests and render indexes below it, and what their symlinks lead to; other files are left out.
+// manifests, render indexes and WebAssembly modules below it, and what their symlinks lead to; other files are left out.
 //
 // The error is fs.ErrNotExist only if the ref is known and lacks the path.
 func Open(ref, path string) (fsys fs.FS, root string, err error) {

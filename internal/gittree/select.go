@@ -78,6 +78,9 @@ func isRead(base, mode string) bool {
 	if base == tree.IndexFile || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(base))) {
 		return true
 	}
+	if strings.HasSuffix(strings.TrimSuffix(strings.TrimSuffix(base, ".gz"), ".zst"), ".wasm") {
+		return true // An AdmissionPolicy may name it.
+	}
 	return !strings.HasPrefix(base, ".") && (mode == modeFolder || mode == modeLink || mode == modeSubmodule)
 }
 

@@ -65,7 +65,7 @@ func isFolder(path string) bool {
 
 func (c Case) render() *render.Result {
 	objects, findings := input.Paths([]string{c.input()}, nil, input.Options{Keep: render.DropGenerated})
-	return render.Run(objects, render.Options{AllTargets: true, ReadFindings: findings})
+	return render.Run(objects, render.Options{AllTargets: true, ReadFindings: findings, ReadFile: input.Beside})
 }
 
 // manifests returns what the case's render may write, which after an error is nothing.

@@ -67,7 +67,7 @@ func isHostFile(o *object.Object) bool {
 
 // newInputs returns what the generators may see: the objects that are in order, and the settings.
 func newInputs(distinct []*object.Object, opts Options, findings *finding.List) *generate.Inputs {
-	in := &generate.Inputs{Objects: make([]*object.Object, 0, len(distinct)), GeneratedOnly: opts.GeneratedOnly}
+	in := &generate.Inputs{Objects: make([]*object.Object, 0, len(distinct)), GeneratedOnly: opts.GeneratedOnly, ReadFile: opts.ReadFile}
 	knowsAny := opts.FunctionConfig != nil
 	for _, o := range distinct {
 		knowsAny = knowsAny || kindOf(o.ID) != nil

@@ -47,6 +47,8 @@ type Options struct {
 	WarningsHidden bool
 	// ReadFindings are what reading the inputs found.
 	ReadFindings finding.List
+	// ReadFile reads the WebAssembly modules that policies name. A function has none.
+	ReadFile generate.FileReader
 }
 
 // Result is a finished render. If its findings hold an error, nothing of it may be written.

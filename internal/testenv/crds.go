@@ -15,6 +15,8 @@ func upstreamCRDs() []*apiextensionsv1.CustomResourceDefinition {
 		CRD(schemas.ClusterAPIGroup, schemas.KindCluster, "v1beta2", "v1beta1"),
 		CRD(schemas.RolloutsGroup, schemas.KindRolloutManager, "v1alpha1"),
 		CRD("monitoring.coreos.com", "ServiceMonitor", "v1"),
+		CRD("cert-manager.io", "Issuer", "v1"),
+		CRD("cert-manager.io", "Certificate", "v1"),
 	}
 }
 
