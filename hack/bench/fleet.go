@@ -104,7 +104,7 @@ func writeResourceList(name string, clusters iter.Seq[cluster]) error {
 
 // writeChart turns precast's own agents into templates, so the chart cannot drift from them. Helm has no patches to apply.
 func writeChart(in func(string) string) error {
-	template := `{{ range .Values.clusters }}{{ $hash := printf "sveltos/%s/%s" .namespace .name | sha256sum | trunc 20 }}`
+	template := []byte(`{{ range .Values.clusters }}{{ $hash := printf "sveltos/%s/%s" .namespace .name | sha256sum | trunc 20 }}`)
 	for c := range fleetOf(len(specs)) {
 		if err := os.WriteFile(in("sample.yaml"), []byte(settings+"---\n"+patches+"---\n"+c.manifest()), 0o600); err != nil {
 			return err
@@ -115,11 +115,11 @@ func writeChart(in func(string) string) error {
 		}
 		hash := agent.Identity{Cluster: object.ID{Namespace: c.namespace, Name: c.name}}.Name()
 		fields := strings.NewReplacer(c.name, "{{ .name }}", c.namespace, "{{ .namespace }}", hash, "-{{ $hash }}")
-		template += fmt.Sprintf("{{ if eq .spec \"s%d\" }}\n---\n%s\n{{ end }}", c.spec, fields.Replace(strings.Join(agents, "\n---\n")))
+		template = fmt.Appendf(template, "{{ if eq .spec \"s%d\" }}\n---\n%s\n{{ end }}", c.spec, fields.Replace(strings.Join(agents, "\n---\n")))
 	}
 	return errors.Join(
 		os.MkdirAll(in("chart/templates"), 0o700),
 		os.WriteFile(in("chart/Chart.yaml"), []byte("apiVersion: v2\nname: agents\nversion: 1.0.0\n"), 0o600),
-		os.WriteFile(in("chart/templates/agents.yaml"), []byte(template+"{{ end }}"), 0o600),
+		os.WriteFile(in("chart/templates/agents.yaml"), append(template, "{{ end }}"...), 0o600),
 	)
 }

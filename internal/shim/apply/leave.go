@@ -10,8 +10,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/controllerscope"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 )
