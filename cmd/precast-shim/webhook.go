@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"precast.dev/precast/internal/admission/wasm"
+	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/shim/serve"
+	"precast.dev/precast/internal/shim/webhook"
+)
+
+func init() { moreCommands = append(moreCommands, newWebhook) }
+
+// podShutdownDelay is the time for a Service to stop sending reviews to a pod that is ending.
+const podShutdownDelay = 5 * time.Second
+
+type webhookFlags struct {
+	webhook.Options
+	endpoints     serve.Endpoints
+	secret        string
+	selfSigned    webhook.SelfSigned
+	shutdownDelay time.Duration
+}
+
+func newWebhook() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "webhook --policy FILE --listen ADDR",
+		Short: "Enforce an AdmissionPolicy as an admission webhook",
+		Long: `webhook answers AdmissionReviews on /validate and /mutate, and on veradco's routes below them.
+It reloads the policy and the certificate when they change, and keeps the old policy if the new one is bad.
+
+It connects to a cluster only for rollouts_scope, for a module's ConfigMap that is not in the
+policy file, and for --self-signed-secret. In a pod no connection flag is needed.`,
+		Example: `  precast-shim webhook --policy policy.yaml --listen 127.0.0.1:8443
+  precast-shim webhook --policy policy.yaml --listen :8443 --tls-cert-file tls.crt --tls-key-file tls.key
+  precast-shim webhook --policy policy.yaml --listen :8443 --health-listen :8080 \
+    --self-signed-secret precast/webhook --service webhook --webhook-configuration webhook`,
+		Args: cobra.NoArgs,
+	}
+	f := new(webhookFlags)
+	f.addTo(cmd)
+	f.Connect = sync.OnceValues(addConnection(cmd).client)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := f.complete(cmd); err != nil {
+			return err
+		}
+		f.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+		ctrllog.SetLogger(logr.FromSlogHandler(f.Log.Handler()))
+		klog.SetSlogLogger(f.Log)
+		slog.SetDefault(f.Log)
+		return f.run(cmd.Context())
+	}
+	return cmd
+}
+
+func (f *webhookFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	f.endpoints.AddFlags(flags)
+	flags.StringVar(&f.Policy, "policy", "", "file of an AdmissionPolicy or a veradco configuration; reloaded on change")
+	flags.StringVar(&f.CacheDir, "cache-dir", "", "folder for compiled Go plugins (default: in the user's cache folder)")
+	flags.Int64Var(&f.MaxBodyBytes, "max-body-bytes", webhook.DefaultMaxBodyBytes, "the largest review to read")
+	flags.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after a signal (default 5s in a pod)")
+	flags.StringVar(&f.secret, "self-signed-secret", "", "NAMESPACE/NAME of an existing Secret in which to make and rotate a certificate")
+	flags.StringVar(&f.selfSigned.Service, "service", "", "the Service that the certificate is for, in the Secret's namespace")
+	flags.StringVar(&f.selfSigned.Configuration, "webhook-configuration", "", "name of the webhook configurations whose caBundle to keep")
+}
+
+// complete checks the flags, and fills the defaults that depend on the machine.
+func (f *webhookFlags) complete(cmd *cobra.Command) error {
+	given := cmd.Flags().Changed
+	switch {
+	case f.Policy == "":
+		return cli.Usagef("--policy is required")
+	case f.MaxBodyBytes <= 0:
+		return cli.Usagef("--max-body-bytes must be above 0")
+	case given("namespace"):
+		return cli.Usagef("--namespace has no effect here: drop it")
+	}
+	if !given("cache-dir") {
+		f.CacheDir = wasm.DefaultCacheDir()
+	}
+	if !given("shutdown-delay") && os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		f.shutdownDelay = podShutdownDelay
+	}
+	if err := f.completeSelfSigned(); err != nil {
+		return err
+	}
+	if err := f.endpoints.Validate(); err != nil {
+		return cli.Usagef("%w", err)
+	}
+	return nil
+}
+
+func (f *webhookFlags) completeSelfSigned() error {
+	s := &f.selfSigned
+	namespace, name, _ := strings.Cut(f.secret, "/")
+	switch {
+	case f.secret == "" && s.Service == "" && s.Configuration == "":
+		return nil
+	case f.secret == "" || s.Service == "" || s.Configuration == "":
+		return cli.Usagef("--self-signed-secret, --service and --webhook-configuration go together: pass all three")
+	case f.endpoints.CertFile != "" || f.endpoints.KeyFile != "":
+		return cli.Usagef("--self-signed-secret makes its own certificate: drop --tls-cert-file and --tls-key-file")
+	case len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0:
+		return cli.Usagef("--self-signed-secret %q is not NAMESPACE/NAME", f.secret)
+	case len(validation.IsDNS1123Label(s.Service)) > 0:
+		return cli.Usagef("--service %q is not a Service's name: leave out the namespace, which is the Secret's", s.Service)
+	}
+	s.Secret, f.endpoints.Certificate = types.NamespacedName{Namespace: namespace, Name: name}, s.Certificate
+	return nil
+}
+
+func (f *webhookFlags) run(ctx context.Context) (err error) {
+	metrics := serve.NewRegistry()
+	f.Registerer = metrics
+	service := serve.Service{Log: f.Log, Metrics: metrics, HealthOnMain: true, Linger: f.shutdownDelay}
+	if f.secret != "" {
+		if f.selfSigned.Client, err = f.Connect(); err != nil {
+			return err
+		}
+		f.selfSigned.Log, service.Ready = f.Log, f.selfSigned.Ready
+	}
+	// The plugins outlive the signal, so that the reviews under way get their verdicts.
+	lifetime := context.WithoutCancel(ctx)
+	handler, err := webhook.New(lifetime, f.Options)
+	if err != nil {
+		return err
+	}
+	defer handler.Close(lifetime)
+	service.Handler = handler
+	server, err := serve.Listen(f.endpoints)
+	if err != nil {
+		return err
+	}
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	background.Go(func() { handler.Follow(ctx) })
+	if f.secret != "" {
+		background.Go(func() { f.selfSigned.Run(ctx) })
+	}
+	return server.Serve(ctx, service)
+}

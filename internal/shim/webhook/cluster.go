@@ -1,0 +1,71 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"precast.dev/precast/internal/admission/wasm"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/schemas"
+)
+
+var configMaps = kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespaced: true}
+
+// managers asks the API server each time: a cache would admit two managers that are created in quick succession.
+func (o Options) managers(ctx context.Context) ([]rolloutscope.Manager, error) {
+	client, err := o.Connect()
+	if err != nil {
+		return nil, err
+	}
+	resource, err := client.Resource(ctx, "argoproj.io/v1alpha1", "RolloutManager")
+	if errors.Is(err, kube.ErrNotServed) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var managers []rolloutscope.Manager
+	err = client.List(ctx, resource, "", metav1.ListOptions{}, func(live *unstructured.Unstructured) {
+		if live.GetDeletionTimestamp() == nil {
+			managers = append(managers, rolloutscope.Read(object.New(node.From(live.Object))))
+		}
+	})
+	return managers, err
+}
+
+// liveModule fails, too, while the ConfigMap holds another module than the digest's.
+func (o Options) liveModule(ctx context.Context, module schemas.WASMModule) ([]byte, error) {
+	ref := module.ConfigMap
+	configMap, err := o.liveConfigMap(ctx, *ref)
+	if err != nil {
+		return nil, fmt.Errorf("the ConfigMap %s/%s is not in the policy file, so reading it from the cluster: %w", ref.Namespace, ref.Name, err)
+	}
+	data, err := moduleIn(configMap, ref.Key)
+	if err != nil {
+		return nil, err
+	}
+	return wasm.Unpack(data, module.Digest)
+}
+
+func (o Options) liveConfigMap(ctx context.Context, ref schemas.WASMConfigMap) (*corev1.ConfigMap, error) {
+	client, err := o.Connect()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	live, err := client.Objects(configMaps, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	configMap := new(corev1.ConfigMap)
+	return configMap, runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, configMap)
+}

@@ -1,0 +1,52 @@
+package webhook
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"precast.dev/precast/internal/admission"
+)
+
+// buckets reach from a built-in's microseconds to the longest that an API server waits.
+var buckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 30}
+
+type metrics struct {
+	calls, reviews, refused    *prometheus.CounterVec
+	callSeconds, reviewSeconds *prometheus.HistogramVec
+	reloads                    prometheus.Counter
+	rejected                   prometheus.Gauge
+}
+
+func newMetrics(registerer prometheus.Registerer) *metrics {
+	with := promauto.With(registerer)
+	return &metrics{
+		calls: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "precast_webhook_plugin_calls_total", Help: "Calls of a plugin, by verdict: allowed, denied or failed.",
+		}, []string{"plugin", "verdict", "dry_run"}),
+		callSeconds: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "precast_webhook_plugin_duration_seconds", Help: "Time of one call of a plugin.", Buckets: buckets,
+		}, []string{"plugin"}),
+		reviews: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "precast_webhook_reviews_total", Help: "Reviews that were answered.",
+		}, []string{"route", "allowed"}),
+		reviewSeconds: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "precast_webhook_review_duration_seconds", Help: "Time of the whole chain for one review.", Buckets: buckets,
+		}, []string{"route"}),
+		refused: with.NewCounterVec(prometheus.CounterOpts{
+			Name: "precast_webhook_bad_requests_total", Help: "Posts that were no usable review, by HTTP status.",
+		}, []string{"code"}),
+		reloads: with.NewCounter(prometheus.CounterOpts{
+			Name: "precast_webhook_policy_reloads_total", Help: "Times that a changed policy was put in use.",
+		}),
+		rejected: with.NewGauge(prometheus.GaugeOpts{
+			Name: "precast_webhook_policy_rejected", Help: "1 while the policy file is bad, and its last good content is in use.",
+		}),
+	}
+}
+
+func (m *metrics) observe(call admission.Call) {
+	m.calls.WithLabelValues(call.Plugin, call.Verdict, strconv.FormatBool(call.DryRun)).Inc()
+	m.callSeconds.WithLabelValues(call.Plugin).Observe(call.Duration.Seconds())
+}

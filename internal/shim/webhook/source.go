@@ -1,0 +1,160 @@
+package webhook
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/shim/reload"
+	"precast.dev/precast/internal/shim/webhook/grpcplugin"
+	"precast.dev/precast/internal/shim/webhook/warmer"
+	"precast.dev/precast/schemas"
+)
+
+// retryInterval is how soon a ConfigMap that the cluster did not supply is asked for again.
+const retryInterval = 5 * time.Second
+
+// policySource turns the policy file, and all that it names, into a chain.
+type policySource struct {
+	Options
+	observe func(admission.Call)
+
+	// named holds the files that the policy named while its own state was parsed.
+	parsed string
+	named  []string
+	// missing holds the live modules that the last load lacked, and arrivals counts those that came since.
+	missing  []schemas.WASMModule
+	asked    time.Time
+	arrivals int
+}
+
+// state changes with the policy and its files. A live module is pinned by its digest, so only its arrival matters.
+func (s *policySource) state(ctx context.Context) string {
+	own := reload.State(s.Policy)
+	if own != s.parsed {
+		s.parsed, s.named = own, s.namedFiles()
+	}
+	if len(s.missing) > 0 && time.Since(s.asked) > retryInterval {
+		before := len(s.missing)
+		s.missing = slices.DeleteFunc(s.missing, func(module schemas.WASMModule) bool {
+			_, err := s.liveModule(ctx, module)
+			return err == nil
+		})
+		s.asked, s.arrivals = time.Now(), s.arrivals+before-len(s.missing)
+	}
+	return fmt.Sprint(own, reload.State(s.named...), s.arrivals)
+}
+
+func (s *policySource) namedFiles() (paths []string) {
+	file, err := readPolicyFile(s.Policy)
+	if err != nil {
+		return nil // load reports it.
+	}
+	for _, entry := range file.policy.Spec.Plugins {
+		entry = s.resolveTLS(entry)
+		paths = append(paths, entry.GRPCServerCACertFile, entry.GRPCClientCertFile, entry.GRPCClientKeyFile)
+		if entry.WASM != nil {
+			paths = append(paths, s.resolve(entry.WASM.File))
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
+func (s *policySource) resolve(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(s.Policy), path)
+}
+
+func (s *policySource) resolveTLS(entry schemas.AdmissionPlugin) schemas.AdmissionPlugin {
+	for _, path := range []*string{&entry.GRPCServerCACertFile, &entry.GRPCClientCertFile, &entry.GRPCClientKeyFile} {
+		*path = s.resolve(*path)
+	}
+	return entry
+}
+
+func (s *policySource) load(ctx context.Context) (*loaded, error) {
+	s.missing = nil
+	file, err := readPolicyFile(s.Policy)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(file.policy.Spec.Plugins, func(entry schemas.AdmissionPlugin) bool { return entry.Builtin == "rollouts_scope" }) {
+		if _, err := s.Connect(); err != nil {
+			return nil, fmt.Errorf("%s: rollouts_scope lists the cluster's RolloutManagers: %w", s.Policy, err)
+		}
+	}
+	chain, problems := admission.Load(ctx, file.policy.Spec, admission.Environment{
+		Module:   func(module schemas.WASMModule) ([]byte, error) { return s.module(ctx, file, module) },
+		Managers: s.managers,
+		Online:   s.online, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
+	})
+	if err := s.judge(problems); err != nil {
+		if chain != nil {
+			err = errors.Join(err, chain.Close(ctx))
+		}
+		return nil, err
+	}
+	return &loaded{chain: chain}, nil
+}
+
+// judge logs the warnings and returns the rest.
+func (s *policySource) judge(problems []admission.Problem) (failures error) {
+	for _, problem := range problems {
+		text := fmt.Sprintf("%s: %s: %s", s.Policy, problem.Path, problem.Message)
+		if problem.Fix != "" {
+			text += "; " + problem.Fix
+		}
+		if problem.Warning {
+			s.Log.Warn(text)
+		} else {
+			failures = errors.Join(failures, errors.New(text))
+		}
+	}
+	return failures
+}
+
+func (s *policySource) online(entry schemas.AdmissionPlugin) (admission.Plugin, error) {
+	if entry.Builtin != admission.BuiltinCacheWarmer {
+		return grpcplugin.New(s.resolveTLS(entry))
+	}
+	return warmer.New(entry.Configuration, s.Log)
+}
+
+func (s *policySource) module(ctx context.Context, file *policyFile, module schemas.WASMModule) ([]byte, error) {
+	if module.ConfigMap == nil {
+		return os.ReadFile(s.resolve(module.File))
+	}
+	if configMap := file.configMap(*module.ConfigMap); configMap != nil {
+		return moduleIn(configMap, module.ConfigMap.Key)
+	}
+	if module.ConfigMap.Namespace == "" {
+		return nil, fmt.Errorf("the ConfigMap %s is not in the policy file: add it there, or give its namespace to read it from the cluster", module.ConfigMap.Name)
+	}
+	data, err := s.liveModule(ctx, module)
+	if err != nil {
+		s.missing, s.asked = append(s.missing, module), time.Now()
+	}
+	return data, err
+}
+
+// moduleIn needs no key if there is only one.
+func moduleIn(configMap *corev1.ConfigMap, key string) ([]byte, error) {
+	keys := slices.Sorted(maps.Keys(configMap.BinaryData))
+	if key == "" && len(keys) == 1 {
+		key = keys[0]
+	}
+	if data, found := configMap.BinaryData[key]; found {
+		return data, nil
+	}
+	return nil, fmt.Errorf("the ConfigMap %s has no key %q in binaryData, which has %q", configMap.Name, key, keys)
+}

@@ -1,0 +1,105 @@
+// Package webhook answers an API server's admission reviews by a policy file, which it reloads.
+package webhook
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/reload"
+)
+
+// DefaultMaxBodyBytes holds an object and its old version, each at the API server's limit of 3 MiB.
+const DefaultMaxBodyBytes = 7 << 20
+
+// Options configure a Webhook. Only CacheDir may be left out.
+type Options struct {
+	Policy       string
+	CacheDir     string
+	MaxBodyBytes int64
+	// Connect is called only when the policy needs a cluster.
+	Connect    func() (*kube.Client, error)
+	Registerer prometheus.Registerer
+	Log        *slog.Logger
+}
+
+// Webhook is the handler of /validate, /mutate and their sub-routes.
+type Webhook struct {
+	http.Handler
+	opts    Options
+	metrics *metrics
+	policy  *reload.Value[loaded]
+	closing sync.WaitGroup
+}
+
+// loaded is a chain that closes only once idle.
+type loaded struct {
+	chain *admission.Chain
+	// use is held for reading by each review, and for writing from the chain's end onward.
+	use sync.RWMutex
+}
+
+// New loads the policy. Ctx must outlast the last review.
+func New(ctx context.Context, opts Options) (*Webhook, error) {
+	w := &Webhook{opts: opts, metrics: newMetrics(opts.Registerer)}
+	w.Handler = w.routes()
+	source := &policySource{Options: opts, observe: w.metrics.observe}
+	var err error
+	w.policy, err = reload.New(reload.Source[loaded]{
+		State:  func() string { return source.state(ctx) },
+		Read:   func(*loaded) (*loaded, error) { return source.load(ctx) },
+		Report: w.report,
+		Retire: func(old *loaded) { w.closing.Go(func() { w.retire(ctx, old) }) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Follow reloads the policy until ctx ends.
+func (w *Webhook) Follow(ctx context.Context) {
+	reload.Every(ctx, reload.Interval, func() { w.policy.Poll() })
+}
+
+// Close waits for the reviews under way and ends the plugins. Follow must have returned.
+func (w *Webhook) Close(ctx context.Context) {
+	w.retire(ctx, w.policy.Current())
+	w.closing.Wait()
+}
+
+func (w *Webhook) report(err error) {
+	if err != nil {
+		w.metrics.rejected.Set(1)
+		w.opts.Log.Error("keeping the last good policy", "error", err)
+		return
+	}
+	w.metrics.rejected.Set(0)
+	w.metrics.reloads.Inc()
+	w.opts.Log.Info("reloaded the policy", "path", w.opts.Policy)
+}
+
+// acquire returns the current chain, with use held for reading, or nil after Close.
+func (w *Webhook) acquire() *loaded {
+	for {
+		current := w.policy.Current()
+		if current.use.TryRLock() {
+			return current
+		}
+		if current == w.policy.Current() {
+			return nil
+		}
+	}
+}
+
+func (w *Webhook) retire(ctx context.Context, old *loaded) {
+	old.use.Lock()
+	if err := old.chain.Close(ctx); err != nil {
+		w.opts.Log.Warn("closing the plugins", "error", err)
+	}
+}
