@@ -57,15 +57,11 @@ func New(entry schemas.AdmissionPlugin) (admission.Plugin, error) {
 }
 
 func (c *client) Execute(ctx context.Context, request *admission.Request) (plugin.Result, error) {
-	review, err := currentReview(request)
-	if err != nil {
-		return plugin.Result{}, err
-	}
 	if c.entry.GRPCAutoAccept {
-		c.notify(context.WithoutCancel(ctx), review)
+		c.notify(context.WithoutCancel(ctx), request.Review)
 		return plugin.Result{Allowed: true}, nil
 	}
-	return c.ask(ctx, review)
+	return c.ask(ctx, request.Review)
 }
 
 func (c *client) ask(ctx context.Context, review []byte) (plugin.Result, error) {

@@ -78,8 +78,9 @@ func always(answer reply) handler { return func(context.Context, call) reply { r
 var (
 	allow   = reply{response: `{"allowed": true}`}
 	request = &admission.Request{
-		Request: plugin.Request{Object: []byte(`{"state":"edited"}`)},
-		Review:  []byte(`{"kind":"AdmissionReview","request":{"uid":"7","object":{"state":"original"}}}`),
+		Request: plugin.Request{Kind: "Pod", Operation: "CREATE", Object: []byte(`{"state":"original"}`)},
+		Scope:   admission.Mutating, Endpoint: "/mutate",
+		Review: []byte(`{"kind":"AdmissionReview","request":{"uid":"7","object":{"state":"original"}}}`),
 	}
 )
 
@@ -102,11 +103,39 @@ func expectError(t *testing.T, err error, want string) {
 	}
 }
 
+func review(t *testing.T, entries ...schemas.AdmissionPlugin) admission.Verdict {
+	chain, problems := admission.Load(t.Context(), schemas.AdmissionPolicySpec{Plugins: entries}, admission.Environment{Online: New})
+	if len(problems) > 0 {
+		t.Fatal(problems)
+	}
+	defer chain.Close(t.Context())
+	return chain.Review(t.Context(), *request)
+}
+
+func TestTheChainJudgesAFailure(t *testing.T) {
+	address := serve(t, always(reply{}))
+	for name, c := range map[string]struct {
+		unallow *bool
+		allowed bool
+	}{"unset": {}, "true": {unallow: new(true)}, "false": {unallow: new(false), allowed: true}} {
+		t.Run("grpcUnallowOnFailure "+name, func(t *testing.T) {
+			if verdict := review(t, schemas.AdmissionPlugin{Path: address, GRPCUnallowOnFailure: c.unallow}); verdict.Allowed != c.allowed {
+				t.Errorf("got %+v, want allowed=%t", verdict, c.allowed)
+			}
+		})
+	}
+}
+
 func TestSendsTheEditedObject(t *testing.T) {
 	calls := make(chan call, 1)
 	address := serve(t, func(_ context.Context, c call) reply { calls <- c; return allow })
-	_, err := execute(t, schemas.AdmissionPlugin{Path: address, Configuration: "a: b", DryRun: true})
-	must(t, err)
+	editor := serve(t, always(reply{response: `{"allowed": true, "patchOps": [{"op": "replace", "path": "/state", "value": "edited"}]}`}))
+	verdict := review(t,
+		schemas.AdmissionPlugin{Path: editor, Timeout: "30s"},
+		schemas.AdmissionPlugin{Path: address, Timeout: "30s", Configuration: "a: b", DryRun: true})
+	if len(calls) == 0 {
+		t.Fatalf("the plugin was not called: %+v", verdict)
+	}
 	got := <-calls
 	review := string(got.review)
 	if got.configuration != "a: b" || !got.dryRun || !strings.Contains(review, `"uid":"7"`) || !strings.Contains(review, `"object":{"state":"edited"}`) {

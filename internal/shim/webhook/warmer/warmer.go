@@ -15,6 +15,9 @@ import (
 
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/workload"
 )
 
 const (
@@ -72,9 +75,9 @@ func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
 }
 
 func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.Result, error) {
-	if !request.DryRun {
-		for _, image := range images(request.Object) {
-			w.offer(image)
+	if tree, err := node.FromJSON(request.Object); err == nil && !request.DryRun {
+		for _, container := range workload.Containers(object.ID{Group: request.Group, Kind: request.Kind}, tree) {
+			w.offer(node.Text(container, "image"))
 		}
 	}
 	return plugin.Result{Allowed: true}, nil

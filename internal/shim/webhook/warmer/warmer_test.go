@@ -77,7 +77,7 @@ func (r *rig) Write(line []byte) (int, error) {
 func (r *rig) admit(image string, dryRun bool) {
 	r.t.Helper()
 	object := fmt.Appendf(nil, `{"spec": {"jobTemplate": {"spec": {"template": {"spec": {"initContainers": [{"image": %q}]}}}}}}`, image)
-	result, err := r.plugin.Execute(r.t.Context(), &admission.Request{Request: plugin.Request{Object: object, DryRun: dryRun}})
+	result, err := r.plugin.Execute(r.t.Context(), &admission.Request{Request: plugin.Request{Group: "batch", Kind: "CronJob", Object: object, DryRun: dryRun}})
 	if err != nil || !result.Allowed {
 		r.t.Fatalf("got %+v, %v; want it allowed", result, err)
 	}
