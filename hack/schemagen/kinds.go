@@ -12,6 +12,7 @@ var kinds = []kind{
 	own[schemas.Adoption](),
 	own[schemas.RegistryPackagesProxy](),
 	own[schemas.ControllerScope](),
+	own[schemas.AdmissionPolicy](),
 	upstream[schemas.SveltosCluster](schemas.SveltosGroup, "v1beta1"),
 	upstream[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1"),
 	upstream[schemas.RolloutManager](schemas.RolloutsGroup, "v1alpha1"),

@@ -1,0 +1,118 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"precast.dev/precast/fn/plugin"
+)
+
+// Chain is a loaded policy. It is safe for concurrent use.
+type Chain struct {
+	// Skipped holds the indices of the entries that need Environment.Online, where there is none.
+	Skipped []int
+
+	env     Environment
+	entries []*entry
+	opened  []Plugin
+}
+
+// review is one request's way through the chain.
+type review struct {
+	call
+	verdict  Verdict
+	ops      []plugin.PatchOperation
+	messages []string
+}
+
+// Review runs the plugins that match, in order, until one denies.
+func (c *Chain) Review(ctx context.Context, request Request) Verdict {
+	r := review{call: call{Request: request, current: newDocument(request.Object), old: newDocument(request.OldObject)}}
+	r.verdict = Verdict{Allowed: true, Object: request.Object}
+	for _, e := range c.entries {
+		if !r.matches(e) {
+			continue
+		}
+		step, result := c.step(ctx, e, r.call)
+		if r.take(e, step, result); !r.verdict.Allowed {
+			return r.verdict
+		}
+	}
+	r.verdict.Message = strings.Join(r.messages, " - ")
+	if r.isEdited {
+		r.verdict.Object = r.Object
+		r.verdict.Patch, _ = json.Marshal(r.ops) // Each operation was marshalled before.
+	}
+	return r.verdict
+}
+
+func (r *review) matches(e *entry) bool {
+	if !e.matchesRequest(&r.Request) || e.traits.kinds != nil && !e.traits.kinds(r.Kind) {
+		return false
+	}
+	if len(e.metadata) == 0 {
+		return true
+	}
+	subject := r.current
+	if subject.text == nil {
+		subject = r.old
+	}
+	// An unreadable object must not slip past a plugin.
+	tree, err := subject.tree()
+	return err != nil || e.matchesMetadata(tree)
+}
+
+// step calls one plugin on its own copy of the call, which it may hold beyond a time-out.
+func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
+	seen.DryRun = seen.DryRun || e.spec.DryRun
+	start := time.Now()
+	result, err := e.invoke(ctx, &seen)
+	step := Step{Index: e.index, Plugin: e.spec.Name, Allowed: result.Allowed, DryRun: e.spec.DryRun, Message: result.Message}
+	verdict := CallAllowed
+	if err != nil {
+		verdict, step.Failed, step.Message = CallFailed, true, "the plugin failed: "+err.Error()
+		c.env.Log.WarnContext(ctx, "plugin failed", "plugin", step.Plugin, "object", seen.id().String(), "error", err)
+	} else if !result.Allowed {
+		verdict, step.Message = CallDenied, cmp.Or(step.Message, "denied, with no reason given")
+	}
+	if c.env.Observe != nil {
+		c.env.Observe(Call{Plugin: step.Plugin, Verdict: verdict, DryRun: step.DryRun, Duration: time.Since(start), Request: &seen.Request})
+	}
+	return step, result
+}
+
+// take works a step into the verdict.
+func (r *review) take(e *entry, step Step, result outcome) {
+	v := &r.verdict
+	switch edits := len(result.Patch) > 0; {
+	case step.DryRun && !step.Allowed:
+		v.Warnings = append(v.Warnings, step.Plugin+" (dry run): "+step.Message)
+	case step.DryRun && edits:
+		v.Warnings = append(v.Warnings, step.Plugin+" (dry run): would edit "+editedPaths(result.Patch))
+	case step.DryRun:
+	case step.Failed && e.ignoreFailure:
+		v.Warnings = append(v.Warnings, step.Plugin+" (ignored): "+step.Message)
+	case !step.Allowed:
+		v.Allowed, v.Message = false, step.Plugin+": "+step.Message
+	default:
+		if edits {
+			r.current, r.Object, r.isEdited = result.edited, result.edited.text, true
+			r.ops, step.Object = append(r.ops, result.Patch...), r.Object
+		}
+		if step.Message != "" {
+			r.messages = append(r.messages, step.Message)
+		}
+	}
+	v.Steps = append(v.Steps, step)
+}
+
+func editedPaths(ops []plugin.PatchOperation) string {
+	paths := make([]string, len(ops))
+	for i, op := range ops {
+		paths[i] = op.Path
+	}
+	return strings.Join(paths, ", ")
+}
