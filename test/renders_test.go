@@ -18,6 +18,7 @@ import (
 
 var exampleFolders = []string{
 	"examples/fleet", "examples/kustomize", "examples/kustomize-plugin", "examples/kpt", "examples/argocd/app", "examples/scope",
+	"examples/admission",
 }
 
 // render is what `precast render` printed for one folder and target.

@@ -34,6 +34,7 @@ var inputKinds = []inputKind{
 	{group: schemas.Group, kind: schemas.KindAdoption, versions: alpha, common: true},
 	{group: schemas.Group, kind: schemas.KindRegistryPackagesProxy, versions: alpha},
 	{group: schemas.Group, kind: schemas.KindControllerScope, versions: alpha, needsNamespace: true},
+	{group: schemas.Group, kind: schemas.KindAdmissionPolicy, versions: alpha, common: true},
 }
 
 func (k *inputKind) apiVersion() string { return k.group + "/" + k.versions[0] }

@@ -5,6 +5,7 @@ package render
 import (
 	"slices"
 
+	"precast.dev/precast/generators/admission"
 	"precast.dev/precast/generators/rollouts"
 	"precast.dev/precast/generators/rpp"
 	"precast.dev/precast/generators/scope"
@@ -26,6 +27,7 @@ var generators = []generate.Generator{
 // transformers run in this order, each on all that came before it.
 var transformers = []generate.Transformer{
 	scope.Transformer{},
+	admission.Transformer{},
 }
 
 // Options are what a host adds to the inputs.

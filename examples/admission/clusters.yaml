@@ -1,0 +1,3 @@
+apiVersion: lib.projectsveltos.io/v1beta1
+kind: SveltosCluster
+metadata: {name: prod, namespace: fleet}

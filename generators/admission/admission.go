@@ -1,0 +1,121 @@
+// Package admission runs each AdmissionPolicy's chain over what was generated,
+// and builds the webhook that runs the same chain in a cluster.
+package admission
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"slices"
+
+	chain "precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/decode"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/schemas"
+)
+
+// Transformer applies every AdmissionPolicy to what was generated, in the order of their names.
+type Transformer struct{}
+
+// Transform returns the output with the webhooks' installs, the plugins' edits and their denials.
+func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.Output {
+	sources := in.OfKind(schemas.Group, schemas.KindAdmissionPolicy)
+	if len(sources) == 0 {
+		return out
+	}
+	slices.SortStableFunc(sources, func(a, b *object.Object) int { return cmp.Compare(a.Name, b.Name) })
+	out.Objects, out.Findings = slices.Clone(out.Objects), slices.Clone(out.Findings)
+	ctx := context.Background()
+	var policies []*policy
+	for _, source := range sources {
+		p, findings := load(ctx, in, source)
+		if out.Findings.Add(findings...); p != nil {
+			policies = append(policies, p)
+			out.Add(p.install())
+		}
+	}
+	for _, p := range policies {
+		out.Findings.Add(p.reviewAll(ctx, out.Objects)...)
+		_ = p.chain.Close(ctx) // Every verdict is in.
+	}
+	return out
+}
+
+// policy is an AdmissionPolicy whose chain is loaded.
+type policy struct {
+	source    *object.Object
+	spec      schemas.AdmissionPolicySpec
+	in        *generate.Inputs
+	chain     *chain.Chain
+	resources []resource
+}
+
+// load returns no policy if there is an error among the findings.
+func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*policy, finding.List) {
+	typed, findings := decode.Input[schemas.AdmissionPolicy](source)
+	if findings.Failed() {
+		return nil, findings
+	}
+	p := &policy{source: source, spec: typed.Spec, in: in, resources: knownResources(in)}
+	loaded, problems := chain.Load(ctx, p.spec, chain.Environment{Module: p.module, Managers: p.managers, Log: slog.New(slog.DiscardHandler)})
+	for _, problem := range problems {
+		findings.Add(p.problemFinding(problem))
+	}
+	if loaded == nil {
+		return nil, findings
+	}
+	p.chain = loaded
+	for i, entry := range p.spec.Plugins {
+		p.spec.Plugins[i] = chain.Resolve(entry)
+	}
+	for _, i := range loaded.Skipped {
+		skipped := finding.New(finding.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))
+		if p.spec.Webhook == nil {
+			skipped = skipped.WithFix("set spec.webhook to run it in the cluster")
+		}
+		findings.Add(skipped)
+	}
+	return p, findings
+}
+
+func (p *policy) problemFinding(problem chain.Problem) finding.Finding {
+	code := finding.InvalidAdmissionPolicy
+	if problem.Warning {
+		code = finding.AdmissionPolicyDoubt
+	}
+	f := finding.New(code, p.at(problem.Path...), "%s", problem.Message)
+	if problem.Fix != "" {
+		f.Fix = problem.Fix
+	}
+	return f
+}
+
+func (p *policy) managers(context.Context) ([]rolloutscope.Manager, error) {
+	var managers []rolloutscope.Manager
+	for _, o := range p.in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutManager) {
+		managers = append(managers, rolloutscope.Read(o))
+	}
+	return managers, nil
+}
+
+// at returns the place of a field, by its path below spec.
+func (p *policy) at(path ...string) finding.Place {
+	return finding.At(p.source, node.Path{"spec"}.Child(path...)...)
+}
+
+func (p *policy) entryAt(i int, path ...string) finding.Place {
+	return p.at(node.Path{"plugins"}.Index(i).Child(path...)...)
+}
+
+// entryName is POLICY[PLUGIN], as a patch is CONFIGMAP[KEY].
+func (p *policy) entryName(i int) string {
+	return p.source.Name + "[" + p.spec.Plugins[i].Name + "]"
+}
+
+func (p *policy) invalid(place finding.Place, fix, format string, args ...any) finding.Finding {
+	return finding.New(finding.InvalidAdmissionPolicy, place, format, args...).WithFix("%s", fix)
+}

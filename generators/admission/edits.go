@@ -1,0 +1,52 @@
+package admission
+
+import (
+	"slices"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
+)
+
+// withSteps returns the object as the last step leaves it. Its generator no longer vouches for its shape.
+func withSteps(before *generate.Object, steps []generate.Step) *generate.Object {
+	after := *before
+	after.Shape, after.Build = "", func() *node.Node { return steps[len(steps)-1].Node }
+	after.History = func() []generate.Step {
+		if before.History != nil {
+			return slices.Concat(before.History(), steps)
+		}
+		cause := generate.Cause{Kind: generate.ByInput, Name: before.Source.String(), Place: finding.At(before.Source)}
+		return slices.Concat([]generate.Step{{Cause: cause, Node: before.Build()}}, steps)
+	}
+	return &after
+}
+
+// rebased returns after in the key order of before, sharing all that is equal.
+// An edit then shows in a diff as itself, and an edited fleet stays small in memory.
+func rebased(before, after *node.Node) *node.Node {
+	var content []*node.Node
+	switch {
+	case node.Equal(before, after):
+		return before
+	case node.IsMap(before) && node.IsMap(after):
+		for key, old := range node.Fields(before) {
+			if value := node.Get(after, key); value != nil {
+				content = append(content, node.String(key), rebased(old, value))
+			}
+		}
+		for key, value := range node.Fields(after) {
+			if node.Get(before, key) == nil {
+				content = append(content, node.String(key), value)
+			}
+		}
+	case node.IsList(before) && node.IsList(after):
+		content = slices.Clone(node.Items(after))
+		for i, old := range node.Items(before)[:min(len(content), len(before.Content))] {
+			content[i] = rebased(old, content[i])
+		}
+	default:
+		return after
+	}
+	return node.WithContent(before, content)
+}

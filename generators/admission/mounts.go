@@ -1,0 +1,89 @@
+package admission
+
+import (
+	"path"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"precast.dev/precast/internal/emit"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/schemas"
+)
+
+const (
+	policyDir  = "/etc/precast/policy"
+	policyKey  = "policy.yaml"
+	pluginsDir = "/etc/precast/plugins"
+	moduleKey  = "plugin.wasm"
+)
+
+// mountedModule is the key of a ConfigMap that holds one entry's Go plugin.
+type mountedModule struct {
+	entry          int
+	configMap, key string
+}
+
+// file is the module's path below pluginsDir.
+func (m mountedModule) file() string { return path.Join(m.configMap, m.key) }
+
+// mountModules finds or makes a ConfigMap for each Go plugin.
+func (i *install) mountModules() []mountedModule {
+	var modules []mountedModule
+	for n, entry := range i.spec.Plugins {
+		switch {
+		case entry.WASM == nil:
+		case entry.WASM.ConfigMap != nil:
+			modules = append(modules, i.mountInput(n, *entry.WASM.ConfigMap))
+		default:
+			modules = append(modules, i.mountFile(n, *entry.WASM))
+		}
+	}
+	return modules
+}
+
+func (i *install) mountInput(entry int, ref schemas.WASMConfigMap) mountedModule {
+	place := i.entryAt(entry, "wasm", "configMap")
+	switch configMap, key, err := i.moduleKey(ref); {
+	case err != nil:
+		i.refuse(place, "correct the reference", "the webhook cannot mount the module: %v", err)
+	case configMap.Namespace != i.namespace():
+		i.refuse(place, "move the ConfigMap to "+i.namespace(), "the webhook cannot mount %s, which is in another namespace", configMap.ID)
+	default:
+		return mountedModule{entry, ref.Name, key}
+	}
+	return mountedModule{entry: entry}
+}
+
+func (i *install) mountFile(entry int, m schemas.WASMModule) mountedModule {
+	meta, place := i.meta(), i.entryAt(entry, "wasm", "file")
+	meta.Name += ".plugin-" + strconv.Itoa(entry) // No policy with a webhook has a dot in its name.
+	// A client-side apply would copy the module into an annotation, where it does not fit.
+	meta.Annotations = map[string]string{"argocd.argoproj.io/sync-options": "ServerSideApply=true"}
+	switch stored, err := i.module(m); {
+	case err != nil:
+		i.refuse(place, "correct the path", "the webhook cannot mount the module: %v", err)
+	case len(stored) > corev1.MaxSecretSize:
+		i.refuse(place, "compress it with zstd -19, which leaves its digest as it is",
+			"has %d bytes, and the ConfigMap that takes it to the webhook holds %d", len(stored), corev1.MaxSecretSize)
+	default:
+		i.add(&corev1.ConfigMap{TypeMeta: core("ConfigMap"), ObjectMeta: meta, BinaryData: map[string][]byte{moduleKey: stored}})
+	}
+	return mountedModule{entry, meta.Name, moduleKey}
+}
+
+// policyConfigMap holds the policy as the webhook reads it, with every module a mounted file.
+func (i *install) policyConfigMap(modules []mountedModule) any {
+	spec := node.Without(node.Get(i.source.Node, "spec"), "webhook")
+	for _, m := range modules {
+		at := node.Path{"plugins"}.Index(m.entry).Child("wasm")
+		spec = node.With(node.Without(spec, at.Child("configMap")...), node.String(path.Join(pluginsDir, m.file())), at.Child("file")...)
+	}
+	document := node.Map(
+		node.String("apiVersion"), node.String(schemas.APIVersion),
+		node.String("kind"), node.String(schemas.KindAdmissionPolicy),
+		node.String("metadata"), node.StringMap(map[string]string{"name": i.source.Name}),
+		node.String("spec"), spec,
+	)
+	return &corev1.ConfigMap{TypeMeta: core("ConfigMap"), ObjectMeta: i.meta(), Data: map[string]string{policyKey: string(emit.Document(nil, document))}}
+}

@@ -1,0 +1,69 @@
+package admission
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+)
+
+// remark is what one plugin had to say of one object.
+type remark struct {
+	topic
+	object *generate.Object
+	reason string
+}
+
+// topic is equal for remarks that one change is likely to mend.
+type topic struct {
+	code  finding.Code
+	entry int
+	kind  string
+}
+
+// mostAlike is how many remarks on one topic are shown before the rest are counted.
+const mostAlike = 3
+
+var verbs = map[finding.Code]string{
+	finding.AdmissionDenied:          "denies",
+	finding.AdmissionWouldDeny:       "would deny",
+	finding.AdmissionPluginFailed:    "fails on",
+	finding.AdmissionChangedIdentity: "may not edit",
+	finding.AdmissionEditNotApplied:  "would edit",
+}
+
+// fold keeps a plugin that refuses a whole fleet from burying every other finding.
+func (p *policy) fold(remarks []remark) finding.List {
+	slices.SortStableFunc(remarks, func(a, b remark) int {
+		return cmp.Or(object.Compare(a.object.Source.ID, b.object.Source.ID), object.Compare(a.object.ID, b.object.ID))
+	})
+	alike := map[topic][]remark{}
+	for _, r := range remarks {
+		alike[r.topic] = append(alike[r.topic], r)
+	}
+	var findings finding.List
+	for _, group := range alike {
+		shown := min(len(group), mostAlike)
+		for _, r := range group[:shown] {
+			findings.Add(p.remarkFinding(r))
+		}
+		if rest := len(group) - shown; rest > 0 {
+			findings[len(findings)-1].Message += fmt.Sprintf(" (and %d more of this kind)", rest)
+		}
+	}
+	return findings.Sorted()
+}
+
+func (p *policy) remarkFinding(r remark) finding.Finding {
+	subject := r.object.String()
+	if r.object.Predicted {
+		subject = "the predicted " + subject
+	}
+	if r.object.Target != "" {
+		subject += " in " + r.object.Target
+	}
+	return finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
+}

@@ -1,0 +1,194 @@
+package admission
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	chain "precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/schemas"
+)
+
+const (
+	mutatePath   = "/mutate"
+	validatePath = "/validate"
+	wildcard     = "*"
+
+	opUpdate, opConnect = string(admissionv1.Update), string(admissionv1.Connect)
+)
+
+var (
+	everything          = resource{group: wildcard, name: wildcard}
+	ephemeralContainers = resource{kind: "Pod", name: "pods/ephemeralcontainers"}
+	imageRules          = []string{"forbid_tag", "registry_cache", chain.BuiltinCacheWarmer}
+)
+
+// calls are the operations on each resource that the API server must send to one route.
+type calls map[resource][]string
+
+func (i *install) callsTo(route string) calls {
+	c := calls{}
+	for n, entry := range i.spec.Plugins {
+		reach := chain.Reach(entry)
+		if route == mutatePath && !reach.Mutates || route == validatePath && !reach.Validates {
+			continue
+		}
+		for _, r := range i.reachable(n, reach) {
+			if slices.ContainsFunc(subRoutes(r), func(sub string) bool { return reach.Endpoint(route + "/" + sub) }) {
+				c.add(r, reach.Operations)
+			}
+		}
+	}
+	return c
+}
+
+// subRoutes are those of veradco's that a request for the resource may count as.
+func subRoutes(r resource) []string {
+	routes := []string{"pods", "deployments", "daemonsets", "statefulsets", "others"}
+	switch {
+	case r == everything:
+		return routes
+	case slices.Contains(routes, plural(r.kind)):
+		return []string{plural(r.kind)}
+	}
+	return []string{"others"}
+}
+
+// reachable returns the resources that an entry may run on.
+func (i *install) reachable(n int, reach chain.EntryReach) []resource {
+	entry := i.spec.Plugins[n]
+	unfiltered := entry
+	unfiltered.Kinds = ""
+	isOpen := chain.Reach(unfiltered).AllKinds && !namesKnownKinds(entry.Kinds, i.resources)
+	var found []resource
+	if isOpen {
+		found = append(found, everything)
+		i.out.Findings.Add(finding.New(finding.WebhookMatchesEveryKind, i.entryAt(n, "kinds"),
+			"is not a list of known kinds, so the webhook is called for every kind on behalf of %s", i.entryName(n)))
+	}
+	for _, r := range i.resources {
+		// The wildcard leaves out subresources, which an entry gets only by asking for CONNECT.
+		if reach.Kinds(r.kind) && (!isOpen || r.isConnection() && entry.Operations != "") {
+			found = append(found, r)
+		}
+	}
+	looksAtImages := slices.Contains(imageRules, entry.Builtin) || entry.Builtin == "" && mayReadImages(entry)
+	if looksAtImages && reach.Kinds(ephemeralContainers.kind) {
+		found = append(found, ephemeralContainers)
+	}
+	return found
+}
+
+// mayReadImages assumes that a plugin which precast cannot look into does.
+func mayReadImages(entry schemas.AdmissionPlugin) bool {
+	return entry.CEL == nil || strings.Contains(entry.CEL.Expression, "ephemeralContainers")
+}
+
+func (c calls) add(r resource, operations []string) {
+	key := resource{group: r.group, name: r.name}
+	for _, operation := range operations {
+		exists := r.isConnection() == (operation == opConnect) && (r != ephemeralContainers || operation == opUpdate)
+		if exists && !slices.Contains(c[key], operation) {
+			c[key] = append(c[key], operation)
+		}
+	}
+}
+
+// rules has one rule for each group and set of operations, less what the wildcard covers.
+func (c calls) rules() []admissionv1.RuleWithOperations {
+	resources := map[string][]string{}
+	for r, operations := range c {
+		if r != everything && !strings.Contains(r.name, "/") {
+			operations = slices.DeleteFunc(slices.Clone(operations), func(operation string) bool { return slices.Contains(c[everything], operation) })
+		}
+		if len(operations) > 0 {
+			key := r.group + " " + strings.Join(slices.Sorted(slices.Values(operations)), " ")
+			resources[key] = append(resources[key], r.name)
+		}
+	}
+	var rules []admissionv1.RuleWithOperations
+	for _, key := range slices.Sorted(maps.Keys(resources)) {
+		group, operations, _ := strings.Cut(key, " ")
+		rule := admissionv1.RuleWithOperations{Rule: admissionv1.Rule{
+			APIGroups: []string{group}, APIVersions: []string{wildcard}, Resources: slices.Sorted(slices.Values(resources[key])),
+		}}
+		for operation := range strings.FieldsSeq(operations) {
+			rule.Operations = append(rule.Operations, admissionv1.OperationType(operation))
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+// webhookConfiguration serves for both kinds, since the fields that an install sets are the same.
+type webhookConfiguration struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+
+	Webhooks []admissionv1.ValidatingWebhook `json:"webhooks"`
+}
+
+// addConfigurations adds those that have a rule, and returns their resources.
+func (i *install) addConfigurations() []string {
+	var added []string
+	for _, phase := range []struct{ kind, route string }{
+		{"MutatingWebhookConfiguration", mutatePath}, {"ValidatingWebhookConfiguration", validatePath},
+	} {
+		rules := i.callsTo(phase.route).rules()
+		if len(rules) == 0 {
+			continue
+		}
+		meta := i.clusterMeta()
+		if i.CertManager != nil {
+			meta.Annotations = map[string]string{"cert-manager.io/inject-ca-from": i.namespace() + "/" + i.name}
+		}
+		kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: phase.kind}
+		i.add(&webhookConfiguration{kind, meta, []admissionv1.ValidatingWebhook{i.webhook(phase.route, rules)}})
+		added = append(added, plural(phase.kind))
+	}
+	if len(added) == 0 {
+		i.out.Findings.Add(finding.New(finding.AdmissionPolicyDoubt, i.at("webhook"), "no plugin matches any request, so nothing calls the webhook"))
+	}
+	return added
+}
+
+func (i *install) webhook(route string, rules []admissionv1.RuleWithOperations) admissionv1.ValidatingWebhook {
+	exempt := slices.Compact(slices.Sorted(slices.Values(append([]string{i.namespace()}, i.ExemptNamespaces...))))
+	hook := admissionv1.ValidatingWebhook{
+		Name:         i.source.Name + ".admission." + schemas.Group,
+		ClientConfig: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: i.namespace(), Name: i.name, Path: &route}},
+		Rules:        rules,
+		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt},
+		}},
+		MatchConditions: i.ownRightsExempt(rules),
+		FailurePolicy:   new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
+		TimeoutSeconds: i.TimeoutSeconds, AdmissionReviewVersions: []string{"v1"},
+	}
+	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore {
+		hook.FailurePolicy = new(admissionv1.Ignore)
+	}
+	if len(i.chain.Skipped) > 0 {
+		hook.SideEffects = new(admissionv1.SideEffectClassNoneOnDryRun)
+	}
+	return hook
+}
+
+// ownRightsExempt lets the install's ClusterRole and binding through, which no namespace selector does.
+// A webhook that is down could otherwise not be given the rights that it needs to start.
+func (i *install) ownRightsExempt(rules []admissionv1.RuleWithOperations) []admissionv1.MatchCondition {
+	const group = "rbac.authorization.k8s.io"
+	if !slices.ContainsFunc(rules, func(r admissionv1.RuleWithOperations) bool { return r.APIGroups[0] == wildcard || r.APIGroups[0] == group }) {
+		return nil
+	}
+	return []admissionv1.MatchCondition{{
+		Name: "not-its-own-rights",
+		Expression: "!(request.kind.group == '" + group + "' && request.kind.kind.startsWith('Cluster') && " +
+			"has(request.name) && request.name == '" + i.name + "')",
+	}}
+}
