@@ -99,9 +99,6 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 		Online:   s.online, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
 	})
 	if err := s.judge(problems); err != nil {
-		if chain != nil {
-			err = errors.Join(err, chain.Close(ctx))
-		}
 		return nil, err
 	}
 	return &loaded{chain: chain}, nil
@@ -110,10 +107,7 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 // judge logs the warnings and returns the rest.
 func (s *policySource) judge(problems []admission.Problem) (failures error) {
 	for _, problem := range problems {
-		text := fmt.Sprintf("%s: %s: %s", s.Policy, problem.Path, problem.Message)
-		if problem.Fix != "" {
-			text += "; " + problem.Fix
-		}
+		text := s.Policy + ": " + problem.String()
 		if problem.Warning {
 			s.Log.Warn(text)
 		} else {
