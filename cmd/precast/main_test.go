@@ -12,4 +12,6 @@ var update = scripttest.Update
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"precast": main}) }
 
-func TestScripts(t *testing.T) { scripttest.Run(t, scripttest.Commands{"resave": resave}) }
+func TestScripts(t *testing.T) {
+	scripttest.Run(t, scripttest.Commands{"resave": resave, "buildplugin": buildPlugin})
+}

@@ -53,7 +53,7 @@ func TestRulesAreNoWiderThanTheFilters(t *testing.T) {
 		"defined kind":     {cel + "kinds: ^Widget$, operations: CREATE", []string{"/validate [example.com] [widgetry] [CREATE]"}},
 		"unknown kind":     {cel + "kinds: '^(Pod|Gadget)$', operations: CREATE", []string{"/validate [*] [*] [CREATE]"}},
 		"negated kinds":    {cel + "kinds: '(!~)^Pod$', operations: CREATE", []string{"/validate [*] [*] [CREATE]"}},
-		"connection":       {cel + "kinds: ^PodExecOptions$", []string{"/validate [] [pods/exec] [CONNECT]"}},
+		"connection":       {cel + "kinds: ^PodExecOptions$, operations: CONNECT", []string{"/validate [] [pods/exec] [CONNECT]"}},
 		"endpoint":         {tag + "endpoints: /validate/deployments, operations: CREATE", []string{"/validate [apps] [deployments] [CREATE]"}},
 		"ephemeral":        {tag + "kinds: ^Pod$, operations: UPDATE", []string{"/validate [] [pods,pods/ephemeralcontainers] [UPDATE]"}},
 		"never matching":   {tag + "kinds: ^Service$", nil},
