@@ -14,40 +14,40 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-func specOf(t testing.TB, text string) schemas.AdmissionPolicySpec {
-	t.Helper()
+func specOf(tb testing.TB, text string) schemas.AdmissionPolicySpec {
+	tb.Helper()
 	policy, err := ReadPolicy([]byte(text))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return policy.Spec
 }
 
-func chainOf(t testing.TB, text string, env Environment) *Chain {
-	t.Helper()
-	chain, problems := Load(t.Context(), specOf(t, text), env)
+func chainOf(tb testing.TB, text string, env Environment) *Chain {
+	tb.Helper()
+	chain, problems := Load(tb.Context(), specOf(tb, text), env)
 	if chain == nil {
-		t.Fatal(problems)
+		tb.Fatal(problems)
 	}
 	return chain
 }
 
-func treeOf(t testing.TB, text string) *node.Node {
-	t.Helper()
+func treeOf(tb testing.TB, text string) *node.Node {
+	tb.Helper()
 	tree, err := parseYAML([]byte(text))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return tree
 }
 
 // requestOf returns a CREATE, an UPDATE or a DELETE, by which objects are given.
-func requestOf(t testing.TB, current, old string) Request {
-	t.Helper()
-	o := object.New(treeOf(t, cmp.Or(current, old)))
+func requestOf(tb testing.TB, current, old string) Request {
+	tb.Helper()
+	o := object.New(treeOf(tb, cmp.Or(current, old)))
 	r := Request{Request: plugin.Request{Operation: "DELETE", Group: o.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Name}}
 	if old != "" {
-		r.OldObject = node.JSON(treeOf(t, old))
+		r.OldObject = node.JSON(treeOf(tb, old))
 	}
 	if current != "" {
 		r.Object, r.Operation = node.JSON(o.Node), "UPDATE"
