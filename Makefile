@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build generate test lint bench bench-apply bench-proxy fuzz example tools test-tools clean help
+.PHONY: build generate test lint bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -32,6 +32,9 @@ bench-apply: test-tools ## Time precast-shim apply beside kubectl
 bench-proxy: test-tools ## Time precast-shim proxy beside a direct connection
 	go test ./test/bench -run '^$$' -bench Proxy -benchtime 31x -timeout 30m $(TESTFLAGS)
 
+bench-webhook: ## Time precast-shim webhook under load
+	go test ./test/bench -run '^$$' -bench Webhook -benchtime 1x $(TESTFLAGS)
+
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ target; do \
 		go test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x || exit; \
@@ -50,4 +53,4 @@ clean: ## Remove what was built or installed
 	rm -rf bin dist .tools
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
