@@ -52,10 +52,10 @@ func (m *memoryLimits) Execute(request plugin.Request) (plugin.Result, error) {
 		return plugin.Result{}, err
 	}
 	pod, path := podSpec(object.Spec, "/spec")
-	first, err := m.limit(pod.InitContainers, path+"/initContainers/")
-	rest, restErr := m.limit(pod.Containers, path+"/containers/")
-	if reason := cmp.Or(err, restErr); reason != nil {
-		return plugin.Result{Message: reason.Error()}, nil
+	first, firstLacking := m.limit(pod.InitContainers, path+"/initContainers/")
+	rest, restLacking := m.limit(pod.Containers, path+"/containers/")
+	if denial := cmp.Or(firstLacking, restLacking); denial != "" {
+		return plugin.Result{Message: denial}, nil
 	}
 	m.added = len(first) + len(rest)
 	return plugin.Result{Allowed: true, Patch: append(first, rest...)}, nil
@@ -78,7 +78,7 @@ func podSpec(s spec, path string) (spec, string) {
 	return s, path
 }
 
-func (m *memoryLimits) limit(containers []container, path string) (patch []plugin.PatchOperation, err error) {
+func (m *memoryLimits) limit(containers []container, path string) (patch []plugin.PatchOperation, denial string) {
 	for i, c := range containers {
 		var memory any = m.Default
 		if c.Resources != nil {
@@ -88,11 +88,11 @@ func (m *memoryLimits) limit(containers []container, path string) (patch []plugi
 			memory = cmp.Or(c.Resources.Requests["memory"], memory)
 		}
 		if memory == "" {
-			return nil, errors.New("container " + c.Name + " needs a memory request or limit")
+			return nil, "container " + c.Name + " needs a memory request or limit"
 		}
 		patch = append(patch, addLimit(c, path+strconv.Itoa(i), memory))
 	}
-	return patch, nil
+	return patch, ""
 }
 
 // addLimit adds the outermost missing field, as a JSON Patch does not create parents.
