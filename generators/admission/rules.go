@@ -183,7 +183,10 @@ func (i *install) webhook(route string, rules []admissionv1.RuleWithOperations) 
 // A webhook that is down could otherwise not be given the rights that it needs to start.
 func (i *install) ownRightsExempt(rules []admissionv1.RuleWithOperations) []admissionv1.MatchCondition {
 	const group = "rbac.authorization.k8s.io"
-	if !slices.ContainsFunc(rules, func(r admissionv1.RuleWithOperations) bool { return r.APIGroups[0] == wildcard || r.APIGroups[0] == group }) {
+	coversRights := func(r admissionv1.RuleWithOperations) bool {
+		return r.APIGroups[0] == wildcard || r.APIGroups[0] == group
+	}
+	if !slices.ContainsFunc(rules, coversRights) {
 		return nil
 	}
 	return []admissionv1.MatchCondition{{

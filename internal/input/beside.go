@@ -26,7 +26,7 @@ func Beside(o *object.Object, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer root.Close() //nolint:errcheck // Nothing was written.
+	defer root.Close()
 	return readRegular(root.FS(), path.Clean(name))
 }
 
