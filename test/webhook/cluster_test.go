@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -86,7 +87,7 @@ func (c *cluster) runPod(t *testing.T, module []byte, cacheDir string) {
 
 	pod, account := deployment.Spec.Template.Spec, rest.CopyConfig(c.config)
 	account.Impersonate.UserName = "system:serviceaccount:" + home + ":" + pod.ServiceAccountName
-	args := append(pod.Containers[0].Args, "--cache-dir", cacheDir, "--kubeconfig", testenv.Kubeconfig(t, account))
+	args := slices.Concat(pod.Containers[0].Args, []string{"--cache-dir", cacheDir, "--kubeconfig", testenv.Kubeconfig(t, account)})
 	c.webhook = webhooktest.Start(t, text, args...)
 }
 
