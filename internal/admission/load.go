@@ -135,7 +135,7 @@ func (c *Chain) openModule(ctx context.Context, e *entry) (Plugin, error) {
 		return nil, err
 	}
 	memory, _ := memoryBytes(e.spec.WASM)
-	p, err := wasm.Load(ctx, raw, e.spec.Configuration, wasm.Limits{Timeout: e.timeout, MemoryBytes: memory, CacheDir: c.env.CacheDir})
+	p, err := wasm.Load(ctx, raw, e.spec.Configuration, wasm.Limits{Timeout: e.timeout, MemoryBytes: memory, CacheDir: c.env.CacheDir, Log: c.env.Log})
 	return module{p}, err
 }
 
