@@ -74,7 +74,7 @@ func (i *install) mountFile(entry int, m schemas.WASMModule) mountedModule {
 
 // policyConfigMap holds the policy as the webhook reads it, with every module a mounted file.
 func (i *install) policyConfigMap(modules []mountedModule) any {
-	spec := node.Without(node.Get(i.source.Node, "spec"), "webhook")
+	spec := node.Without(node.From(i.spec), "webhook") // The type fixes the key order, which hosts change.
 	for _, m := range modules {
 		at := node.Path{"plugins"}.Index(m.entry).Child("wasm")
 		spec = node.With(node.Without(spec, at.Child("configMap")...), node.String(path.Join(pluginsDir, m.file())), at.Child("file")...)
