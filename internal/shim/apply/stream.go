@@ -61,11 +61,6 @@ func Read(paths []string, stdin io.Reader, defaultNamespace string) (*Stream, er
 	return assemble(objects, defaultNamespace)
 }
 
-// NewStream returns the stream of these objects.
-func NewStream(objects []*object.Object, defaultNamespace string) (*Stream, error) {
-	return assemble(parallel.Map(objects, compact), defaultNamespace)
-}
-
 // FromManifests returns the stream of a render.
 func FromManifests(manifests []render.Manifest) (*Stream, error) {
 	return assemble(parallel.Map(manifests, func(m render.Manifest) *object.Object { return compact(object.New(m.Build())) }), "default")
