@@ -7,8 +7,6 @@ import (
 	"precast.dev/precast/internal/shim/handover"
 )
 
-func init() { moreCommands = append(moreCommands, newAdopt, newDetach) }
-
 func newAdopt() *cobra.Command {
 	var flags streamFlags
 	var opts handover.AdoptOptions

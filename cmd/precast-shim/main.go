@@ -22,8 +22,6 @@ func main() {
 	os.Exit(cli.Execute(ctx, newRoot()))
 }
 
-var moreCommands []func() *cobra.Command
-
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "precast-shim",
@@ -35,9 +33,9 @@ Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usa
   precast render fleet/ | precast-shim apply -f - --prune --wait`,
 		Version: version.String(),
 	}
-	root.AddCommand(newApply(), newDiff(), newStatus(), newDelete())
-	for _, more := range moreCommands {
-		root.AddCommand(more())
-	}
+	root.AddCommand(
+		newApply(), newDiff(), newStatus(), newDelete(), newAdopt(), newDetach(),
+		newRun(), newRPP(), newProxy(), newWebhook(), newPlugin(),
+	)
 	return root
 }

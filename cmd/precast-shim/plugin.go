@@ -17,8 +17,6 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-func init() { moreCommands = append(moreCommands, newPlugin) }
-
 func newPlugin() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "plugin",

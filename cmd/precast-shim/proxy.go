@@ -21,8 +21,6 @@ import (
 	"precast.dev/precast/internal/sidecarspec"
 )
 
-func init() { moreCommands = append(moreCommands, newProxy) }
-
 type proxyFlags struct {
 	proxy.Options
 	endpoints serve.Endpoints

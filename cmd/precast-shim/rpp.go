@@ -16,8 +16,6 @@ import (
 	"precast.dev/precast/internal/shim/rpp"
 )
 
-func init() { moreCommands = append(moreCommands, newRPP) }
-
 // rppFlags has d8's names, so that scripts written for it carry over.
 type rppFlags struct {
 	cluster connection

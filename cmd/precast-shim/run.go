@@ -15,8 +15,6 @@ import (
 	"precast.dev/precast/internal/shim/controller"
 )
 
-func init() { moreCommands = append(moreCommands, newRun) }
-
 // watchedMaxPrune stands in for the limit by share, which would refuse to prune the only Rollouts install.
 const watchedMaxPrune = 100
 

@@ -21,8 +21,6 @@ import (
 	"precast.dev/precast/internal/shim/webhook"
 )
 
-func init() { moreCommands = append(moreCommands, newWebhook) }
-
 // podShutdownDelay is the time for a Service to stop sending reviews to a pod that is ending.
 const podShutdownDelay = 5 * time.Second
 
