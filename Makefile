@@ -5,10 +5,16 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build generate test lint bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
+.PHONY: build dist images generate test lint bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+
+dist: ## Write the release archives and their checksums into dist/
+	go run ./hack/release -version '$(VERSION)' archives
+
+images: ## Write both OCI images into dist/
+	go run ./hack/release -version '$(VERSION)' images
 
 generate: ## Write the JSON Schemas and CRDs from the Go types
 	go run ./hack/schemagen

@@ -1,0 +1,10 @@
+// Command stamped stands in for both commands, since it compiles in a moment for any platform.
+package main
+
+import (
+	"os"
+
+	"precast.dev/precast/internal/version"
+)
+
+func main() { _, _ = os.Stdout.WriteString(version.String()) }
