@@ -97,7 +97,7 @@ credential, and the first in that order to answer is chosen. The exit code is 1 
 				return asUsage(err)
 			}
 			if output == "json" {
-				return cmp.Or(writeDiscoveryJSON(cmd.OutOrStdout(), report), err)
+				return cmp.Or(writeIndentedJSON(cmd.OutOrStdout(), report), err)
 			}
 			if err != nil { // The table has the reasons.
 				err = fmt.Errorf("%w.\n%s", rpp.ErrDiscovery, report.Advice())
@@ -109,8 +109,9 @@ credential, and the first in that order to answer is chosen. The exit code is 1 
 	return cmd
 }
 
-func writeDiscoveryJSON(w io.Writer, report *rpp.Report) error {
+func writeIndentedJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -100,11 +101,8 @@ func newD8Versions(f *d8Flags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			versions, err := d8.Versions(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return writeVersions(cmd.OutOrStdout(), versions, d8.Active(cmd.Context()), d8.Stored())
+			versions, err := d8.Versions(cmd.Context()) // Without the proxy, the stored ones still say what `use` can take.
+			return cmp.Or(err, writeVersions(cmd.OutOrStdout(), versions, d8.Active(cmd.Context()), d8.Stored()))
 		},
 	}
 }
@@ -137,7 +135,7 @@ func addChoice(cmd *cobra.Command) *install.Choice {
 
 func writeVersions(w io.Writer, versions []install.Version, current install.Version, stored []install.Version) error {
 	if len(versions) == 0 {
-		return errors.New("no tag is a version such as v1.2.3")
+		return install.ErrNoVersion
 	}
 	for _, version := range versions {
 		note := ""

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -46,12 +45,12 @@ func newRPPPlugins(flags *rppFlags) *cobra.Command {
 	return cmd
 }
 
-func (f *pluginFlags) root(reading bool) (install.Root, error) {
+func (f *pluginFlags) root(installed bool) (install.Root, error) {
 	if dir := cmp.Or(f.dir, os.Getenv("DECKHOUSE_CLI_PATH")); dir != "" {
 		dir, err := filepath.Abs(dir)
 		return install.Root(dir), err
 	}
-	root, err := install.DefaultRoot(install.SystemRoot, reading)
+	root, err := install.DefaultRoot(install.SystemRoot, installed)
 	if err != nil {
 		return "", fmt.Errorf("no folder for plugins: %w: pass --plugins-dir", err)
 	}
@@ -68,9 +67,9 @@ func (f *pluginFlags) plugins(cmd *cobra.Command) (*install.Plugins, error) {
 		if err != nil {
 			return "", err
 		}
-		return install.KubernetesVersion(config)
+		return rpp.KubernetesVersion(cmd.Context(), config)
 	})
-	root, err := f.root(false)
+	root, err := f.root(cmd.Name() != "install")
 	return &install.Plugins{Source: f.source(cmd), Root: root, Kubernetes: kubernetes, SkipClusterChecks: skip}, err
 }
 
@@ -81,6 +80,9 @@ func pluginNames(count cobra.PositionalArgs) cobra.PositionalArgs {
 			if _, err := rpp.Plugin(name); err != nil {
 				return err
 			}
+		}
+		if len(names) > 1 && slices.Contains(names, everyPlugin) {
+			return errors.New("give either plugins' names or all, not both")
 		}
 		return nil
 	})
@@ -127,10 +129,7 @@ func newPluginContract(f *pluginFlags) *cobra.Command {
 			return err
 		}
 		if output == "json" {
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			encoder.SetEscapeHTML(false)
-			return encoder.Encode(contract)
+			return writeIndentedJSON(cmd.OutOrStdout(), contract)
 		}
 		document, err := yaml.Marshal(contract)
 		if err == nil {
@@ -201,7 +200,7 @@ func eachPlugin(cmd *cobra.Command, plugins *install.Plugins, names []string, do
 		switch {
 		case err == nil:
 			fmt.Fprintln(cmd.OutOrStdout(), outcome)
-		case plugins.Source.Unreachable() || cmd.Context().Err() != nil:
+		case plugins.Source.FailsForAll(err) || cmd.Context().Err() != nil:
 			return errors.Join(append(failures, err)...)
 		default:
 			failures = append(failures, fmt.Errorf("plugin %s: %w", name, err))

@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,12 +13,8 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/rppconfig"
 	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/shim/rpp/rpptest"
 	"precast.dev/precast/internal/testenv"
@@ -65,7 +60,7 @@ func pullLayer(t *testing.T, client *rpp.Client) error {
 	}
 	defer download.Body.Close()
 	layer, err := io.ReadAll(download.Body)
-	if string(layer) != "layer" || download.Size != 5 || download.ManifestDigest == "" {
+	if string(layer) != "layer" || download.ManifestDigest == "" {
 		t.Errorf("got %q in %+v", layer, download)
 	}
 	return err
@@ -130,6 +125,10 @@ func TestDiscovery(t *testing.T) {
 		if report := chooses(t, s.user, none, "master published-ca chosen", "public system-roots failed"); strings.Contains(fmt.Sprint(report), "secret") {
 			t.Errorf("the password shows: %+v", report)
 		}
+		s.publish(t, s.ca.PEM, "", s.master.URL, s.master.Addr)
+		if report := chooses(t, s.user, none, "master published-ca failed", "master published-ca chosen"); !strings.Contains(report.Candidates[0].Reason, "HOST:PORT") {
+			t.Errorf("a URL among the masters: %+v", report)
+		}
 	})
 	t.Run("masters fall back on system roots without a published CA", func(t *testing.T) {
 		s.publish(t, nil, "", s.master.Addr)
@@ -137,7 +136,7 @@ func TestDiscovery(t *testing.T) {
 	})
 	t.Run("an IPv6 master gets its brackets", func(t *testing.T) {
 		s.publish(t, s.ca.PEM, "", "::1:4219")
-		if report := chooses(t, dialing(s.user, "[::1]:4219", s.master.Addr), none, "master published-ca chosen"); report.Endpoint != "https://[::1]:4219" {
+		if report := chooses(t, dialing(s.user, map[string]string{"[::1]:4219": s.master.Addr}), none, "master published-ca chosen"); report.Endpoint != "https://[::1]:4219" {
 			t.Error(report.Endpoint)
 		}
 	})
@@ -201,7 +200,7 @@ func TestDiscovery(t *testing.T) {
 		chooses(t, s.user, rpp.Options{Insecure: true}, "master unverified chosen", "master unverified answered")
 
 		config, reads := beforeRead(s.user, "namespaces", nil)
-		failsWith(t, pullLayer(t, connected(t, config, rpp.Options{Endpoint: s.master.URL})), nil, "failed to verify certificate")
+		failsWith(t, pullLayer(t, connected(t, config, rpp.Options{Endpoint: s.master.URL})), nil, "failed to verify certificate", "pass that as --rpp-ca-file")
 		_, err := rpp.Connect(t.Context(), config, rpp.Options{CAFile: tempFile(t, s.ca.PEM), Insecure: true})
 		failsWith(t, err, rpp.ErrUnsupportedConfiguration, "exclude each other")
 		if reads.Load() != 0 {
@@ -211,119 +210,4 @@ func TestDiscovery(t *testing.T) {
 
 	t.Run("rotation", func(t *testing.T) { testRotation(t, s) })
 	t.Run("fallbacks", func(t *testing.T) { testFallbacks(t, s) })
-}
-
-func testRotation(t *testing.T, s *site) {
-	t.Run("during discovery", func(t *testing.T) {
-		master := s.proxy(t, nil)
-		s.publish(t, s.ca.PEM, "", master.Addr)
-		config, _ := beforeRead(s.user, "pods", func(int32, *http.Request) { s.publish(t, master.CA(), "", master.Addr) })
-		noError(t, pullLayer(t, connected(t, config, rpp.Options{})))
-	})
-	t.Run("a 401 on reading again stops discovery", func(t *testing.T) {
-		s.publish(t, s.ca.PEM, "", s.proxy(t, nil).Addr)
-		config, _ := beforeRead(s.user, "configmaps", func(count int32, r *http.Request) {
-			if count == 2 {
-				r.Header.Set("Authorization", "Bearer expired")
-			}
-		})
-		_, err := rpp.Connect(t.Context(), config, rpp.Options{})
-		failsWith(t, err, rpp.ErrUnauthorized)
-	})
-	for _, c := range []struct {
-		name, publishes string
-		pinned, public  bool
-		works           bool
-		reads, pulls    int32
-	}{
-		{name: "between discovery and pull", publishes: "new", works: true, reads: 2, pulls: 2},
-		{name: "no retry with the same bundle", publishes: "old", reads: 2, pulls: 1},
-		{name: "one retry only", publishes: "unrelated", reads: 2, pulls: 2},
-		{name: "not with a CA file", publishes: "new", pinned: true, reads: 1, pulls: 1},
-		{name: "not for the public endpoint", publishes: "new", public: true, reads: 1, pulls: 1},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			server, opts := s.proxy(t, s.ca), rpp.Options{}
-			s.publish(t, s.ca.PEM, "", server.Addr)
-			if c.public {
-				s.publish(t, s.ca.PEM, server.URL)
-				opts.SystemRoots = rootsOf(s.ca.PEM)
-			} else if c.pinned {
-				opts.CAFile = tempFile(t, s.ca.PEM)
-			}
-			config, reads := beforeRead(s.user, "configmaps", nil)
-			config, pulls := beforeRead(config, "images", nil)
-			client := connected(t, config, opts)
-			bundles := map[string][]byte{"old": s.ca.PEM, "new": server.Rotate(), "unrelated": rpptest.NewCA(t).PEM}
-			s.publish(t, bundles[c.publishes], "", server.Addr)
-			if err := pullLayer(t, client); c.works {
-				noError(t, err)
-			} else {
-				failsWith(t, err, nil, "failed to verify certificate")
-			}
-			if reads.Load() != c.reads || pulls.Load() != c.pulls {
-				t.Errorf("%d reads and %d pulls, want %d and %d", reads.Load(), pulls.Load(), c.reads, c.pulls)
-			}
-		})
-	}
-}
-
-// testFallbacks goes last: it leaves pods and an Ingress, and no ConfigMap.
-func testFallbacks(t *testing.T, s *site) {
-	public, pod := s.proxy(t, nil), s.proxy(t, nil)
-	opts := rpp.Options{SystemRoots: rootsOf(public.CA()), PodPort: netip.MustParseAddrPort(pod.Addr).Port()}
-	config, ingressReads := beforeRead(dialing(s.admin, "localhost:443", public.Addr), "ingresses", nil)
-	_, err := s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Create(t.Context(), &networkingv1.Ingress{
-		ObjectMeta: named(rppconfig.ProxyName),
-		Spec:       networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{}, {Host: "localhost"}}},
-	}, metav1.CreateOptions{})
-	noError(t, err)
-	addPods(t, s)
-
-	s.publish(t, s.ca.PEM, public.URL+"/", s.master.Addr)
-	chooses(t, config, opts, "master published-ca chosen", "public system-roots answered", "pod system-roots failed")
-	s.publish(t, s.ca.PEM, public.URL+"/unrouted", deadMaster(t))
-	chooses(t, config, opts, "master published-ca failed", "public system-roots chosen", "pod system-roots failed")
-	if ingressReads.Load() != 0 {
-		t.Error("the Ingress was read although a public endpoint is published")
-	}
-
-	noError(t, s.api.CoreV1().ConfigMaps(rppconfig.Namespace).Delete(t.Context(), rppconfig.ConfigMapName, metav1.DeleteOptions{}))
-	opts.Insecure = true
-	if report := chooses(t, config, opts, "public unverified chosen", "pod unverified answered"); report.Endpoint != "https://localhost" {
-		t.Error(report.Endpoint)
-	}
-	noError(t, s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Delete(t.Context(), rppconfig.ProxyName, metav1.DeleteOptions{}))
-	if report := chooses(t, config, opts, "pod unverified chosen"); report.Endpoint != pod.URL {
-		t.Error(report.Endpoint)
-	}
-}
-
-// addPods adds one pod that serves, and one for each reason not to.
-func addPods(t *testing.T, s *site) {
-	pods := s.api.CoreV1().Pods(rppconfig.Namespace)
-	for name, change := range map[string]func(*corev1.Pod){
-		"serving": func(*corev1.Pod) {},
-		"leaving": func(*corev1.Pod) {},
-		"unready": func(p *corev1.Pod) { p.Status.Conditions[0].Status = corev1.ConditionFalse },
-		"pending": func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending },
-		"no-ip":   func(p *corev1.Pod) { p.Status.PodIP = "" },
-		"another": func(p *corev1.Pod) { p.Labels["app"] = "another" },
-	} {
-		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: rppconfig.Labels(), Finalizers: []string{"example.com/hold"}},
-			Spec:       corev1.PodSpec{ServiceAccountName: "stranger", Containers: []corev1.Container{{Name: "proxy", Image: "proxy"}}},
-			Status: corev1.PodStatus{
-				Phase: corev1.PodRunning, PodIP: "127.0.0.1",
-				Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
-			},
-		}
-		change(pod)
-		created, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
-		noError(t, err)
-		created.Status = pod.Status
-		_, err = pods.UpdateStatus(t.Context(), created, metav1.UpdateOptions{})
-		noError(t, err)
-	}
-	noError(t, pods.Delete(t.Context(), "leaving", metav1.DeleteOptions{}))
 }

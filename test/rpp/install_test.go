@@ -4,36 +4,14 @@ package rpp_test
 
 import (
 	"fmt"
-	"net"
-	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-
 	"precast.dev/precast/internal/shim/rpp/rpptest"
 	"precast.dev/precast/internal/testenv"
-)
-
-const (
-	installNamespace = "d8-cloud-instance-manager"
-	installProxy     = `apiVersion: precast.dev/v1alpha1
-kind: RegistryPackagesProxy
-metadata: {name: proxy}
-spec:
-  addresses: [127.0.0.1]
-  port: %s
-  caBundle: %q
-  subjects: [{kind: ServiceAccount, name: installer, namespace: default}]
-`
 )
 
 // workstation runs programs with a home and a plugin folder of its own, and no d8 on PATH but its own.
@@ -58,15 +36,6 @@ func (w workstation) run(wantCode int, program string, args ...string) string {
 	return string(output)
 }
 
-func (w workstation) write(name, content string) string {
-	w.t.Helper()
-	path := filepath.Join(w.home, name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		w.t.Fatal(err)
-	}
-	return path
-}
-
 func (w workstation) expect(output string, parts ...string) {
 	w.t.Helper()
 	for _, part := range parts {
@@ -76,42 +45,9 @@ func (w workstation) expect(output string, parts ...string) {
 	}
 }
 
-// allowDownloaders decides as kube-rbac-proxy does, by asking the API server.
-func allowDownloaders(admin kubernetes.Interface) func(*http.Request) int {
-	return func(r *http.Request) int {
-		who, err := admin.AuthenticationV1().TokenReviews().Create(r.Context(), &authenticationv1.TokenReview{
-			Spec: authenticationv1.TokenReviewSpec{Token: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")},
-		}, metav1.CreateOptions{})
-		if err != nil || !who.Status.Authenticated {
-			return http.StatusUnauthorized
-		}
-		may, err := admin.AuthorizationV1().SubjectAccessReviews().Create(r.Context(), &authorizationv1.SubjectAccessReview{
-			Spec: authorizationv1.SubjectAccessReviewSpec{User: who.Status.User.Username, ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Namespace: installNamespace, Verb: "get", Group: "apps", Resource: "deployments", Subresource: "cli-binary", Name: "registry-packages-proxy",
-			}},
-		}, metav1.CreateOptions{})
-		if err != nil || !may.Status.Allowed {
-			return http.StatusForbidden
-		}
-		return http.StatusOK
-	}
-}
-
 func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
-	admin, w := testenv.APIServer(t), workstation{t: t, home: t.TempDir()}
-	proxy := rpptest.Start(t, rpptest.Options{Authorize: allowDownloaders(kubernetes.NewForConfigOrDie(admin))})
-	adminConfig := testenv.Kubeconfig(t, admin)
-	kubectl := func(args ...string) string {
-		return w.run(0, testenv.Tool(t, "kubectl"), append(args, "--kubeconfig", adminConfig)...)
-	}
-	_, port, _ := net.SplitHostPort(proxy.Addr)
-	rendered := w.run(0, testenv.Binary(t, "precast"), "render", w.write("proxy.yaml", fmt.Sprintf(installProxy, port, proxy.CA())))
-	kubectl("create", "namespace", installNamespace)
-	kubectl("create", "serviceaccount", "installer")
-	kubectl("apply", "-f", w.write("rendered.yaml", rendered))
-	installer := rest.AnonymousClientConfig(admin)
-	installer.BearerToken = strings.TrimSpace(kubectl("create", "token", "installer"))
-	installerConfig := testenv.Kubeconfig(t, installer)
+	s, w := newSite(t), workstation{t: t, home: t.TempDir()}
+	proxy, installerConfig := s.master, testenv.Kubeconfig(t, s.user)
 	shim := func(wantCode int, line string) string {
 		t.Helper()
 		return w.run(wantCode, testenv.Binary(t, "precast-shim"), append([]string{"rpp", "-k", installerConfig}, strings.Fields(line)...)...)
@@ -143,6 +79,11 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	proxy.SetFaults(rpptest.Faults{})
 	w.expect(shim(1, "plugins install unpublished vault"), "plugin unpublished:", "vault v1.1.0 replaces v1.0.0")
 	w.expect(shim(0, "plugins update all"), "vault stays at v1.1.0")
+	refused := shim(1, fmt.Sprintf("plugins install one two -k %s --rpp-endpoint %s --rpp-ca-file %s",
+		testenv.Kubeconfig(t, s.stranger), proxy.URL, tempFile(t, s.ca.PEM)))
+	if strings.Count(refused, bindCommand) != 1 {
+		t.Errorf("want the advice once:\n%s", refused)
+	}
 
 	w.expect(shim(1, "plugins update vault --use-major 2"), "it needs Kubernetes <1.20")
 	shim(0, "plugins update vault --use-major 2 --skip-cluster-checks")
@@ -153,7 +94,7 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	shim(0, "plugins install vault --version v2.0.0")
 
 	publish("deckhouse-cli", "d8", "v0.1.0", "")
-	shim(0, "cli update --d8-path d8")
+	shim(0, "cli update --use-major 0 --d8-path d8")
 	publish("deckhouse-cli", "d8", "v0.2.0", "")
 	w.expect(shim(0, "cli update"), "d8 v0.2.0 replaces v0.1.0")
 	w.expect(shim(0, "cli versions"), "v0.2.0 (current)\nv0.1.0 (stored)\n")

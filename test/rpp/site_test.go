@@ -3,6 +3,7 @@ package rpp_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -146,14 +147,11 @@ func beforeRead(config *rest.Config, resource string, hook func(count int32, r *
 	return config, count
 }
 
-// dialing leads connections for one address to a server of the test's own.
-func dialing(config *rest.Config, from, to string) *rest.Config {
+// dialing leads connections for some addresses to servers of the test's own.
+func dialing(config *rest.Config, routes map[string]string) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if address == from {
-			address = to
-		}
-		return new(net.Dialer).DialContext(ctx, network, address)
+		return new(net.Dialer).DialContext(ctx, network, cmp.Or(routes[address], address))
 	}
 	return config
 }

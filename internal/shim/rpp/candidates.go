@@ -1,7 +1,6 @@
 package rpp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +53,8 @@ func (f *finder) add(source Source, endpoint string) {
 	candidate := Candidate{Source: source, Endpoint: strings.TrimRight(endpoint, "/"), Trust: f.verifier.trust(f.verifier.bundle(source))}
 	if err := rppconfig.CheckURL(endpoint); err != nil {
 		candidate.Endpoint, candidate.err = redacted(endpoint), fmt.Errorf("the address %w", err)
+	} else if source == SourceMaster && strings.Contains(strings.TrimPrefix(candidate.Endpoint, "https://"), "/") {
+		candidate.err = fmt.Errorf("key %s of %s must list HOST:PORT, without a scheme or path", rppconfig.KeyEndpoints, theConfigMap)
 	}
 	f.report.Candidates = append(f.report.Candidates, candidate)
 }
@@ -66,7 +67,7 @@ func redacted(endpoint string) string {
 	if query := strings.IndexAny(endpoint, "?#"); query >= 0 {
 		endpoint = endpoint[:query+1] + "..."
 	}
-	return printable(endpoint)
+	return Printable(endpoint)
 }
 
 // listCandidates reads the cluster, in order of preference.
@@ -92,9 +93,8 @@ func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 	}
 
 	addresses, err := c.podIPs(ctx)
-	port := strconv.Itoa(int(cmp.Or(f.opts.PodPort, rppconfig.DefaultPort)))
 	for _, address := range addresses {
-		f.add(SourcePod, "https://"+net.JoinHostPort(address, port))
+		f.add(SourcePod, "https://"+net.JoinHostPort(address, strconv.Itoa(rppconfig.DefaultPort)))
 	}
 	return f.narrow(err)
 }

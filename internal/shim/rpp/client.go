@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -43,8 +42,6 @@ type Client struct {
 // Download is an image's last layer, as stored and not yet verified. The caller closes Body.
 type Download struct {
 	Body io.ReadCloser
-	// Size is -1 if the proxy did not say.
-	Size int64
 	// ManifestDigest names the manifest that the proxy took the layer from. It is empty if the proxy did not say.
 	ManifestDigest string
 }
@@ -78,8 +75,8 @@ func (c *Client) Manifest(ctx context.Context, image Image, tagOrDigest string) 
 	if err != nil || !isDigest {
 		return content, err
 	}
-	if err := matchDigest(content, tagOrDigest); err != nil {
-		return nil, fmt.Errorf("GET %s: %w", c.address(image, route), err)
+	if digest := Digest(content); digest != tagOrDigest {
+		return nil, fmt.Errorf("GET %s: the content has digest %s, not %s", c.address(image, route), digest, tagOrDigest)
 	}
 	return content, nil
 }
@@ -99,7 +96,7 @@ func (c *Client) Pull(ctx context.Context, image Image, tag, platform string) (*
 		reply.Body.Close()
 		return nil, fmt.Errorf("GET %s: header Docker-Content-Digest: %w", c.address(image, route), err)
 	}
-	return &Download{Body: reply.Body, Size: reply.ContentLength, ManifestDigest: digest}, nil
+	return &Download{Body: reply.Body, ManifestDigest: digest}, nil
 }
 
 func (c *Client) address(image Image, route string) string {
@@ -119,16 +116,22 @@ func (c *Client) read(ctx context.Context, image Image, route, accept string, li
 	return content, nil
 }
 
-// get returns a reply of status 200, whose body fails beyond the limit.
+// get returns a reply of status 200, whose body fails beyond the limit or when it stalls.
 func (c *Client) get(ctx context.Context, image Image, route, accept string, limit int64) (*http.Response, error) {
 	if err := image.check(); err != nil {
 		return nil, err
 	}
 	address := c.address(image, route)
+	ctx, abort := context.WithCancelCause(ctx)
 	reply, err := c.send(ctx, address, accept)
 	if err != nil {
+		abort(nil)
+		if isCertificateFailure(err) && c.source == SourceExplicit && !c.verifier.isPinned() {
+			return nil, fmt.Errorf("GET %s: %w.\n%s", address, err, explicitTrustHint)
+		}
 		return nil, fmt.Errorf("GET %s: %w", address, err)
 	}
+	reply.Body = bounded(reply.Body, limit, cmp.Or(c.opts.stallTimeout, stallTimeout), abort)
 	if reply.StatusCode != http.StatusOK {
 		defer reply.Body.Close()
 		return nil, refusal(address, reply)
@@ -137,7 +140,6 @@ func (c *Client) get(ctx context.Context, image Image, route, accept string, lim
 		reply.Body.Close()
 		return nil, fmt.Errorf("GET %s: %w", address, tooLarge(limit))
 	}
-	reply.Body = cappedBody{http.MaxBytesReader(nil, reply.Body, limit)}
 	return reply, nil
 }
 
@@ -174,19 +176,4 @@ func (c *Client) httpFor(bundle string) (*http.Client, error) {
 	}
 	c.http, c.bundle = withoutRedirects(t), bundle
 	return c.http, nil
-}
-
-// cappedBody rewords the error of http.MaxBytesReader, which speaks of a request.
-type cappedBody struct{ io.ReadCloser }
-
-func (b cappedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if over, isOver := errors.AsType[*http.MaxBytesError](err); isOver {
-		err = tooLarge(over.Limit)
-	}
-	return n, err
-}
-
-func tooLarge(limit int64) error {
-	return fmt.Errorf("the reply is larger than the limit of %d MiB", limit/mebibyte)
 }

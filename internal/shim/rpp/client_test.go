@@ -3,7 +3,6 @@ package rpp
 import (
 	"cmp"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -76,7 +75,6 @@ func TestReplies(t *testing.T) {
 		"manifest at the cap":   {call: manifest("v1"), body: strings.Repeat(" ", 1<<20)},
 		"manifest over the cap": {call: manifest("v1"), body: strings.Repeat(" ", 1<<20+1), want: "limit of 1 MiB"},
 		"right sha256":          {call: manifest(digest), body: "{}"},
-		"right sha512":          {call: manifest(fmt.Sprintf("sha512:%X", sha512.Sum512([]byte("{}")))), body: "{}"},
 		"wrong digest":          {call: manifest(digest), body: "{ }", want: ", not " + digest},
 		"layer over the cap":    {call: pull, header: http.Header{"Content-Length": {"1073741825"}}, want: "limit of 1024 MiB"},
 		"bad digest header":     {call: pull, header: http.Header{"Docker-Content-Digest": {"../x"}}, want: "not a digest"},
@@ -110,7 +108,7 @@ func TestBadNamesSendNothing(t *testing.T) {
 	wantError(t, errorOf(c.Tags(t.Context(), "other")), "neither")
 	wantError(t, errorOf(c.Pull(t.Context(), CLI, "v1", "linux-arm-v7")), "not a platform")
 	wantError(t, errorOf(c.Manifest(t.Context(), CLI, "sha256:abc")), "not a digest")
-	wantError(t, errorOf(c.Manifest(t.Context(), CLI, "md5:"+strings.Repeat("a", 32))), "cannot be verified")
+	wantError(t, errorOf(c.Manifest(t.Context(), CLI, "md5:"+strings.Repeat("a", 32))), "only sha256")
 }
 
 func TestKubeconfigGivesItsCredential(t *testing.T) {
@@ -145,8 +143,33 @@ func TestKubeconfigGivesNoTrust(t *testing.T) {
 }
 
 func TestHeadersHaveATimeout(t *testing.T) {
-	c := clientOf(t, &rest.Config{}, Options{HeaderTimeout: time.Millisecond}, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	c := clientOf(t, &rest.Config{}, Options{headerTimeout: time.Millisecond}, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	wantError(t, errorOf(c.Tags(t.Context(), CLI)), "timeout awaiting response headers")
+}
+
+func TestStalledBodyFails(t *testing.T) {
+	for status, want := range map[int]string{http.StatusOK: "sent nothing for 1ms", http.StatusBadGateway: "status 502"} {
+		c := clientOf(t, &rest.Config{}, Options{stallTimeout: time.Millisecond}, func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(status)
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		})
+		wantError(t, errorOf(c.Tags(t.Context(), CLI)), want)
+		download, err := c.Pull(t.Context(), CLI, "v1", "linux-amd64")
+		if err == nil {
+			_, err = io.ReadAll(download.Body)
+			download.Body.Close()
+		}
+		wantError(t, err, want)
+	}
+}
+
+func TestKubernetesVersionFollowsNoRedirect(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("followed with %v", r.Header) }))
+	defer elsewhere.Close()
+	api := httptest.NewServer(http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
+	defer api.Close()
+	wantError(t, errorOf(KubernetesVersion(t.Context(), &rest.Config{Host: api.URL, BearerToken: "t"})), "307")
 }
 
 func TestUnsupportedOptions(t *testing.T) {

@@ -3,6 +3,7 @@ package rpp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apiversion "k8s.io/apimachinery/pkg/version"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
 	"k8s.io/client-go/rest"
@@ -27,7 +29,10 @@ const (
 	thePods      = "Pods app=" + rppconfig.ProxyName
 )
 
-const reasonForbidden = "not allowed (403)"
+const (
+	reasonForbidden = "not allowed (403)"
+	reasonMissing   = "not found"
+)
 
 // Gap is a read that gave no candidate, and only narrows the list.
 type Gap struct {
@@ -50,7 +55,7 @@ func newCluster(config *rest.Config) (*cluster, error) {
 	config.UserAgent = userAgent()
 	t, err := rest.TransportFor(config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
 	client := withoutRedirects(t)
 	client.Timeout = cmp.Or(config.Timeout, apiTimeout)
@@ -59,10 +64,24 @@ func newCluster(config *rest.Config) (*cluster, error) {
 	return &cluster{core, networking}, cmp.Or(coreErr, networkingErr)
 }
 
+// KubernetesVersion asks the API server for its version.
+func KubernetesVersion(ctx context.Context, config *rest.Config) (string, error) {
+	c, err := newCluster(config)
+	if err != nil {
+		return "", err
+	}
+	var info apiversion.Info
+	content, err := c.core.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(content, &info)
+	}
+	return info.GitVersion, err
+}
+
 func readFailure(object string, err error) error {
 	switch {
 	case apierrors.IsNotFound(err):
-		return gapError{object, "not found"}
+		return gapError{object, reasonMissing}
 	case apierrors.IsForbidden(err):
 		return gapError{object, reasonForbidden}
 	case apierrors.IsUnauthorized(err):

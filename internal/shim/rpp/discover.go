@@ -65,7 +65,7 @@ func survey(ctx context.Context, config *rest.Config, opts Options, done func([]
 	}
 	c, err := newCluster(config)
 	if err != nil {
-		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+		return nil, err
 	}
 	v.readCA = c.publishedCA
 	if err := f.listCandidates(ctx, c); err != nil {
@@ -101,8 +101,12 @@ func (r *Report) failures() string {
 
 // Advice says what to do when no candidate was chosen.
 func (r *Report) Advice() string {
-	if slices.Contains(r.Gaps, Gap{theConfigMap, reasonForbidden}) {
+	const byHand = "If you know the proxy's address, pass --rpp-endpoint, and --rpp-ca-file for its CA."
+	switch {
+	case slices.Contains(r.Gaps, Gap{theConfigMap, reasonForbidden}):
 		return bindHint
+	case slices.Contains(r.Gaps, Gap{theConfigMap, reasonMissing}):
+		return "Check that the kubeconfig names the right cluster. precast renders the ConfigMap from a RegistryPackagesProxy.\n" + byHand
 	}
-	return "If you know the proxy's address, pass --rpp-endpoint, and --rpp-ca-file for its CA."
+	return byHand
 }

@@ -31,6 +31,9 @@ const (
 		"is recent and the cluster's CA signed the certificate. Through the public endpoint, and with an older proxy,\n" +
 		"only a bearer token works."
 
+	explicitTrustHint = "The published CA is not used with --rpp-endpoint. Save it to a file, and pass that as --rpp-ca-file:\n" +
+		"  kubectl get configmap " + rppconfig.ConfigMapName + " --namespace " + rppconfig.Namespace + ` --output 'jsonpath={.data.ca\.crt}'`
+
 	maxQuoted = 256
 )
 
@@ -49,20 +52,15 @@ func refusal(address string, reply *http.Response) error {
 			address, code)
 	}
 	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxQuoted)) // The status is the error, however much of the body arrives.
-	if text := printable(string(body)); text != "" {
+	if text := Printable(string(body)); text != "" {
 		return fmt.Errorf("GET %s: status %d: %s", address, reply.StatusCode, text)
 	}
 	return fmt.Errorf("GET %s: status %d", address, reply.StatusCode)
 }
 
-// printable keeps a server's text from driving the terminal.
-func printable(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text))
+// Printable keeps a server's or publisher's text on one line, and from steering the terminal.
+func Printable(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }
 
 // withoutURL drops the method and address that net/http puts before a cause.

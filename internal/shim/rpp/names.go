@@ -2,10 +2,7 @@ package rpp
 
 import (
 	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/hex"
 	"fmt"
-	"hash"
 	"regexp"
 	"strings"
 )
@@ -22,11 +19,9 @@ const pluginPrefix = string(CLI) + "/plugins/"
 var (
 	namePattern     = regexp.MustCompile(`^[a-z0-9]+(?:[._-][a-z0-9]+)*$`)
 	tagPattern      = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$`)
-	digestPattern   = regexp.MustCompile(`^[a-z0-9]+:[a-fA-F0-9]{32,}$`)
+	digestPattern   = regexp.MustCompile(`^sha256:[a-f0-9]{64}$`)
 	platformPattern = regexp.MustCompile(`^[a-z0-9]+-[a-z0-9]+$`)
 )
-
-var hashes = map[string]func() hash.Hash{"sha256": sha256.New, "sha512": sha512.New}
 
 // Plugin returns the image of a plugin.
 func Plugin(name string) (Image, error) {
@@ -35,6 +30,9 @@ func Plugin(name string) (Image, error) {
 	}
 	return Image(pluginPrefix + name), nil
 }
+
+// Name returns the plugin's name, or that of the CLI's image.
+func (i Image) Name() string { return strings.TrimPrefix(string(i), pluginPrefix) }
 
 func (i Image) check() error {
 	if i == CLI {
@@ -63,24 +61,12 @@ func checkPlatform(platform string) error {
 	return nil
 }
 
-// checkDigest also refuses a well-formed digest that matchDigest could not verify.
 func checkDigest(digest string) error {
 	if !digestPattern.MatchString(digest) {
-		return fmt.Errorf("%q is not a digest: write ALGORITHM:HEX", digest)
-	}
-	if algorithm, _, _ := strings.Cut(digest, ":"); hashes[algorithm] == nil {
-		return fmt.Errorf("digest %s cannot be verified: only sha256 and sha512 can", digest)
+		return fmt.Errorf("%q is not a digest that can be verified: only sha256 with 64 lower-case hex digits is", digest)
 	}
 	return nil
 }
 
-// matchDigest takes a digest that has passed checkDigest.
-func matchDigest(content []byte, digest string) error {
-	algorithm, want, _ := strings.Cut(digest, ":")
-	sum := hashes[algorithm]()
-	sum.Write(content)
-	if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, want) {
-		return fmt.Errorf("the content has digest %s:%s, not %s", algorithm, got, digest)
-	}
-	return nil
-}
+// Digest returns the SHA-256 of content in a registry's notation.
+func Digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }

@@ -20,10 +20,9 @@ type Options struct {
 
 	// SystemRoots stands in for the machine's roots, if set.
 	SystemRoots *x509.CertPool
-	// PodPort stands in for the proxy's usual port at pod addresses, if set.
-	PodPort uint16
-	// HeaderTimeout stands in for the usual wait for a reply's headers, if set.
-	HeaderTimeout time.Duration
+
+	// Tests shorten these.
+	headerTimeout, stallTimeout time.Duration
 }
 
 // Validate returns an ErrUnsupportedConfiguration for options that no cluster could satisfy.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -71,7 +72,7 @@ func (f *finder) probe(ctx context.Context, c Candidate) Candidate {
 		})
 	}
 	if c.Outcome = Answered; c.err != nil {
-		c.Outcome, c.Reason = Failed, printable(c.err.Error())
+		c.Outcome, c.Reason = Failed, Printable(c.err.Error())
 	}
 	return c
 }
@@ -93,7 +94,9 @@ func (f *finder) knock(ctx context.Context, endpoint, bundle string) error {
 	}
 	request.Header.Set("User-Agent", userAgent())
 	reply, err := t.RoundTrip(request)
-	if err != nil {
+	if errors.Is(err, io.EOF) {
+		return errors.New("the connection was closed without an answer")
+	} else if err != nil {
 		return err
 	}
 	reply.Body.Close()

@@ -15,11 +15,12 @@ import (
 	"precast.dev/precast/internal/version"
 )
 
-// A body has no time-out: a large download over a slow link is not a fault.
+// A body may take any time while it keeps arriving: a large download over a slow link is not a fault.
 const (
 	dialTimeout      = 30 * time.Second
 	handshakeTimeout = 10 * time.Second
 	headerTimeout    = 30 * time.Second
+	stallTimeout     = 60 * time.Second
 	idleTimeout      = 90 * time.Second
 )
 
@@ -33,7 +34,7 @@ func anonymousTransport(config *rest.Config, tlsConfig *tls.Config, opts Options
 		DialContext:           config.Dial,
 		TLSClientConfig:       tlsConfig,
 		TLSHandshakeTimeout:   handshakeTimeout,
-		ResponseHeaderTimeout: cmp.Or(opts.HeaderTimeout, headerTimeout),
+		ResponseHeaderTimeout: cmp.Or(opts.headerTimeout, headerTimeout),
 		IdleConnTimeout:       idleTimeout,
 		DisableCompression:    true,
 	}

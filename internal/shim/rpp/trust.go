@@ -108,7 +108,7 @@ func (v *verifier) tlsConfig(bundle string) (*tls.Config, error) {
 func (v *verifier) withRotation(ctx context.Context, source Source, try func(bundle string) error) error {
 	used := v.bundle(source)
 	failure := try(used)
-	if _, isCertificate := errors.AsType[*tls.CertificateVerificationError](failure); !isCertificate || !v.usesPublished(source) {
+	if !isCertificateFailure(failure) || !v.usesPublished(source) {
 		return failure
 	}
 	fresh, err := v.readCA(ctx)
@@ -120,4 +120,9 @@ func (v *verifier) withRotation(ctx context.Context, source Source, try func(bun
 	}
 	v.publish(fresh)
 	return try(fresh)
+}
+
+func isCertificateFailure(err error) bool {
+	_, is := errors.AsType[*tls.CertificateVerificationError](err)
+	return is
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,14 +37,14 @@ func (c *CLI) Stored() []Version {
 	entries, _ := os.ReadDir(filepath.Join(c.store, "versions"))
 	var tags []string
 	for _, entry := range entries {
-		if _, err := os.Stat(c.binary(entry.Name())); err == nil {
+		if exists(c.binary(entry.Name())) {
 			tags = append(tags, entry.Name())
 		}
 	}
 	return newestFirst(tags)
 }
 
-// Versions returns the published and the stored versions, newest first.
+// Versions returns the published and the stored versions, newest first. With an error it still returns the stored ones.
 func (c *CLI) Versions(ctx context.Context) ([]Version, error) {
 	published, err := c.source.Versions(ctx, rpp.CLI)
 	var tags []string
@@ -86,9 +85,15 @@ func (c *CLI) Switch(ctx context.Context, choice Choice) (Change, error) {
 	change := Change{Name: d8, From: active, To: active, Path: c.entry}
 	candidates := []Version{choice.Version}
 	if !slices.ContainsFunc(c.Stored(), choice.Version.Is) {
-		if candidates, err = c.source.candidates(ctx, rpp.CLI, choice, active); err != nil || len(candidates) == 0 {
-			return change, err
+		if candidates, err = c.source.candidates(ctx, rpp.CLI, choice, active); err != nil {
+			return Change{}, err
 		}
+	}
+	if c.entry != "" && !exists(c.entry) { // It needs its link even if the store is up to date.
+		change.From, candidates = Version{}, append(candidates, active)
+	}
+	if len(candidates) == 0 {
+		return change, nil
 	}
 	if change.To, err = c.obtain(ctx, candidates[0]); err != nil {
 		return Change{}, err
@@ -138,10 +143,30 @@ func (c *CLI) activate(version Version) error {
 	if err := writeLink(staged(c.entry), c.current()); err != nil {
 		return fmt.Errorf("cannot replace %s (--d8-path can name a file in a folder of your own): %w", c.entry, err)
 	}
-	return commit(swap{path: c.current()}, swap{path: c.entry, keepOld: true})
+	old := unusedOld(c.entry)
+	if err := commit(swap{path: c.current()}, swap{path: c.entry, keepAs: old}); err != nil {
+		return err
+	}
+	if exists(old) {
+		fmt.Fprintf(c.source.Log, "the previous %s is kept as %s\n", d8, old)
+	}
+	c.warnIfPrivate()
+	return nil
+}
+
+// warnIfPrivate is for a d8 that all users share, as when the switch runs under sudo.
+func (c *CLI) warnIfPrivate() {
+	home := filepath.Dir(filepath.Dir(c.store))
+	inside, _ := filepath.Rel(home, c.entry)
+	if info, err := os.Stat(home); err == nil && info.Mode()&0o001 == 0 && !filepath.IsLocal(inside) {
+		c.source.warn("%s now leads into %s, which other users cannot enter, so they cannot run it", c.entry, home)
+	}
 }
 
 func (c *CLI) checkEntry() error {
+	if info, err := os.Stat(c.entry); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a file: --d8-path names the program itself, such as ~/.local/bin/d8", c.entry)
+	}
 	if self, err := os.Executable(); err == nil && sameFile(os.Stat, self, c.entry) {
 		return fmt.Errorf("%s is precast-shim itself: name the real d8 with --d8-path", c.entry)
 	}
@@ -152,10 +177,7 @@ func (c *CLI) checkEntry() error {
 }
 
 // hasOwnEntry reports whether the user runs a d8 that the store does not control.
-func (c *CLI) hasOwnEntry() bool {
-	_, err := os.Stat(c.entry)
-	return err == nil && !c.entryFollowsStore()
-}
+func (c *CLI) hasOwnEntry() bool { return exists(c.entry) && !c.entryFollowsStore() }
 
 func (c *CLI) entryFollowsStore() bool {
 	const longestChain = 40
@@ -174,10 +196,4 @@ func (c *CLI) entryFollowsStore() bool {
 		}
 	}
 	return false
-}
-
-func sameFile(stat func(string) (fs.FileInfo, error), a, b string) bool {
-	first, errA := stat(a)
-	second, errB := stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -73,6 +73,42 @@ func TestCLIWithoutAnEntryOnlyFillsTheStore(t *testing.T) {
 	w.must(w.switchTo(c, Choice{}))
 	w.wantRuns(c.current(), "v1.0.0")
 	w.wantLog("--d8-path")
+
+	c.entry = filepath.Join(w.home, "bin", "d8")
+	change, err := c.Switch(w.Context(), Choice{})
+	if err != nil || change.String() != "d8 v1.0.0 is installed at "+c.entry {
+		t.Fatalf("following that advice: %v, %v", change, err)
+	}
+	w.wantRuns(c.entry, "v1.0.0")
+}
+
+func TestCLIOverwritesNoEarlierBackup(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(writeFile(c.entry+".old", strings.NewReader("#!/bin/sh\necho earlier\n"), 0o755))
+	w.must(writeFile(c.entry, strings.NewReader("#!/bin/sh\necho v0.1.0\n"), 0o755))
+	w.must(w.switchTo(c, Choice{}))
+	w.wantRuns(c.entry+".old", "earlier")
+	w.wantRuns(c.entry+".old.2", "v0.1.0")
+	w.wantLog("kept as " + c.entry + ".old.2")
+}
+
+func TestCLIWarnsOfASharedEntryInAPrivateHome(t *testing.T) {
+	for _, c := range []struct {
+		mode          os.FileMode
+		shared, warns bool
+	}{{0o700, true, true}, {0o755, true, false}, {0o700, false, false}} {
+		w := newWorld(t)
+		d8 := w.d8()
+		w.must(os.Chmod(w.home, c.mode))
+		if c.shared {
+			d8.entry = filepath.Join(t.TempDir(), "d8")
+		}
+		w.must(w.switchTo(d8, Choice{}))
+		if strings.Contains(w.log.String(), "other users cannot") != c.warns {
+			t.Errorf("%+v: %s", c, &w.log)
+		}
+	}
 }
 
 func TestCLIRefusesWhatIsNotAnEntry(t *testing.T) {
@@ -82,8 +118,12 @@ func TestCLIRefusesWhatIsNotAnEntry(t *testing.T) {
 	self, err := os.Executable()
 	w.must(err)
 	w.must(writeLink(c.entry, self))
+	folder := filepath.Dir(c.entry)
+	w.must(writeLink(folder+"-link", folder))
 	before := w.disk()
-	for entry, want := range map[string]string{c.entry: "precast-shim itself", c.binary("v1.0.0"): "a stored version", filepath.Dir(c.entry): "is a folder"} {
+	for entry, want := range map[string]string{
+		c.entry: "precast-shim itself", c.binary("v1.0.0"): "a stored version", folder: "is not a file", folder + "-link": "is not a file",
+	} {
 		c.entry = entry
 		w.wantError(w.switchTo(c, exact("v1.0.0")), want)
 		w.wantDisk(before)

@@ -6,8 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
-	"unicode"
 
 	"sigs.k8s.io/yaml"
 
@@ -42,6 +42,8 @@ type needs struct {
 	Mandatory   []requirement `json:"mandatory"`
 	Conditional []requirement `json:"conditional"`
 }
+
+func (n needs) all() []requirement { return slices.Concat(n.Mandatory, n.Conditional) }
 
 type requirement struct {
 	Name       string `json:"name"`
@@ -117,9 +119,4 @@ func (s *Source) contract(ctx context.Context, name string, r release) (Contract
 	}
 	contract.Name, contract.Version = cmp.Or(contract.Name, name), cmp.Or(contract.Version, r.Tag)
 	return contract, nil
-}
-
-// printable keeps a publisher's text on one line, and from steering the terminal.
-func printable(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }

@@ -84,3 +84,25 @@ func TestDefaultRoot(t *testing.T) {
 	}
 	w.wantDisk(before)
 }
+
+func TestReadOnlySystemRootServesOnlyWhatItHolds(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root can write anywhere")
+	}
+	w := newWorld(t)
+	system, home := w.Root, Root(filepath.Join(w.home, ".deckhouse-cli"))
+	w.have("tool", "v1.0.0", "")
+	w.must(os.Chmod(string(system), 0o555))
+	t.Cleanup(func() { w.must(os.Chmod(string(system), 0o755)) })
+	wantRoot := func(installed bool, want Root) {
+		t.Helper()
+		if root, err := DefaultRoot(string(system), installed); err != nil || root != want {
+			t.Errorf("got %s, %v; want %s", root, err, want)
+		}
+	}
+	wantRoot(true, system)
+	wantRoot(false, home)
+	w.Root = home
+	w.have("tool", "v1.0.0", "")
+	wantRoot(true, home)
+}

@@ -11,6 +11,8 @@ import (
 	"os"
 	"path"
 	"runtime"
+
+	"precast.dev/precast/internal/shim/rpp"
 )
 
 // caps bound what an archive may unpack to.
@@ -46,16 +48,24 @@ func (s *Source) download(ctx context.Context, r release, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	pulled, err := client.Pull(ctx, r.image, r.Tag, platform)
+	build, err := s.build(ctx, r)
 	if err != nil {
+		return err
+	} else if len(build.Layers) == 0 {
+		return fmt.Errorf("manifest %s has no layers", build.digest)
+	}
+	pulled, err := client.Pull(ctx, r.image, r.Tag, platform)
+	if errors.Is(err, rpp.ErrNotFound) {
+		return fmt.Errorf("%w: the manifest is there, so the proxy may be too old to have this route", err)
+	} else if err != nil {
 		return err
 	}
 	defer pulled.Body.Close()
-	layer, err := s.layer(ctx, r, pulled.ManifestDigest)
-	if err != nil {
-		return err
+	if served := pulled.ManifestDigest; served != "" && served != build.digest {
+		return fmt.Errorf("the proxy sent manifest %s, which is not the %s build of %s: if the tag has just moved, try again", served, platform, r.Tag)
 	}
-	meter := s.startProgress(path.Base(string(r.image))+" "+r.Tag, layer.Size)
+	layer := build.Layers[len(build.Layers)-1]
+	meter := s.startProgress(r.image.Name()+" "+r.Tag, layer.Size)
 	defer meter.finish()
 	return copyVerified(io.MultiWriter(to, meter), pulled.Body, layer, sizeCaps)
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -55,10 +56,18 @@ func removeIfEmpty(dir string) {
 	}
 }
 
-// swap puts a path's staged content in its place. What was there is kept as PATH.old if keepOld is set.
-type swap struct {
-	path    string
-	keepOld bool
+// swap puts a path's staged content in its place. What was there is kept as keepAs, if that is set.
+type swap struct{ path, keepAs string }
+
+// unusedOld returns PATH.old, or a numbered name where an earlier file has that one.
+func unusedOld(path string) string {
+	name := path + ".old"
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s.old.%d", path, n)
+	}
 }
 
 // commit makes every swap, in order, or none.
@@ -66,7 +75,7 @@ func commit(swaps ...swap) error {
 	if len(swaps) == 0 {
 		return nil
 	}
-	path, old := swaps[0].path, swaps[0].path+".old"
+	path, old := swaps[0].path, cmp.Or(swaps[0].keepAs, swaps[0].path+".old")
 	existed, err := preserve(path, old)
 	if err != nil {
 		return err
@@ -75,7 +84,7 @@ func commit(swaps ...swap) error {
 		err = commit(swaps[1:]...)
 	}
 	switch {
-	case err == nil && swaps[0].keepOld:
+	case err == nil && swaps[0].keepAs != "":
 		return nil
 	case err != nil && !existed:
 		_ = os.Remove(path)
@@ -108,4 +117,16 @@ func preserve(path, old string) (existed bool, err error) {
 		return true, nil
 	}
 	return true, os.Rename(path, old)
+}
+
+// exists follows links.
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func sameFile(stat func(string) (fs.FileInfo, error), a, b string) bool {
+	first, errA := stat(a)
+	second, errB := stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }

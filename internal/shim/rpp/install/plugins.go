@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,16 +50,16 @@ func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Chan
 	if err != nil || len(candidates) == 0 || candidates[0].Is(installed) {
 		return change, err
 	}
-	best, refusals, err := p.firstThatFits(ctx, name, image, candidates)
+	best, refused, err := p.firstThatFits(ctx, name, image, candidates)
 	if err != nil {
 		return Change{}, err
 	}
 	mayStay := installed.Known() && !choice.Version.Known() && candidates[0].number.Major() == installed.number.Major()
 	if best == nil && !mayStay {
-		return Change{}, fmt.Errorf("requirements are not met:\n  %s", strings.Join(refusals, "\n  "))
+		return Change{}, fmt.Errorf("requirements are not met:\n  %s", strings.Join(refused.lines(), "\n  "))
 	}
-	for _, refusal := range refusals {
-		p.Source.warn("%s: passed over %s", name, refusal)
+	for _, line := range refused.lines() {
+		p.Source.warn("%s: passed over %s", name, line)
 	}
 	if best == nil {
 		return change, nil
@@ -90,13 +88,13 @@ type fit struct {
 }
 
 // firstThatFits also says why each better candidate does not.
-func (p *Plugins) firstThatFits(ctx context.Context, name string, image rpp.Image, candidates []Version) (*fit, []string, error) {
+func (p *Plugins) firstThatFits(ctx context.Context, name string, image rpp.Image, candidates []Version) (*fit, refusals, error) {
 	others, err := p.Root.List()
 	if err != nil {
 		return nil, nil, err
 	}
 	others = slices.DeleteFunc(others, func(other Installed) bool { return other.Name == name })
-	var refusals []string
+	var refused refusals
 	for _, version := range candidates {
 		r, err := p.Source.release(ctx, image, version)
 		if err != nil {
@@ -111,19 +109,41 @@ func (p *Plugins) firstThatFits(ctx context.Context, name string, image rpp.Imag
 			return nil, nil, err
 		}
 		if len(verdict.unmet) == 0 {
-			return &fit{r, contract, verdict.warnings}, refusals, nil
+			return &fit{r, contract, verdict.warnings}, refused, nil
 		}
-		refusals = append(refusals, printable(version.Tag+": "+strings.Join(verdict.unmet, "; ")))
+		refused = append(refused, refusal{version, rpp.Printable(strings.Join(verdict.unmet, "; "))})
 	}
-	return nil, refusals, nil
+	return nil, refused, nil
+}
+
+type refusal struct {
+	version Version
+	why     string
+}
+
+// refusals is in the order tried, newest first.
+type refusals []refusal
+
+// lines gives neighbours with the same reason one line, since a plugin may have hundreds of versions.
+func (r refusals) lines() (lines []string) {
+	for len(r) > 0 {
+		versions, last := r[0].version.Tag, 0
+		for last+1 < len(r) && r[last+1].why == r[0].why {
+			last++
+		}
+		if last > 0 {
+			versions += " down to " + r[last].version.Tag
+		}
+		lines, r = append(lines, versions+": "+r[0].why), r[last+1:]
+	}
+	return lines
 }
 
 func (p *Plugins) put(ctx context.Context, name string, f *fit) error {
 	for _, warning := range f.warnings {
 		p.Source.warn("%s %s: %s", name, f.Tag, warning)
 	}
-	binary := filepath.Join(p.Root.folder(name), fmt.Sprintf("v%d", f.number.Major()), name)
-	contract, current := p.Root.contract(name), p.Root.current(name)
+	binary, contract, current := p.Root.binary(name, f.Version), p.Root.contract(name), p.Root.current(name)
 	defer removeIfEmpty(filepath.Dir(binary))
 	defer discard(binary, contract, current)
 
@@ -142,60 +162,6 @@ func (p *Plugins) put(ctx context.Context, name string, f *fit) error {
 		return err
 	}
 	return commit(swap{path: binary}, swap{path: contract}, swap{path: current})
-}
-
-// Remove deletes every major version of a plugin and its contract, also after an install that was killed.
-func (p *Plugins) Remove(name string) error {
-	if _, err := rpp.Plugin(name); err != nil {
-		return err
-	}
-	folder := p.Root.folder(name)
-	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
-		return p.notInstalled(name)
-	}
-	unlock, err := lock(folder)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
-	paths := []string{p.Root.current(name), p.Root.contract(name)}
-	for _, entry := range entries {
-		if entry.Name() != lockName {
-			paths = append(paths, filepath.Join(folder, entry.Name()))
-		}
-	}
-	for _, path := range paths {
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// WarnOfDependents names the installed plugins that need one of those just removed.
-func (p *Plugins) WarnOfDependents(removed []string) {
-	remaining, _ := p.Root.List()
-	for _, plugin := range remaining {
-		for _, want := range plugin.needs.Mandatory {
-			if slices.Contains(removed, want.Name) {
-				p.Source.warn("the installed plugin %s needs %s", plugin.Name, want)
-			}
-		}
-	}
-}
-
-// Names returns the names of the installed plugins.
-func (r Root) Names() ([]string, error) {
-	installed, err := r.List()
-	names := make([]string, len(installed))
-	for i, plugin := range installed {
-		names[i] = plugin.Name
-	}
-	return names, err
 }
 
 func (p *Plugins) notInstalled(name string) error {

@@ -3,7 +3,6 @@
 package install
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,7 +34,7 @@ func TestVersionChoice(t *testing.T) {
 		want, log, fail string
 	}{
 		"newest stable":               {want: "v2.0.0"},
-		"update stays in its major":   {installed: "v1.2.0", want: "v1.10.0", log: "--use-major 2"},
+		"update stays in its major":   {installed: "v1.2.0", want: "v1.10.0", log: "tool v2.0.0 is a new major version: --use-major 2"},
 		"another major":               {installed: "v1.2.0", choice: major(2), want: "v2.0.0"},
 		"an older major on request":   {installed: "v2.0.0", choice: major(1), want: "v1.10.0"},
 		"no implicit downgrade":       {installed: "v2.1.0-rc.1", want: "v2.1.0-rc.1"},
@@ -73,6 +72,27 @@ func TestLostContractCausesNoDowngrade(t *testing.T) {
 	w.wantRuns(w.Root.current("tool"), "v1.1.0-rc.1")
 }
 
+func TestInstallKilledBeforeItsLinkIsFinishedByTheNext(t *testing.T) {
+	w := newWorld(t)
+	w.have("tool", "v1.0.0", "")
+	w.have("tool", "v2.0.0", "")
+	w.must(writeLink(w.Root.current("tool"), w.Root.binary("tool", exact("v1.0.0").Version)))
+	w.must(w.install("tool", major(2)))
+	w.wantRuns(w.Root.current("tool"), "v2.0.0")
+}
+
+func TestUnknownPlugin(t *testing.T) {
+	w := newWorld(t)
+	w.wantError(w.install("tool", Choice{}), "the proxy has no tool: check the name")
+}
+
+func TestDownloadNeedsNoDigestHeader(t *testing.T) {
+	w := newWorld(t)
+	w.proxy.SetFaults(rpptest.Faults{NoContentDigest: true})
+	w.have("tool", "v1.0.0", "")
+	w.wantRuns(w.Root.current("tool"), "v1.0.0")
+}
+
 func TestFailureLeavesTheOldVersion(t *testing.T) {
 	fault := func(faults rpptest.Faults) func(*world, string) {
 		return func(w *world, _ string) { w.proxy.SetFaults(faults) }
@@ -95,8 +115,9 @@ func TestFailureLeavesTheOldVersion(t *testing.T) {
 		}, "which is not the " + platform + " build"},
 		"no build for this platform": {func(w *world, tag string) {
 			w.proxy.PushIndex(toolImage, tag, rpptest.Index{Platforms: map[string]rpptest.Image{"aix-ppc64": {}}})
-		}, "not found"},
-		"program fails": {script("plugin", "echo broken; exit 3"), "exit status 3: broken"},
+		}, "no build for " + platform + ", only for aix-ppc64"},
+		"wrong digest, and no header": {fault(rpptest.Faults{WrongDigest: true, NoContentDigest: true}), "but the manifest says"},
+		"program fails":               {script("plugin", "echo broken; exit 3"), "exit status 3: broken"},
 		"program hangs": {func(w *world, tag string) {
 			usual := runTimeout
 			runTimeout = 50 * time.Millisecond
@@ -162,77 +183,6 @@ func TestContractOfAnIndexFallsBackToItsFirstChild(t *testing.T) {
 	if err != nil || contract.Description != "first" || contract.Name != "tool" || contract.Version != "v1.0.0" {
 		t.Errorf("got %+v, %v", contract, err)
 	}
-}
-
-func TestRequirements(t *testing.T) {
-	kubernetes := func(constraint string) string { return "kubernetes: {constraint: '" + constraint + "'}" }
-	plugin := func(kind, name, constraint string) string {
-		return fmt.Sprintf("plugins: {%s: [{name: %s, constraint: '%s'}]}", kind, name, constraint)
-	}
-	for name, c := range map[string]struct {
-		requirements, cluster string
-		skip                  bool
-		log, fail             string
-	}{
-		"EKS":                    {requirements: kubernetes(">= 1.30.2"), cluster: "v1.30.2-eks-1"},
-		"GKE":                    {requirements: kubernetes("~1.30"), cluster: "v1.30.0-gke.0100"},
-		"k3s":                    {requirements: kubernetes("1.30.2"), cluster: "v1.30.2+k3s1"},
-		"cluster too old":        {requirements: kubernetes(">= 1.31"), cluster: "v1.30.2-eks-1", fail: "Kubernetes >= 1.31, not v1.30.2-eks-1"},
-		"cluster too new":        {requirements: kubernetes("< 1.30.2"), cluster: "v1.30.2-eks-1", fail: "Kubernetes < 1.30.2"},
-		"mismatch only warns":    {requirements: kubernetes(">= 1.31"), cluster: "v1.30.2", skip: true, log: "warning: tool v1.0.0: it needs Kubernetes"},
-		"cluster unreachable":    {requirements: kubernetes(">= 1.20"), fail: "version is unknown: refused"},
-		"unreachable only warns": {requirements: kubernetes(">= 1.20"), skip: true, log: "was not checked: refused"},
-		"bad constraint":         {requirements: kubernetes("newish"), cluster: "v1.30.2", fail: "not a version constraint"},
-		"mandatory present":      {requirements: plugin("mandatory", "base", "^1.2")},
-		"mandatory absent":       {requirements: plugin("mandatory", "gone", ""), skip: true, fail: "needs plugin gone: install that first"},
-		"mandatory too old":      {requirements: plugin("mandatory", "base", ">=2"), fail: "base >=2, not v1.5.0-rc.1"},
-		"conditional absent":     {requirements: plugin("conditional", "gone", ">=2")},
-		"conditional too old":    {requirements: plugin("conditional", "base", ">=2"), fail: "base >=2, not v1.5.0-rc.1"},
-		"unchecked ones are named": {
-			requirements: "deckhouse: {constraint: '>=1.70'}, modules: {mandatory: [{name: a, constraint: '>=1'}], conditional: [{name: b}]," +
-				" anyOf: [{modules: [{name: c}, {name: d}]}], noneOf: [{modules: [{name: e}]}]}",
-			log: "not checked: Deckhouse >=1.70; module a >=1; module b, if enabled; one of the modules c, d; none of the modules e",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			w.SkipClusterChecks = c.skip
-			w.Kubernetes = func() (string, error) {
-				if c.cluster == "" {
-					return "", errors.New("refused")
-				}
-				return c.cluster, nil
-			}
-			w.have("base", "v1.5.0-rc.1", "")
-			w.publish("tool", "v1.0.0", "requirements: {"+c.requirements+"}")
-			before := w.disk()
-			err := w.install("tool", Choice{})
-			if c.fail != "" {
-				w.wantError(err, c.fail)
-				w.wantDisk(before)
-				return
-			}
-			w.must(err)
-			w.wantLog(c.log)
-		})
-	}
-}
-
-func TestVersionsThatDoNotFitArePassedOver(t *testing.T) {
-	w := newWorld(t)
-	w.have("tool", "v1.0.0", "")
-	w.have("user", "v1.0.0", "requirements: {plugins: {mandatory: [{name: tool, constraint: <1.3}]}}")
-	w.publish("tool", "v1.1.0", "")
-	w.publish("tool", "v1.2.0", "requirements: {kubernetes: {constraint: '>=1.99'}}")
-	w.publish("tool", "v1.3.0", "")
-	for _, want := range []string{"tool v1.1.0 replaces v1.0.0", "tool stays at v1.1.0"} {
-		if change, err := w.Update(t.Context(), "tool", Choice{}); err != nil || !strings.HasPrefix(change.String(), want) {
-			t.Fatalf("got %v, %v; want %s", change, err, want)
-		}
-	}
-	w.wantLog("passed over v1.3.0: the installed plugin user needs tool <1.3")
-	w.wantLog("passed over v1.2.0: it needs Kubernetes")
-	w.wantError(w.install("tool", exact("v1.3.0")), "requirements are not met")
 }
 
 func TestProgressIsRedrawnOnlyOnATerminal(t *testing.T) {

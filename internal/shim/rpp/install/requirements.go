@@ -4,27 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/Masterminds/semver/v3"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
 )
-
-// KubernetesVersion asks the API server for its version.
-func KubernetesVersion(config *rest.Config) (string, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = 10 * time.Second
-	client, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return "", err
-	}
-	info, err := client.ServerVersion()
-	if err != nil {
-		return "", err
-	}
-	return info.GitVersion, nil
-}
 
 // verdict is how one version's requirements stand.
 type verdict struct{ unmet, warnings []string }
@@ -90,9 +72,8 @@ func misfit(constraint string, version Version) string {
 }
 
 func missingPlugins(name string, wants needs, others []Installed) (unmet []string) {
-	for n, want := range slices.Concat(wants.Mandatory, wants.Conditional) {
-		i := slices.IndexFunc(others, func(other Installed) bool { return other.Name == want.Name })
-		if i >= 0 {
+	for n, want := range wants.all() {
+		if i := indexOf(others, want.Name); i >= 0 {
 			if why := misfit(want.Constraint, others[i].Version); why != "" {
 				unmet = append(unmet, fmt.Sprintf("it needs plugin %s, %s", want, why))
 			}
@@ -105,7 +86,7 @@ func missingPlugins(name string, wants needs, others []Installed) (unmet []strin
 
 func brokenDependents(name string, version Version, others []Installed) (unmet []string) {
 	for _, other := range others {
-		for _, want := range slices.Concat(other.needs.Mandatory, other.needs.Conditional) {
+		for _, want := range other.needs.all() {
 			if why := misfit(want.Constraint, version); want.Name == name && why != "" {
 				unmet = append(unmet, fmt.Sprintf("the installed plugin %s needs %s, %s", other.Name, want, why))
 			}

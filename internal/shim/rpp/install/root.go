@@ -2,9 +2,11 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"precast.dev/precast/internal/shim/rpp"
 )
@@ -16,15 +18,15 @@ const SystemRoot = "/opt/deckhouse/lib/deckhouse-cli"
 type Root string
 
 // DefaultRoot returns system if it can be written, and else the folder in the user's home.
-// For reading, a system folder with plugins also wins over a home with none.
-func DefaultRoot(system string, reading bool) (Root, error) {
+// For work on installed plugins, a system folder with plugins also wins over a home with none.
+func DefaultRoot(system string, installed bool) (Root, error) {
 	system, err := filepath.Abs(system)
 	if err != nil || isWritable(system) {
 		return Root(system), err
 	}
 	home, err := homeFolder()
 	homeHasPlugins := home != "" && Root(home).hasPlugins()
-	if reading && !homeHasPlugins && Root(system).hasPlugins() {
+	if installed && !homeHasPlugins && Root(system).hasPlugins() {
 		return Root(system), nil
 	}
 	return Root(home), err
@@ -55,11 +57,15 @@ func (r Root) hasPlugins() bool {
 func (r Root) folder(name string) string  { return filepath.Join(string(r), "plugins", name) }
 func (r Root) current(name string) string { return filepath.Join(r.folder(name), "current") }
 
+func (r Root) binary(name string, version Version) string {
+	return filepath.Join(r.folder(name), fmt.Sprintf("v%d", version.number.Major()), name)
+}
+
 func (r Root) contract(name string) string {
 	return filepath.Join(string(r), "cache", "contracts", name+".json")
 }
 
-// Installed is a plugin on disk. Without a readable contract its version is unknown.
+// Installed is a plugin on disk. Without a contract that fits its link, its version is unknown.
 type Installed struct {
 	Name        string
 	Version     Version
@@ -70,13 +76,16 @@ type Installed struct {
 
 // Find returns a plugin whose current link leads to a file.
 func (r Root) Find(name string) (Installed, bool) {
-	if _, err := os.Stat(r.current(name)); err != nil {
+	if !exists(r.current(name)) {
 		return Installed{}, false
 	}
 	document, _ := os.ReadFile(r.contract(name))
 	contract, _ := parseContract(document)
 	version, _ := ParseVersion(contract.Version)
-	return Installed{name, version, printable(contract.Description), contract.Requirements.Plugins}, true
+	if version.Known() && !sameFile(os.Stat, r.current(name), r.binary(name, version)) {
+		version = Version{} // An install was killed between writing the contract and switching the link.
+	}
+	return Installed{name, version, rpp.Printable(contract.Description), contract.Requirements.Plugins}, true
 }
 
 // List returns the installed plugins, by name.
@@ -95,4 +104,29 @@ func (r Root) List() ([]Installed, error) {
 		}
 	}
 	return installed, nil
+}
+
+// Names returns the installed plugins, each after those it needs, so that an update sees their new versions.
+func (r Root) Names() ([]string, error) {
+	installed, err := r.List()
+	var names []string
+	seen := map[string]bool{}
+	var visit func(name string)
+	visit = func(name string) {
+		if i := indexOf(installed, name); i >= 0 && !seen[name] {
+			seen[name] = true
+			for _, want := range installed[i].needs.all() {
+				visit(want.Name)
+			}
+			names = append(names, name)
+		}
+	}
+	for _, plugin := range installed {
+		visit(plugin.Name)
+	}
+	return names, err
+}
+
+func indexOf(plugins []Installed, name string) int {
+	return slices.IndexFunc(plugins, func(plugin Installed) bool { return plugin.Name == name })
 }

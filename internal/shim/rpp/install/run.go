@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"regexp"
 	"time"
+
+	"precast.dev/precast/internal/shim/rpp"
 )
 
 var (
@@ -40,7 +42,7 @@ func run(ctx context.Context, program, argument string) (string, error) {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case len(output) > 0:
-		return "", fmt.Errorf("%w: %s", err, printable(string(output)))
+		return "", fmt.Errorf("%w: %s", err, rpp.Printable(string(output)))
 	}
 	return "", err
 }

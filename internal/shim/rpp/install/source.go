@@ -3,12 +3,13 @@ package install
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"runtime"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/shim/rpp"
 )
@@ -34,11 +35,13 @@ func (s *Source) client() (*rpp.Client, error) {
 	return s.connected, s.connectErr
 }
 
-// Unreachable reports whether connecting was tried and failed.
-func (s *Source) Unreachable() bool { return s.connectErr != nil }
+// FailsForAll reports whether any other download would meet the same failure.
+func (s *Source) FailsForAll(err error) bool {
+	return s.connectErr != nil || errors.Is(err, rpp.ErrUnauthorized) || errors.Is(err, rpp.ErrForbidden)
+}
 
 func (s *Source) warn(format string, args ...any) {
-	fmt.Fprintln(s.Log, "warning:", printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.Log, "warning:", rpp.Printable(fmt.Sprintf(format, args...)))
 }
 
 // manifest is an image manifest, or an index of them.
@@ -82,36 +85,25 @@ func (s *Source) manifest(ctx context.Context, image rpp.Image, reference string
 	if err != nil {
 		return manifest{}, err
 	}
-	parsed := manifest{digest: fmt.Sprintf("sha256:%x", sha256.Sum256(body))}
+	parsed := manifest{digest: rpp.Digest(body)}
 	if err := json.Unmarshal(body, &parsed); err != nil {
 		return manifest{}, fmt.Errorf("manifest %s of %s: %w", reference, image, err)
 	}
 	return parsed, nil
 }
 
-// layer returns what a download must match, once the manifest that the proxy names for it proves to belong to the release.
-func (s *Source) layer(ctx context.Context, r release, served string) (descriptor, error) {
-	if !r.lists(served) {
-		return descriptor{}, fmt.Errorf("the proxy sent manifest %q, which is not the %s build of %s: if the tag has just moved, try again",
-			served, platform, r.Tag)
+// build returns the release's manifest for this machine. Like the proxy, it takes an index's first that fits.
+func (s *Source) build(ctx context.Context, r release) (manifest, error) {
+	if len(r.Children) == 0 {
+		return r.manifest, nil
 	}
-	build, err := s.manifest(ctx, r.image, served)
-	switch {
-	case err != nil:
-		return descriptor{}, err
-	case build.digest != served:
-		return descriptor{}, fmt.Errorf("manifest %q has the digest %s", served, build.digest)
-	case len(build.Layers) == 0:
-		return descriptor{}, fmt.Errorf("manifest %s has no layers", served)
+	var others []string
+	for _, child := range r.Children {
+		builtFor := child.Platform.OS + "-" + child.Platform.Architecture
+		if builtFor == platform {
+			return s.manifest(ctx, r.image, child.Digest)
+		}
+		others = append(others, builtFor)
 	}
-	return build.Layers[len(build.Layers)-1], nil
-}
-
-func (m manifest) lists(digest string) bool {
-	if len(m.Children) == 0 {
-		return digest == m.digest
-	}
-	return slices.ContainsFunc(m.Children, func(child descriptor) bool {
-		return child.Digest == digest && child.Platform.OS+"-"+child.Platform.Architecture == platform
-	})
+	return manifest{}, fmt.Errorf("there is no build for %s, only for %s", platform, rpp.Printable(strings.Join(slices.Compact(others), ", ")))
 }

@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,9 @@ import (
 
 	"precast.dev/precast/internal/shim/rpp"
 )
+
+// ErrNoVersion is an image whose tags are all of another form.
+var ErrNoVersion = errors.New("no tag is a version such as v1.2.3")
 
 // Version is a tag that is a semantic version. The zero value is an unknown version.
 type Version struct {
@@ -58,6 +62,9 @@ func (s *Source) Versions(ctx context.Context, image rpp.Image) ([]Version, erro
 		return nil, err
 	}
 	tags, err := client.Tags(ctx, image)
+	if errors.Is(err, rpp.ErrNotFound) {
+		return nil, fmt.Errorf("the proxy has no %s: check the name, and that the cluster's registry holds it: %w", image.Name(), err)
+	}
 	return newestFirst(tags), err
 }
 
@@ -79,7 +86,7 @@ func (s *Source) candidates(ctx context.Context, image rpp.Image, choice Choice,
 	upgrade := installed.Known() && (choice.Major == nil || *choice.Major == installed.number.Major())
 	if upgrade && choice.Major == nil {
 		choice.Major = new(installed.number.Major())
-		s.mentionNewerMajor(published, *choice.Major)
+		s.mentionNewerMajor(image, published, *choice.Major)
 	}
 	matching := slices.DeleteFunc(slices.Clone(published), func(v Version) bool {
 		return !v.Stable() || choice.Major != nil && v.number.Major() != *choice.Major ||
@@ -94,9 +101,9 @@ func (s *Source) candidates(ctx context.Context, image rpp.Image, choice Choice,
 	return nil, fmt.Errorf("there is no stable version, and a pre-release needs --version; %s", offer(published))
 }
 
-func (s *Source) mentionNewerMajor(published []Version, major uint64) {
+func (s *Source) mentionNewerMajor(image rpp.Image, published []Version, major uint64) {
 	if i := slices.IndexFunc(published, Version.Stable); i >= 0 && published[i].number.Major() > major {
-		fmt.Fprintf(s.Log, "%s is a new major version: --use-major %d moves to it\n", published[i], published[i].number.Major())
+		fmt.Fprintf(s.Log, "%s %s is a new major version: --use-major %d moves to it\n", image.Name(), published[i], published[i].number.Major())
 	}
 }
 
@@ -113,7 +120,7 @@ func exactly(wanted Version, published []Version) ([]Version, error) {
 
 func offer(published []Version) string {
 	if len(published) == 0 {
-		return "no tag is a version such as v1.2.3"
+		return ErrNoVersion.Error()
 	}
 	var tags []string
 	for _, version := range published[:min(len(published), 5)] {

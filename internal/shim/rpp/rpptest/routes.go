@@ -95,7 +95,9 @@ func pull(w http.ResponseWriter, found *stored, platform string, faults Faults) 
 	}
 	w.Header().Set("Content-Type", "application/x-gzip")
 	w.Header().Set("Content-Length", strconv.Itoa(len(layer)))
-	w.Header().Set("Docker-Content-Digest", digest)
+	if !faults.NoContentDigest {
+		w.Header().Set("Docker-Content-Digest", digest)
+	}
 	w.Header().Set("ETag", strconv.Quote(digest))
 	if faults.CutDownload {
 		_, _ = w.Write(layer[:len(layer)/2])

@@ -32,15 +32,17 @@ type Faults struct {
 	WrongManifest bool
 	// ContentDigest replaces the Docker-Content-Digest of a pull.
 	ContentDigest string
+	// NoContentDigest leaves that header out.
+	NoContentDigest bool
 	// Redirect answers every request, probes included, with a 307 to this URL plus the path.
 	Redirect string
 }
 
 // Request is what a server saw of one request.
 type Request struct {
-	Method, Path, Query string
-	Header              http.Header
-	ClientCertificates  []*x509.Certificate
+	Path               string
+	Header             http.Header
+	ClientCertificates []*x509.Certificate
 }
 
 // Server is one proxy. Its methods may be called while it serves.
@@ -133,9 +135,6 @@ func (s *Server) Requests() []Request {
 func (s *Server) record(r *http.Request) Faults {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.requests = append(s.requests, Request{
-		Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery,
-		Header: r.Header.Clone(), ClientCertificates: r.TLS.PeerCertificates,
-	})
+	s.requests = append(s.requests, Request{Path: r.URL.Path, Header: r.Header.Clone(), ClientCertificates: r.TLS.PeerCertificates})
 	return s.faults
 }
