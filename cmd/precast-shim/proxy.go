@@ -1,15 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -78,8 +76,6 @@ func (f *proxyFlags) addTo(cmd *cobra.Command) {
 func (f *proxyFlags) complete(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
 	switch {
-	case f.Recheck <= 0:
-		return cli.Usagef("--recheck must be above 0")
 	case given("namespace"):
 		return cli.Usagef("--namespace has no effect here: pass --namespaces")
 	case !f.sidecar && (given("sidecar-private-dir") || given("sidecar-shared-dir") || given("sidecar-projected-dir")):
@@ -91,23 +87,8 @@ func (f *proxyFlags) complete(cmd *cobra.Command) error {
 	case f.sidecar:
 		f.endpoints.CertFile, f.endpoints.KeyFile = f.dirs.KeyPairFile(), f.dirs.KeyPairFile()
 	}
-	if err := f.endpoints.Validate(); err != nil {
+	if err := cmp.Or(f.endpoints.Validate(), f.Validate()); err != nil {
 		return cli.Usagef("%w", err)
-	}
-	return f.checkNamespaces()
-}
-
-func (f *proxyFlags) checkNamespaces() error {
-	if (len(f.Namespaces) == 0) == (strings.TrimSpace(f.NamespaceSelector) == "") {
-		return cli.Usagef("pass either --namespaces or --namespace-selector")
-	}
-	for _, name := range f.Namespaces {
-		if len(validation.IsDNS1123Label(name)) > 0 {
-			return cli.Usagef("--namespaces: %q is not a namespace's name: use up to 63 lower-case letters, digits and inner hyphens", name)
-		}
-	}
-	if _, err := labels.Parse(f.NamespaceSelector); err != nil {
-		return cli.Usagef("--namespace-selector: %w", err)
 	}
 	return nil
 }

@@ -2,16 +2,13 @@ package proxy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
@@ -19,26 +16,13 @@ import (
 
 // candidates are the namespaces in which a caller's access is reviewed.
 type candidates struct {
-	fixed    []string
-	selected cache.Store // nil without a selector
+	unsorted func() []string
 	known    func() bool
 }
 
 func newCandidates(ctx context.Context, opts Options) (*candidates, error) {
-	if len(opts.Namespaces) == 0 && opts.NamespaceSelector == "" {
-		return nil, errors.New("no namespaces to merge: name some, or give a namespace selector")
-	}
-	for _, name := range opts.Namespaces {
-		if len(validation.IsDNS1123Label(name)) > 0 {
-			return nil, fmt.Errorf("%q is not a namespace name: use at most 63 lower-case letters, digits and inner hyphens", name)
-		}
-	}
-	c := &candidates{fixed: slices.Clone(opts.Namespaces), known: func() bool { return true }}
-	if opts.NamespaceSelector == "" {
-		return c, nil
-	}
-	if _, err := labels.Parse(opts.NamespaceSelector); err != nil {
-		return nil, fmt.Errorf("namespace selector %q: %w", opts.NamespaceSelector, err)
+	if len(opts.Namespaces) > 0 {
+		return &candidates{func() []string { return slices.Clone(opts.Namespaces) }, func() bool { return true }}, nil
 	}
 	client, err := metadata.NewForConfig(opts.Upstream)
 	if err != nil {
@@ -50,8 +34,7 @@ func newCandidates(ctx context.Context, opts Options) (*candidates, error) {
 		Handler:       cache.ResourceEventHandlerFuncs{},
 	})
 	go informer.RunWithContext(ctx)
-	c.selected, c.known = store, informer.HasSynced
-	return c, nil
+	return &candidates{store.ListKeys, informer.HasSynced}, nil
 }
 
 func selectNamespaces(client metadata.Interface, selector string) *cache.ListWatch {
@@ -71,10 +54,7 @@ func selectNamespaces(client metadata.Interface, selector string) *cache.ListWat
 // names is in the server's order, which is that of the keys NAMESPACE/NAME:
 // "o-b" comes before "o".
 func (c *candidates) names() []string {
-	names := slices.Clone(c.fixed)
-	if c.selected != nil {
-		names = append(names, c.selected.ListKeys()...)
-	}
+	names := c.unsorted()
 	slices.SortFunc(names, func(a, b string) int { return strings.Compare(a+"/", b+"/") })
 	return slices.Compact(names)
 }

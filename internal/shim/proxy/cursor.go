@@ -80,6 +80,7 @@ type position struct {
 	Version uint64 `json:"version"`            // of the snapshot; 0 until one is taken
 	Index   int    `json:"index"`              // of the namespace in the set
 	Token   string `json:"continue,omitempty"` // that namespace's own
+	Limit   int64  `json:"limit,omitempty"`    // on a page's items, once one has not fitted in memory
 }
 
 func (p position) encode(s set) string {

@@ -59,22 +59,20 @@ func (w *eventWriter) table(kind watch.EventType, metadata, rows []byte) {
 }
 
 // added sends each item of a list as an ADDED event.
-func (w *eventWriter) added(p part) error {
-	if isTable(p.TypeMeta) {
-		w.columns = p.columns
-		return p.eachItem(func(row []byte) {
-			version := string(field(row, "object", "metadata", "resourceVersion"))
-			w.table(watch.Added, marshal(metav1.ListMeta{ResourceVersion: version}), fmt.Appendf(nil, "[%s]", row))
-		})
-	}
+func (w *eventWriter) added(p part) {
 	typed := opening(w.format.object)
-	return p.eachItem(func(item []byte) {
-		if field(item, "kind") == nil { // as in lists of built-in kinds
+	for _, item := range p.items {
+		switch {
+		case isTable(p.TypeMeta):
+			w.columns = p.Columns
+			version := string(field(item, "object", "metadata", "resourceVersion"))
+			w.table(watch.Added, marshal(metav1.ListMeta{ResourceVersion: version}), fmt.Appendf(nil, "[%s]", item))
+		case field(item, "kind") == nil: // as in lists of built-in kinds
 			w.event(watch.Added, typed, item[1:])
-		} else {
+		default:
 			w.event(watch.Added, item)
 		}
-	})
+	}
 }
 
 func (w *eventWriter) bookmark(cursor string, annotations map[string]string) {

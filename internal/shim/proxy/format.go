@@ -73,7 +73,7 @@ func isTable(t metav1.TypeMeta) bool {
 // emptyList is the list of a caller who may read no namespace.
 func (f format) emptyList() part {
 	if f.isTable() {
-		return part{TypeMeta: f.object, columns: []byte("[]")}
+		return part{TypeMeta: f.object, Columns: []byte("[]")}
 	}
 	return part{TypeMeta: metav1.TypeMeta{Kind: f.object.Kind + "List", APIVersion: f.object.APIVersion}}
 }

@@ -69,7 +69,6 @@ func (m *merge) serve(w http.ResponseWriter) {
 		mode, serve = "watch", m.serveWatch
 	}
 	m.proxy.metrics.requests.WithLabelValues(mode).Inc()
-	m.proxy.log.Debug("merging", "mode", mode, "path", m.http.URL.Path, "namespaces", len(m.set))
 	if err := serve(m.http.Context(), m.proxy.impatient(w)); err != nil {
 		m.proxy.fail(w, m.http, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/buger/jsonparser"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,53 +15,79 @@ import (
 // them would cost more than all the rest, and could alter them.
 type part struct {
 	metav1.TypeMeta
-	metadata metav1.ListMeta
-	columns  []byte // of a Table
-	items    []byte // the array of items or rows; nil if empty
+	Metadata metav1.ListMeta `json:"metadata"`
+	Columns  json.RawMessage `json:"columnDefinitions"` // of a Table
+
+	items    [][]byte // or rows
+	joined   []byte   // the items with their commas
 	warnings []string
 }
 
-func parsePart(body []byte) (part, error) {
-	var p part
-	err := jsonparser.ObjectEach(body, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
-		switch string(key) {
-		case "kind":
-			p.Kind = string(value)
-		case "apiVersion":
-			p.APIVersion = string(value)
-		case "metadata":
-			return json.Unmarshal(value, &p.metadata)
-		case "columnDefinitions":
-			p.columns = value
-		case "items", "rows":
-			if kind == jsonparser.Array && len(inside(value)) > 0 {
-				p.items = value
-			}
+func parsePart(body []byte) (p part, err error) {
+	if start, found := findItems(body); found {
+		if p.items, p.joined, err = splitItems(body[start:]); err != nil {
+			return p, err
 		}
-		return nil
-	})
-	if err == nil && (p.Kind == "" || p.Kind == "Status") {
+		body = slices.Concat(body[:start], body[start+len(p.joined):])
+	}
+	if err = json.Unmarshal(body, &p); err == nil && (p.Kind == "" || p.Kind == "Status") {
 		err = errors.New("the reply is not a list")
 	}
 	return p, err
 }
 
-// inside strips the brackets or braces from an array or an object.
-func inside(value []byte) []byte {
-	return bytes.TrimSpace(value[1 : len(value)-1])
-}
-
-func (p part) eachItem(visit func(item []byte)) error {
-	if p.items == nil {
-		return nil
+// findItems returns the offset just within the array of items or rows.
+func findItems(list []byte) (offset int, found bool) {
+	decoder := json.NewDecoder(bytes.NewReader(list))
+	for _, err := decoder.Token(); err == nil && decoder.More(); err = decoder.Decode(new(json.RawMessage)) {
+		if key, _ := decoder.Token(); key == "items" || key == "rows" {
+			value, _ := decoder.Token()
+			return int(decoder.InputOffset()), value == json.Delim('[')
+		}
 	}
-	_, err := jsonparser.ArrayEach(p.items, func(item []byte, _ jsonparser.ValueType, _ int, _ error) { visit(item) })
-	return err
+	return 0, false
 }
 
-func (p part) count() (n int64, err error) {
-	err = p.eachItem(func([]byte) { n++ })
-	return n, err
+// splitItems reads the inside of an array, up to its closing bracket. Every byte
+// of a list passes through here, and a parser takes several times as long.
+func splitItems(data []byte) (items [][]byte, joined []byte, err error) {
+	depth, start := 0, 0
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			i = closingQuote(data, i)
+		case c == '{' || c == '[':
+			depth++
+		case depth > 0 && (c == '}' || c == ']'):
+			depth--
+		case depth == 0 && (c == ',' || c == ']'):
+			if item := bytes.TrimSpace(data[start:i]); len(item) > 0 {
+				items = append(items, item)
+			}
+			if start = i + 1; c == ']' {
+				return items, data[:i], nil
+			}
+		}
+	}
+	return nil, nil, io.ErrUnexpectedEOF
+}
+
+// closingQuote returns where the string that opens at an offset ends, or len(data).
+func closingQuote(data []byte, offset int) int {
+	for {
+		length := bytes.IndexByte(data[offset+1:], '"')
+		if length < 0 {
+			return len(data)
+		}
+		offset += 1 + length
+		backslashes := 0
+		for data[offset-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return offset
+		}
+	}
 }
 
 // field returns the value at a path of keys, or nil. A string loses its quotes.

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -21,16 +22,28 @@ func TestPartKeepsItemsWhateverTheirText(t *testing.T) {
 		}
 		body := `{"apiVersion":"v1","items":[` + strings.Join(want, ",") + `],"kind":"ThingList","metadata":{"resourceVersion":"7"}}`
 		p, err := parsePart([]byte(body))
-		if err == nil {
-			err = p.eachItem(func(item []byte) {
-				got = append(got, string(item))
-				if kind := field(item, "kind"); kind != nil {
-					t.Errorf("found kind %q in %s", kind, item)
-				}
-			})
+		for _, item := range p.items {
+			got = append(got, string(item))
+			if kind := field(item, "kind"); kind != nil {
+				t.Errorf("found kind %q in %s", kind, item)
+			}
 		}
-		if err != nil || p.Kind != "ThingList" || p.metadata.ResourceVersion != "7" || !slices.Equal(got, want) {
+		if err != nil || p.Kind != "ThingList" || p.Metadata.ResourceVersion != "7" || !slices.Equal(got, want) || string(p.joined) != strings.Join(want, ",") {
 			t.Fatalf("%s gave %q, %v", body, got, err)
+		}
+	}
+}
+
+func TestPartLayouts(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"kind":"L"}`:                "",
+		`{"kind":"L","items":null}`:   "",
+		`{"kind":"L","items" : [ ] }`: "",
+		"{\n \"items\": [\n  {\"a\": [1, 2]},\n  {}\n ],\n \"kind\": \"L\"\n}": `{"a": [1, 2]}|{}`,
+		`{"kind":"items","other":{"items":[1]},"rows":[{"a":2}],"more":[3]}`:   `{"a":2}`,
+	} {
+		if p, err := parsePart([]byte(body)); err != nil || string(bytes.Join(p.items, []byte("|"))) != want {
+			t.Errorf("%s gave %q, %v", body, p.items, err)
 		}
 	}
 }

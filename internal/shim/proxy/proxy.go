@@ -11,35 +11,13 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/client-go/rest"
 )
-
-// Options configures a Proxy.
-type Options struct {
-	// Upstream is the API server. Its credential serves the watch on
-	// Namespaces alone, never a caller's request.
-	Upstream *rest.Config
-	// Namespaces are candidates for merging, whether or not they exist.
-	Namespaces []string
-	// NamespaceSelector adds the Namespaces with matching labels.
-	NamespaceSelector string
-	// Recheck is how often a watch reviews its caller's access. Default: 10s.
-	Recheck time.Duration
-	// BookmarkInterval is how often a watch sends its cursor. Default: 1m.
-	BookmarkInterval time.Duration
-	// Registerer receives the metrics, if set.
-	Registerer prometheus.Registerer
-	// Log defaults to none.
-	Log *slog.Logger
-}
 
 // Proxy is an http.Handler in front of an API server.
 type Proxy struct {
@@ -53,7 +31,7 @@ type Proxy struct {
 	recheck          time.Duration
 	bookmarkInterval time.Duration
 	stallTimeout     time.Duration
-	maxListBytes     int64
+	pageBytes        int64
 
 	draining context.Context
 	drain    context.CancelFunc
@@ -63,27 +41,22 @@ const cacheEntries = 4096
 
 // New returns a Proxy. Its watch on Namespaces, if any, runs until ctx ends.
 func New(ctx context.Context, opts Options) (*Proxy, error) {
-	if opts.Upstream == nil {
-		return nil, errors.New("no API server to proxy")
-	}
-	if opts.Recheck < 0 || opts.BookmarkInterval < 0 {
-		return nil, errors.New("the recheck and bookmark intervals must not be negative")
+	if err := opts.Validate(); err != nil {
+		return nil, err
 	}
 	p := &Proxy{
 		kinds:            cache.NewLRUExpireCache(cacheEntries),
 		sets:             cache.NewLRUExpireCache(cacheEntries),
+		metrics:          newMetrics(opts.Registerer),
 		log:              cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
-		recheck:          cmp.Or(opts.Recheck, 10*time.Second),
+		recheck:          opts.Recheck,
 		bookmarkInterval: cmp.Or(opts.BookmarkInterval, time.Minute),
 		stallTimeout:     15 * time.Second,
-		maxListBytes:     512 << 20,
+		pageBytes:        pageBytes,
 	}
 	var err error
 	if p.upstream, err = newUpstream(opts.Upstream); err != nil {
 		return nil, fmt.Errorf("connect to the API server: %w", err)
-	}
-	if p.metrics, err = newMetrics(opts.Registerer); err != nil {
-		return nil, fmt.Errorf("register metrics: %w", err)
 	}
 	if p.candidates, err = newCandidates(ctx, opts); err != nil {
 		return nil, err

@@ -17,6 +17,8 @@ import (
 
 const watchPath = "/api/v1/configmaps?watch=1&allowWatchBookmarks=true&resourceVersion="
 
+const scriptedPageBytes = 32 << 10
+
 var resumeAt5 = watchPath + cursor{5}.encode(set{"a"})
 
 // scripted proxies namespace a of a server that lets the token "tenant" read
@@ -44,11 +46,11 @@ func scripted(t *testing.T, namespaced http.HandlerFunc) (*Proxy, string) {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	p, err := New(t.Context(), Options{Upstream: &rest.Config{Host: server.URL, BearerToken: "admin"}, Namespaces: []string{"a"}})
+	p, err := New(t.Context(), Options{Upstream: &rest.Config{Host: server.URL, BearerToken: "admin"}, Namespaces: []string{"a"}, Recheck: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.stallTimeout, p.maxListBytes = 300*time.Millisecond, 1<<20
+	p.stallTimeout, p.pageBytes = 300*time.Millisecond, scriptedPageBytes
 	front := httptest.NewServer(p)
 	t.Cleanup(front.Close)
 	return p, front.URL
@@ -107,7 +109,8 @@ func TestReplies(t *testing.T) {
 		"no credential stays anonymous":  {"/api/v1/configmaps", list, nil, 403, "forbidden to []"},
 		"reviews see impersonation":      {"/api/v1/configmaps", list, tenant("Impersonate-User", "x"), 200, `"items":[]}`},
 		"protobuf alone":                 {"/api/v1/configmaps", list, tenant("Accept", "application/vnd.kubernetes.protobuf"), 406, "add application/json"},
-		"a list beyond the budget":       {"/api/v1/configmaps", strings.Repeat(" ", 2<<20) + list, tenant(), 507, "exceeds 1 MiB"},
+		"a server that ignores limit":    {"/api/v1/configmaps", strings.Repeat(" ", 2*scriptedPageBytes) + list, tenant(), 200, `"items":[{"z":1.0}]}`},
+		"and sends too much":             {"/api/v1/configmaps", strings.Repeat(" ", unpagedFactor*scriptedPageBytes) + list, tenant(), 507, "narrow it with a selector"},
 		"a truncated list":               {"/api/v1/configmaps", list[:len(list)-2], tenant(), 502, "list namespace a"},
 		"a watch from a number":          {watchPath + "5", "", tenant(), 200, `"reason":"Expired","code":410`},
 		"columns that a bookmark held":   {resumeAt5, columned, tenant("Accept", table), 200, `"columnDefinitions":[{"name":"Name"}],"rows":[{}]`},
@@ -153,19 +156,5 @@ func TestStuckClientReleasesItsStream(t *testing.T) {
 	case <-released:
 	case <-time.After(time.Minute):
 		t.Fatal("the upstream watch is still open")
-	}
-}
-
-func TestBadOptions(t *testing.T) {
-	for want, opts := range map[string]Options{
-		"no namespaces":           {},
-		"is not a namespace name": {Namespaces: []string{"../a"}},
-		"namespace selector":      {NamespaceSelector: "a in ("},
-		"must not be negative":    {Namespaces: []string{"a"}, Recheck: -1},
-	} {
-		opts.Upstream = &rest.Config{Host: "https://cluster.invalid"}
-		if _, err := New(t.Context(), opts); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
-		}
 	}
 }

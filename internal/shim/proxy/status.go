@@ -66,11 +66,20 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if status.Code >= http.StatusInternalServerError {
 		p.log.Warn("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 	}
-	p.metrics.failures.WithLabelValues(strconv.Itoa(int(status.Code))).Inc()
+	p.metrics.failed(status.Code)
 	if seconds, ok := apierrors.SuggestsClientDelay(err); ok {
 		w.Header().Set("Retry-After", strconv.Itoa(seconds))
 	}
 	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(int(status.Code))
 	_, _ = w.Write(append(marshal(status), '\n'))
+}
+
+// abort breaks off a reply that has begun, so that no client takes it for whole.
+func (p *Proxy) abort(r *http.Request, err error) {
+	if r.Context().Err() == nil {
+		p.log.Warn("breaking off a reply", "path", r.URL.Path, "error", err)
+		p.metrics.failed(statusOf(err).Code)
+	}
+	panic(http.ErrAbortHandler)
 }

@@ -41,13 +41,18 @@ func (m *merge) serveWatch(ctx context.Context, out *impatientWriter) error {
 	if err != nil && !isExpired(err) {
 		return err
 	}
+	if len(m.set) == 0 {
+		m.proxy.log.Warn("a watch stays idle: its caller may list the kind in none of the namespaces", "path", m.http.URL.Path)
+	}
 	m.proxy.metrics.watches.Inc()
 	defer m.proxy.metrics.watches.Dec()
 	w.out = startEvents(out, m.format)
 	started := time.Now()
 	if err == nil {
 		go w.guard(ctx)
-		err = w.sendInitial(initial)
+	}
+	if err == nil && initial != nil {
+		err = w.sendInitial(ctx, initial)
 	}
 	if err == nil {
 		err = w.relay(ctx)
@@ -63,8 +68,8 @@ func (m *merge) serveWatch(ctx context.Context, out *impatientWriter) error {
 	return nil
 }
 
-// locate sets the cursor, and returns the objects to send first.
-func (w *mergedWatch) locate(ctx context.Context) (initial []part, err error) {
+// locate sets the cursor, and returns the first page of the objects to begin with, if any.
+func (w *mergedWatch) locate(ctx context.Context) (initial *page, err error) {
 	unversioned := w.options.ResourceVersion == "" || w.options.ResourceVersion == "0"
 	wantsInitial := unversioned
 	if w.options.SendInitialEvents != nil {
@@ -87,7 +92,7 @@ func (w *mergedWatch) locate(ctx context.Context) (initial []part, err error) {
 	}
 	w.cursor = cursorAt(snapshot.next.Version, w.set)
 	if wantsInitial {
-		initial = snapshot.parts
+		initial = snapshot
 	}
 	return initial, nil
 }
@@ -163,9 +168,15 @@ func (w *mergedWatch) confirm(ctx context.Context) (bool, error) {
 	return err == nil && slices.Equal(current, w.set), nil
 }
 
-func (w *mergedWatch) sendInitial(parts []part) error {
-	for _, part := range parts {
-		if err := w.out.added(part); err != nil {
+func (w *mergedWatch) sendInitial(ctx context.Context, first *page) error {
+	for page, err := range first.onward(ctx) {
+		if err != nil {
+			return err
+		}
+		for _, part := range page.parts {
+			w.out.added(part)
+		}
+		if err := w.out.FlushError(); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,52 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+)
+
+// Options configures a Proxy.
+type Options struct {
+	// Upstream is the API server. Its credential serves the watch on
+	// Namespaces alone, never a caller's request.
+	Upstream *rest.Config
+	// Namespaces are candidates for merging, whether or not they exist.
+	Namespaces []string
+	// NamespaceSelector stands in for Namespaces, and picks them by their labels.
+	NamespaceSelector string
+	// Recheck is how often a watch reviews its caller's access.
+	Recheck time.Duration
+	// BookmarkInterval is how often a watch sends its cursor. Default: 1m.
+	BookmarkInterval time.Duration
+	// Registerer receives the metrics, if set.
+	Registerer prometheus.Registerer
+	// Log defaults to none.
+	Log *slog.Logger
+}
+
+// Validate names the flags of precast-shim proxy in its errors.
+func (o Options) Validate() error {
+	if o.Recheck <= 0 {
+		return errors.New("--recheck must be above 0")
+	}
+	if (len(o.Namespaces) == 0) == (strings.TrimSpace(o.NamespaceSelector) == "") {
+		return errors.New("pass either --namespaces or --namespace-selector")
+	}
+	for _, name := range o.Namespaces {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("--namespaces: %q is not a namespace's name: use up to 63 lower-case letters, digits and inner hyphens", name)
+		}
+	}
+	if _, err := labels.Parse(o.NamespaceSelector); err != nil {
+		return fmt.Errorf("--namespace-selector: %w", err)
+	}
+	return nil
+}
