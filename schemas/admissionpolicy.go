@@ -141,6 +141,12 @@ type AdmissionWebhook struct {
 	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
 	// ExemptNamespaces are never sent to the webhook.
 	ExemptNamespaces []string `json:"exemptNamespaces,omitempty"`
+	// Resources replaces the default, even when empty: requests of 50m CPU and 128Mi, and a limit of 1Gi.
+	Resources *ContainerResources `json:"resources,omitempty"`
+	// Secrets are mounted as /etc/precast/secrets/NAME, for the plugins' certificates and keys.
+	Secrets []string `json:"secrets,omitempty"`
+	// WarmerSecret names the Secret whose keys username and password let registry_cache_warmer into the registry.
+	WarmerSecret string `json:"warmerSecret,omitempty"`
 }
 
 // WebhookCertManager takes the certificate from cert-manager.

@@ -17,4 +17,14 @@ type ControllerScopeSpec struct {
 	Deployment string `json:"deployment"`
 	// Namespaces lists the exact namespaces that the controller works in. Its own is always added.
 	Namespaces []string `json:"namespaces"`
+	// Proxy tunes the sidecar.
+	Proxy ScopeProxy `json:"proxy,omitzero"`
+}
+
+// ScopeProxy tunes the sidecar that merges a controller's namespaces.
+type ScopeProxy struct {
+	// Resources replaces the default, even when empty: requests of 10m CPU and 32Mi, and a limit of 256Mi.
+	Resources *ContainerResources `json:"resources,omitempty"`
+	// Recheck is how often an open watch looks for granted and revoked namespaces, as in 1m. The default is 10s.
+	Recheck string `json:"recheck,omitempty"`
 }

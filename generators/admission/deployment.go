@@ -3,6 +3,7 @@ package admission
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strconv"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -55,15 +56,13 @@ func (i *install) container(image string) corev1.Container {
 	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString(healthPortName)}}
 	ready := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/readyz", Port: intstr.FromString(healthPortName)}}
 	return corev1.Container{
-		Name:    "webhook",
-		Image:   image,
-		Command: []string{"/precast-shim"},
-		Args:    i.arguments(),
-		Ports:   []corev1.ContainerPort{{Name: reviewPortName, ContainerPort: reviewPort}, {Name: healthPortName, ContainerPort: healthPort}},
-		Resources: corev1.ResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("50m"), corev1.ResourceMemory: quantity.MustParse("128Mi")},
-			Limits:   corev1.ResourceList{corev1.ResourceMemory: quantity.MustParse("1Gi")},
-		},
+		Name:      "webhook",
+		Image:     image,
+		Command:   []string{"/precast-shim"},
+		Args:      i.arguments(),
+		Ports:     []corev1.ContainerPort{{Name: reviewPortName, ContainerPort: reviewPort}, {Name: healthPortName, ContainerPort: healthPort}},
+		Env:       i.warmerCredentials(),
+		Resources: i.containerResources(),
 		// Each Go plugin takes seconds to compile.
 		StartupProbe:   &corev1.Probe{ProbeHandler: health, PeriodSeconds: 2, FailureThreshold: 90},
 		ReadinessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 5},
@@ -75,6 +74,16 @@ func (i *install) container(image string) corev1.Container {
 			RunAsNonRoot:             new(true),
 			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
+	}
+}
+
+func (i *install) containerResources() corev1.ResourceRequirements {
+	if i.Resources != nil {
+		return corev1.ResourceRequirements{Requests: i.Resources.Requests, Limits: i.Resources.Limits}
+	}
+	return corev1.ResourceRequirements{
+		Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("50m"), corev1.ResourceMemory: quantity.MustParse("128Mi")},
+		Limits:   corev1.ResourceList{corev1.ResourceMemory: quantity.MustParse("1Gi")},
 	}
 }
 
@@ -98,10 +107,16 @@ func (i *install) mountVolumes(pod *corev1.PodSpec, modules []mountedModule) {
 	configMap := func(name string) corev1.VolumeSource {
 		return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}}}
 	}
+	secret := func(name string) corev1.VolumeSource {
+		return corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}}
+	}
 	mount("policy", policyDir, configMap(i.name))
 	mount("tmp", "/tmp", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	if i.CertManager != nil {
-		mount("tls", tlsDir, corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: i.name}})
+		mount("tls", tlsDir, secret(i.name))
+	}
+	for n, name := range slices.Compact(slices.Sorted(slices.Values(i.Secrets))) {
+		mount("secret-"+strconv.Itoa(n), path.Join(secretsDir, name), secret(name))
 	}
 	mounted := map[string]bool{}
 	for _, m := range modules {

@@ -75,6 +75,7 @@ func (i *install) check() {
 	if i.CertManager != nil && i.CertManager.IssuerRef != nil && i.CertManager.IssuerRef.Name == "" {
 		i.refuse(i.at("webhook", "certManager", "issuerRef", "name"), "name the issuer, or remove issuerRef", "is required")
 	}
+	i.checkSecrets()
 }
 
 func (i *install) checkNamespace(namespace string, path ...string) {

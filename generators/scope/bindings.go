@@ -128,7 +128,7 @@ func (c controller) grant(moved rights, referred []string) {
 		}
 	}
 	pair("", moved.cluster)
-	tenantRules := c.tenantRules(moved.namespaced)
+	tenantRules := c.tenantRules(moved.namespaced, referred)
 	for _, namespace := range c.Namespaces {
 		if namespace == account.Namespace {
 			pair(namespace, moved.namespaced)

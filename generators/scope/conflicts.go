@@ -90,6 +90,9 @@ func (c controller) checkRedirected(at node.Path, container *node.Node) {
 	}
 	for i, mount := range node.Items(node.Get(container, "volumeMounts")) {
 		dir := path.Clean(node.Text(mount, "mountPath"))
+		if strings.HasPrefix(dir, "/run/") {
+			dir = "/var" + dir // In most images one is a link to the other.
+		}
 		for _, ours := range controllerMounts {
 			if strings.HasPrefix(dir+"/", ours.MountPath+"/") {
 				c.conflict(at.Child("volumeMounts").Index(i), "remove the mount, or move it", "the proxy's files are mounted at %s", ours.MountPath)

@@ -58,6 +58,7 @@ const scope = `- apiVersion: precast.dev/v1alpha1
     namespace: ops
   spec:
     deployment: reloader
+    proxy: {resources: {limits: {memory: 1Gi}}}
     namespaces: [team-a]
 `
 

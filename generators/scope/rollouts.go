@@ -33,21 +33,44 @@ func (c controller) isRollouts() bool {
 // tenantRules returns the rules for the namespaces other than the controller's own. Argo Rollouts lists
 // Secrets in all namespaces, and takes any with a certain label as its kubeconfig for Istio. Without
 // the right to list them, the proxy leaves a tenant's namespace out of the answer.
-func (c controller) tenantRules(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+func (c controller) tenantRules(rules []rbacv1.PolicyRule, referred []string) []rbacv1.PolicyRule {
 	if len(c.Namespaces) == 1 || !c.isRollouts() {
 		return rules
 	}
-	c.checkSelfService()
 	var narrowed []rbacv1.PolicyRule
 	for _, rule := range rules {
 		secrets, rest := divide(rule, func(group, resource string) bool { return (group == "" || group == wildcard) && resource == "secrets" })
 		narrowed = append(narrowed, rest...)
-		if len(secrets) > 0 && (slices.Contains(rule.Verbs, "get") || slices.Contains(rule.Verbs, wildcard)) {
+		if len(secrets) > 0 && covers(rule.Verbs, "get") {
 			secrets[0].Verbs = []string{"get"}
 			narrowed = append(narrowed, secrets[0])
 		}
 	}
+	c.checkSecrets(narrowed, referred)
 	return narrowed
+}
+
+func covers(list []string, word string) bool {
+	return slices.Contains(list, word) || slices.Contains(list, wildcard)
+}
+
+// checkSecrets reports the grants that cannot be narrowed: a wildcard, and ClusterRoles that are bound as they are.
+func (c controller) checkSecrets(rules []rbacv1.PolicyRule, referred []string) {
+	var grants []string
+	for _, name := range referred {
+		grants = append(grants, "ClusterRole/"+name)
+	}
+	if slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
+		return covers(r.APIGroups, "") && covers(r.Resources, "secrets") && covers(r.Verbs, "list") && len(r.ResourceNames) == 0
+	}) {
+		grants = append(grants, "a rule for all resources")
+	}
+	if len(grants) == 0 {
+		c.checkSelfService()
+		return
+	}
+	c.report(finding.New(finding.TenantSecretsVisible, finding.At(c.Object, "spec", "deployment"),
+		"%s may let %s list its tenants' Secrets, and so let a tenant supply its kubeconfig for Istio", finding.Enumerate(grants), c.deployment.ID))
 }
 
 func (c controller) checkSelfService() {

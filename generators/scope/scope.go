@@ -83,8 +83,8 @@ type controller struct {
 	deployment *resource
 }
 
-func (c controller) cause(field string) generate.Cause {
-	place := finding.At(c.Object, "spec", field)
+func (c controller) cause(field ...string) generate.Cause {
+	place := finding.At(c.Object, node.Path{"spec"}.Child(field...)...)
 	return generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}
 }
 

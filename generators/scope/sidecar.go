@@ -70,6 +70,9 @@ func (c controller) addSidecar(image shimimage.Image) {
 	})
 	// The same value again, so that the history names where it is set.
 	c.change(c.deployment, image.Cause, original.Change{Path: proxy.Path.Child("image"), Value: node.String(image.Reference)})
+	if resources := c.Proxy.Resources; resources != nil {
+		c.change(c.deployment, c.cause("proxy", "resources"), original.Change{Path: proxy.Path.Child("resources"), Value: node.From(resources)})
+	}
 	c.change(c.deployment, c.cause("deployment"), c.redirection()...)
 }
 
@@ -99,7 +102,7 @@ func (c controller) sidecar(image string) corev1.Container {
 		Name:          sidecarspec.ContainerName,
 		Image:         image,
 		Command:       []string{sidecarspec.Command},
-		Args:          sidecarspec.Args(c.Namespaces),
+		Args:          sidecarspec.Args(c.Namespaces, c.Proxy.Recheck),
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("10m"), corev1.ResourceMemory: quantity.MustParse("32Mi")},

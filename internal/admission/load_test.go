@@ -77,7 +77,11 @@ func TestProblems(t *testing.T) {
 }
 
 func TestOnlineEntriesAreSkippedOffline(t *testing.T) {
-	chain := chainOf(t, "plugins: [{path: 'p:1'}, {builtin: generic}, {path: /app/plugins/built-in-harbor_proxy_cache_populator.so}]", Environment{})
+	chain := chainOf(t, `plugins:
+- path: 'p:1'
+- builtin: generic
+- path: /app/plugins/built-in-harbor_proxy_cache_populator.so
+  configuration: 'proxyCaches: [{regexURL: (.*), replacementOCI: "https://harbor.example/$1"}]'`, Environment{})
 	if !slices.Equal(chain.Skipped, []int{0, 2}) {
 		t.Errorf("skipped %v", chain.Skipped)
 	}

@@ -20,6 +20,8 @@ type Scope struct {
 	Deployment object.ID
 	// Namespaces are valid, sorted and unique, and include the Deployment's own.
 	Namespaces []string
+	// Proxy is valid, or else empty.
+	Proxy schemas.ScopeProxy
 }
 
 // Read returns at most one scope for each Deployment. A faulty ControllerScope yields as much
@@ -78,6 +80,12 @@ func read(o *object.Object) (Scope, finding.List) {
 		}
 	}
 	scope.Namespaces = sortedSet(scope.Namespaces)
+	if decoded {
+		findings.Add(checkProxy(o, typed.Spec.Proxy)...)
+	}
+	if !findings.Failed() {
+		scope.Proxy = typed.Spec.Proxy
+	}
 	return scope, findings
 }
 

@@ -26,6 +26,9 @@ var (
 	TenantSecretsHidden = define(Warning, "TenantSecretsHidden",
 		"a scoped Rollouts controller has self-service notifications on, but may not list its tenants' Secrets",
 		"keep notification Secrets in the controller's namespace, or grant list and watch on Secrets in each namespace that you trust with its Istio credentials")
+	TenantSecretsVisible = define(Warning, "TenantSecretsVisible",
+		"a scoped Rollouts controller may be able to list its tenants' Secrets, and would take one with a certain label as its kubeconfig for Istio",
+		"bind it only to ClusterRoles that are among the inputs, name each resource and aggregate nothing")
 	ScopeEditNotApplied = define(Warning, "ScopeEditNotApplied",
 		"a ControllerScope must change an input that the output leaves out",
 		"let precast write the input: remove its local-config annotation, and render without --generated-only")

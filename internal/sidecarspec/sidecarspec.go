@@ -23,7 +23,6 @@ const (
 	Port       = 18443
 	HealthPort = 18081
 	ReadyPath  = "/readyz"
-	HealthPath = "/healthz"
 
 	HostEnv = "KUBERNETES_SERVICE_HOST"
 	PortEnv = "KUBERNETES_SERVICE_PORT"
@@ -48,13 +47,17 @@ const (
 	NamespaceFile = "namespace"
 )
 
-// Args returns the arguments that follow Command.
-func Args(namespaces []string) []string {
-	return []string{
+// Args returns the arguments that follow Command. recheck may be empty.
+func Args(namespaces []string, recheck string) []string {
+	args := []string{
 		"proxy",
 		"--sidecar",
 		"--listen=" + Host + ":" + strconv.Itoa(Port),
 		"--health-listen=:" + strconv.Itoa(HealthPort),
 		"--namespaces=" + strings.Join(namespaces, ","),
 	}
+	if recheck != "" {
+		args = append(args, "--recheck="+recheck)
+	}
+	return args
 }

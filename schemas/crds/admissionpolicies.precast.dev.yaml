@@ -210,12 +210,34 @@ spec:
                   replicas:
                     description: replicas is the number of pods.
                     type: integer
+                  resources:
+                    description: "resources replaces the default, even when empty: requests of 50m CPU and 128Mi, and a limit of 1Gi."
+                    type: object
+                    properties:
+                      limits:
+                        description: limits is the most that the container may use.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                      requests:
+                        description: requests is what the scheduler sets aside.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                  secrets:
+                    description: secrets are mounted as /etc/precast/secrets/NAME, for the plugins' certificates and keys.
+                    type: array
+                    items:
+                      type: string
                   serviceMonitor:
                     description: serviceMonitor has Prometheus scrape the webhook.
                     type: boolean
                   timeoutSeconds:
                     description: timeoutSeconds is how long the API server waits, from 1 to 30.
                     type: integer
+                  warmerSecret:
+                    description: warmerSecret names the Secret whose keys username and password let registry_cache_warmer into the registry.
+                    type: string
           status:
             description: status is ignored, so that a live export is ordinary input.
             x-kubernetes-preserve-unknown-fields: true

@@ -44,6 +44,27 @@ spec:
                 type: array
                 items:
                   type: string
+              proxy:
+                description: proxy tunes the sidecar.
+                type: object
+                properties:
+                  recheck:
+                    description: recheck is how often an open watch looks for granted and revoked namespaces, as in 1m. The default is 10s.
+                    type: string
+                  resources:
+                    description: "resources replaces the default, even when empty: requests of 10m CPU and 32Mi, and a limit of 256Mi."
+                    type: object
+                    properties:
+                      limits:
+                        description: limits is the most that the container may use.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
+                      requests:
+                        description: requests is what the scheduler sets aside.
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-int-or-string: true
           status:
             description: status is ignored, so that a live export is ordinary input.
             x-kubernetes-preserve-unknown-fields: true

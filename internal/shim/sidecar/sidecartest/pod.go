@@ -87,7 +87,7 @@ func (p *Pod) Start(tb testing.TB) {
 	log, err := os.Create(filepath.Join(tb.TempDir(), "log"))
 	check(tb, err)
 	defer log.Close()
-	process := exec.CommandContext(tb.Context(), testenv.Binary(tb, "precast-shim"), append(sidecarspec.Args(p.namespaces),
+	process := exec.CommandContext(tb.Context(), testenv.Binary(tb, "precast-shim"), append(sidecarspec.Args(p.namespaces, "10s"),
 		"--listen="+strings.TrimPrefix(p.URL, "https://"), "--health-listen=127.0.0.1:0",
 		"--sidecar-private-dir="+p.Private, "--sidecar-shared-dir="+p.Shared, "--sidecar-projected-dir="+p.Projected,
 		"--kubeconfig="+testenv.Kubeconfig(tb, p.Direct))...)

@@ -8,13 +8,14 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"precast.dev/precast/internal/admission/warmerconfig"
 )
 
 const (
-	digestPlaceholder = "ARCHDIGEST"
-	fetchTimeout      = 2 * time.Minute
-	maxManifestBytes  = 4 << 20
-	manifestTypes     = "application/vnd.oci.image.index.v1+json, application/vnd.docker.distribution.manifest.list.v2+json, " +
+	fetchTimeout     = 2 * time.Minute
+	maxManifestBytes = 4 << 20
+	manifestTypes    = "application/vnd.oci.image.index.v1+json, application/vnd.docker.distribution.manifest.list.v2+json, " +
 		"application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json"
 )
 
@@ -32,16 +33,16 @@ type index struct {
 }
 
 // warm asks for an image's manifests, which makes a proxy cache pull the image.
-func (r registry) warm(ctx context.Context, cache *proxyCache, image string) error {
+func (r registry) warm(ctx context.Context, cache *warmerconfig.ProxyCache, image string) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	platforms, err := r.get(ctx, cache.url(cache.ReplacementOCI, image))
+	platforms, err := r.get(ctx, cache.URL(cache.ReplacementOCI, image))
 	if err != nil || cache.ReplacementArch == "" || len(platforms.Manifests) == 0 {
 		return err
 	}
 	for _, manifest := range platforms.Manifests {
 		if manifest.Platform.OS == cache.TargetOS && manifest.Platform.Architecture == cache.TargetArch {
-			_, err := r.get(ctx, strings.ReplaceAll(cache.url(cache.ReplacementArch, image), digestPlaceholder, manifest.Digest))
+			_, err := r.get(ctx, strings.ReplaceAll(cache.URL(cache.ReplacementArch, image), warmerconfig.DigestPlaceholder, manifest.Digest))
 			return err
 		}
 	}

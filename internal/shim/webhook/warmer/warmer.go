@@ -15,6 +15,7 @@ import (
 
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/admission/warmerconfig"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/workload"
@@ -28,11 +29,11 @@ const (
 
 type job struct {
 	image string
-	cache *proxyCache
+	cache *warmerconfig.ProxyCache
 }
 
 type warmer struct {
-	caches   []proxyCache
+	caches   []warmerconfig.ProxyCache
 	registry registry
 	log      *slog.Logger
 	queue    chan job
@@ -47,15 +48,15 @@ type warmer struct {
 // New starts a plugin that allows every request at once and warms the cache in the background.
 // It is also an io.Closer. The registry's credentials come from the variables hUSER and hPW.
 func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
-	config, err := readConfig(configuration)
+	config, err := warmerconfig.Read(configuration)
 	if err != nil {
 		return nil, err
 	}
-	user, password := os.Getenv("hUSER"), os.Getenv("hPW")
+	user, password := os.Getenv(warmerconfig.UserEnv), os.Getenv(warmerconfig.PasswordEnv)
 	if user == "" || password == "" {
 		return nil, errors.New("the registry's credentials are missing: set the environment variables hUSER and hPW")
 	}
-	transport, err := config.transport()
+	transport, err := newTransport(config.CAFile)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,7 @@ func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.
 }
 
 func (w *warmer) offer(image string) {
-	i := slices.IndexFunc(w.caches, func(c proxyCache) bool { return c.pattern.MatchString(image) })
+	i := slices.IndexFunc(w.caches, func(c warmerconfig.ProxyCache) bool { return c.Matches(image) })
 	// Only a well-formed name goes into a URL: any other could hold ../ or a query.
 	if i < 0 || !wellFormed(image) {
 		return

@@ -1,31 +1,39 @@
-package warmer
+// Package warmerconfig reads the registry cache warmer's settings, so that a render refuses what the webhook would.
+package warmerconfig
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
 	"regexp"
 
 	"sigs.k8s.io/yaml"
 )
+
+// The variables that hold the registry's credentials, under veradco's names.
+const (
+	UserEnv     = "hUSER"
+	PasswordEnv = "hPW"
+)
+
+// DigestPlaceholder stands for a platform's digest in ReplacementArch.
+const DigestPlaceholder = "ARCHDIGEST"
 
 const (
 	defaultJobs = 2
 	maxJobs     = 256
 )
 
-type config struct {
+// Config is the entry's configuration.
+type Config struct {
 	Jobs        int          `json:"maxNumberOfParallelJobs"`
-	ProxyCaches []proxyCache `json:"proxyCaches"`
+	ProxyCaches []ProxyCache `json:"proxyCaches"`
 	// CAFile holds authorities to trust beside the system's.
 	CAFile string `json:"caFile"`
 }
 
-type proxyCache struct {
+// ProxyCache says where the manifests of some images are.
+type ProxyCache struct {
 	RegexURL        string `json:"regexURL"`
 	ReplacementOCI  string `json:"replacementOCI"`
 	ReplacementArch string `json:"replacementArch"`
@@ -38,8 +46,9 @@ type proxyCache struct {
 // fixedHost keeps an image's name, which any user chooses, from deciding where the credentials go.
 var fixedHost = regexp.MustCompile(`^https?://[^/$]+/`)
 
-func readConfig(text string) (config, error) {
-	var c config
+// Read checks the text, and fills in the defaults.
+func Read(text string) (Config, error) {
+	var c Config
 	if err := yaml.UnmarshalStrict([]byte(text), &c); err != nil {
 		return c, err
 	}
@@ -58,7 +67,7 @@ func readConfig(text string) (config, error) {
 	return c, nil
 }
 
-func (p *proxyCache) compile() (err error) {
+func (p *ProxyCache) compile() (err error) {
 	const needsHost = "must be a URL with a fixed host, such as https://harbor.example/v2/$1/manifests/"
 	switch {
 	case p.RegexURL == "":
@@ -66,7 +75,7 @@ func (p *proxyCache) compile() (err error) {
 	case !fixedHost.MatchString(p.ReplacementOCI):
 		return errors.New("replacementOCI " + needsHost + "$2")
 	case p.ReplacementArch != "" && !fixedHost.MatchString(p.ReplacementArch):
-		return errors.New("replacementArch " + needsHost + digestPlaceholder)
+		return errors.New("replacementArch " + needsHost + DigestPlaceholder)
 	}
 	p.TargetOS, p.TargetArch = cmp.Or(p.TargetOS, "linux"), cmp.Or(p.TargetArch, "amd64")
 	if p.pattern, err = regexp.Compile(p.RegexURL); err != nil {
@@ -75,27 +84,10 @@ func (p *proxyCache) compile() (err error) {
 	return nil
 }
 
-// url fills a replacement with the groups that regexURL finds in image.
-func (p *proxyCache) url(replacement, image string) string {
-	return string(p.pattern.ExpandString(nil, replacement, image, p.pattern.FindStringSubmatchIndex(image)))
-}
+// Matches reports whether the cache serves an image.
+func (p *ProxyCache) Matches(image string) bool { return p.pattern.MatchString(image) }
 
-func (c config) transport() (*http.Transport, error) {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: fetchTimeout}
-	if c.CAFile == "" {
-		return transport, nil
-	}
-	text, err := os.ReadFile(c.CAFile)
-	if err != nil {
-		return nil, fmt.Errorf("caFile: %w", err)
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	if !roots.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("caFile: %s holds no PEM certificate", c.CAFile)
-	}
-	transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
-	return transport, nil
+// URL fills a replacement with the groups that regexURL finds in image.
+func (p *ProxyCache) URL(replacement, image string) string {
+	return string(p.pattern.ExpandString(nil, replacement, image, p.pattern.FindStringSubmatchIndex(image)))
 }
