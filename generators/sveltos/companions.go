@@ -1,8 +1,6 @@
 package sveltos
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +8,7 @@ import (
 
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rbac"
 )
 
 // companions returns what goes into a managed cluster beside the agent's Deployment.
@@ -28,17 +27,8 @@ func (k *kind) companions(namespace string) []*node.Node {
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
 			ObjectMeta: metav1.ObjectMeta{Name: k.account, Namespace: namespace, Labels: labels},
 		}),
-		object.Manifest(&rbacv1.ClusterRole{
-			TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole"},
-			ObjectMeta: metav1.ObjectMeta{Name: role},
-			Rules:      k.rules,
-		}),
-		object.Manifest(&rbacv1.ClusterRoleBinding{
-			TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRoleBinding"},
-			ObjectMeta: metav1.ObjectMeta{Name: role + "binding", Labels: labels},
-			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: k.account, Namespace: namespace}},
-		}),
+		object.Manifest(rbac.Role(metav1.ObjectMeta{Name: role}, k.rules)),
+		object.Manifest(rbac.Binding(metav1.ObjectMeta{Name: role + "binding", Labels: labels}, role, rbac.ServiceAccount(namespace, k.account))),
 	}
 	if k != applier {
 		return companions
@@ -53,42 +43,38 @@ func (k *kind) companions(namespace string) []*node.Node {
 	}))
 }
 
-func rule(group, resources, verbs string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs)}
-}
-
 const lib = "lib.projectsveltos.io"
 
 // Rules keep Sveltos' order, since patches address them by index.
 var (
-	applierRules = []rbacv1.PolicyRule{rule("*", "*", "*")}
+	applierRules = []rbacv1.PolicyRule{rbac.Rule("*", "*", "*")}
 
 	agentRules = []rbacv1.PolicyRule{
-		rule("", "configmaps", "create get list update watch"),
-		rule("*", "*", "get impersonate list watch"),
-		rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch"),
-		rule("authentication.k8s.io", "tokenreviews", "create"),
-		rule("authorization.k8s.io", "subjectaccessreviews", "create"),
-		rule("events.k8s.io", "events", "create patch update"),
-		rule(lib, "classifierreports", "create delete get list patch update"),
-		rule(lib, "classifierreports/status eventreports/status healthcheckreports/status reloaderreports/status", "get patch update"),
-		rule(lib, "classifiers eventsources healthchecks", "get list patch update watch"),
-		rule(lib, "classifiers/finalizers eventreports/finalizers eventsources/finalizers healthcheckreports/finalizers healthchecks/finalizers", "update"),
-		rule(lib, "debuggingconfigurations", "get list watch"),
-		rule(lib, "eventreports healthcheckreports reloaderreports", "create delete get list patch update watch"),
-		rule(lib, "reloaders", "get list patch watch"),
-		rule(lib, "reloaders/finalizers", "patch update"),
+		rbac.Rule("core", "configmaps", "create get list update watch"),
+		rbac.Rule("*", "*", "get impersonate list watch"),
+		rbac.Rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch"),
+		rbac.Rule("authentication.k8s.io", "tokenreviews", "create"),
+		rbac.Rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+		rbac.Rule("events.k8s.io", "events", "create patch update"),
+		rbac.Rule(lib, "classifierreports", "create delete get list patch update"),
+		rbac.Rule(lib, "classifierreports/status eventreports/status healthcheckreports/status reloaderreports/status", "get patch update"),
+		rbac.Rule(lib, "classifiers eventsources healthchecks", "get list patch update watch"),
+		rbac.Rule(lib, "classifiers/finalizers eventreports/finalizers eventsources/finalizers healthcheckreports/finalizers healthchecks/finalizers", "update"),
+		rbac.Rule(lib, "debuggingconfigurations", "get list watch"),
+		rbac.Rule(lib, "eventreports healthcheckreports reloaderreports", "create delete get list patch update watch"),
+		rbac.Rule(lib, "reloaders", "get list patch watch"),
+		rbac.Rule(lib, "reloaders/finalizers", "patch update"),
 	}
 
 	driftRules = []rbacv1.PolicyRule{
-		rule("", "configmaps", "create get list update watch"),
-		rule("*", "*", "get list watch"),
-		rule("authentication.k8s.io", "tokenreviews", "create"),
-		rule("authorization.k8s.io", "subjectaccessreviews", "create"),
-		rule("events.k8s.io", "events", "create patch update"),
-		rule(lib, "debuggingconfigurations", "get list watch"),
-		rule(lib, "resourcesummaries", "create delete get list patch update watch"),
-		rule(lib, "resourcesummaries/finalizers", "update"),
-		rule(lib, "resourcesummaries/status", "get patch update"),
+		rbac.Rule("core", "configmaps", "create get list update watch"),
+		rbac.Rule("*", "*", "get list watch"),
+		rbac.Rule("authentication.k8s.io", "tokenreviews", "create"),
+		rbac.Rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+		rbac.Rule("events.k8s.io", "events", "create patch update"),
+		rbac.Rule(lib, "debuggingconfigurations", "get list watch"),
+		rbac.Rule(lib, "resourcesummaries", "create delete get list patch update watch"),
+		rbac.Rule(lib, "resourcesummaries/finalizers", "update"),
+		rbac.Rule(lib, "resourcesummaries/status", "get patch update"),
 	}
 )

@@ -93,7 +93,7 @@ func TestPatchDescribesItself(t *testing.T) {
 		Format(move, Target{}):    {body: move, moves: true, operations: 1},
 	} {
 		p := mustParse(t, text)
-		if got := (facts{p.Body(), p.IsLegacy(), p.IsMerge(), p.IsLenient(), p.MovesValues(), len(p.Operations()), p.Target()}); got != want {
+		if got := (facts{p.Body(), p.IsLegacy(), p.IsMerge(), p.lenient, p.MovesValues(), len(p.Operations()), p.Target()}); got != want {
 			t.Errorf("%q: got %+v, want %+v", text, got, want)
 		}
 	}
@@ -149,7 +149,7 @@ func TestFormattedPatchesReadBack(t *testing.T) {
 		}
 		built := FromOperations(ops...)
 		value := Format(built.Body(), target)
-		if p := mustParse(t, value); p.Target() != target || !p.IsLenient() || !sameOperations(p.Operations(), ops) {
+		if p := mustParse(t, value); p.Target() != target || !p.lenient || !sameOperations(p.Operations(), ops) {
 			t.Errorf("reads back differently:\n%s", value)
 		}
 		got, err := built.Apply(agent, agent)

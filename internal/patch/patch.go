@@ -38,7 +38,8 @@ type Patch struct {
 
 	merge *strategicMerge
 
-	steps   []step
+	steps []step
+	// lenient drops a remove of what the unpatched object lacks. Sveltos does that only for text that starts with "[" or "- ".
 	lenient bool
 	// invalid is why FromOperations could not compile its operations.
 	invalid error
@@ -114,10 +115,6 @@ func (p *Patch) IsMerge() bool { return p.merge != nil }
 
 // IsLegacy reports whether the patch was written bare, without the patch field.
 func (p *Patch) IsLegacy() bool { return p.legacy }
-
-// IsLenient reports whether a remove of what the unpatched object lacks is dropped.
-// Sveltos does that only for text that starts with "[" or "- ".
-func (p *Patch) IsLenient() bool { return p.lenient }
 
 // DeletesObject reports whether the patch is a merge with a top-level $patch: delete.
 // Sveltos then deploys the unpatched object, whatever the patches before and after it say.

@@ -78,7 +78,7 @@ func (r *run) locateAgents(ctx context.Context) error {
 func (s *step) locateIn(index *agentIndex) {
 	found := index.byIdentity[*s.Agent]
 	isOursAlone := func(live *metav1.PartialObjectMetadata) bool {
-		return isOurs(live) && !hasManager(live, sveltosManager)
+		return isOurs(live) && !hasManager(live, kube.SveltosManager)
 	}
 	if ours := where(found, isOursAlone); len(found) == 2 && len(ours) == 1 {
 		// A race was lost, now or in a run that was killed. Sveltos remembers the name of its own.

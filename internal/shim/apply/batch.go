@@ -84,10 +84,10 @@ func (r *run) earlierBatches(restarts []*step, goal string) []*step {
 }
 
 func (r *run) gate(ctx context.Context, batch []*step, left int) error {
-	if err := r.awaitReady(ctx, where(batch, func(s *step) bool { return !s.action.isFailure() })); err != nil {
+	if err := r.awaitReady(ctx, where(batch, func(s *step) bool { return !s.action.IsFailure() })); err != nil {
 		return err
 	}
-	if bad := where(batch, func(s *step) bool { return s.action.isFailure() }); len(bad) > 0 {
+	if bad := where(batch, func(s *step) bool { return s.action.IsFailure() }); len(bad) > 0 {
 		return fmt.Errorf("stopped at a bad batch, in which %s did not become ready; %s not restarted", namesOf(bad), finding.Plural(left, "more workload"))
 	}
 	return nil

@@ -12,9 +12,6 @@ import (
 	"precast.dev/precast/internal/shim/kube"
 )
 
-// sveltosManager is the field manager of all of Sveltos' controllers.
-const sveltosManager = "application/apply-patch"
-
 func hasManager(live metav1.Object, manager string) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == manager && e.Subresource == "" })
 }

@@ -67,7 +67,7 @@ func (r *run) checkGrants(ctx context.Context) error {
 		return fmt.Errorf("looking for the cluster-wide rights of confined controllers: %w", err)
 	}
 	for _, s := range confined {
-		if names := r.warnOfGrants(s, live); len(names) > 0 && r.readOnly && !s.action.isFailure() {
+		if names := r.warnOfGrants(s, live); len(names) > 0 && r.readOnly && !s.action.IsFailure() {
 			s.set(NotReady, "it is not confined while it is bound by the ClusterRoleBinding %s", finding.Enumerate(names))
 		}
 	}

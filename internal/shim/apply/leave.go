@@ -72,7 +72,7 @@ func (r *run) leave(ctx context.Context, letGo LetGo) (*Report, error) {
 	}
 	write := func(r *run, ctx context.Context) error {
 		for _, result := range letGo(ctx, leaving) {
-			if report.Results = append(report.Results, result); !result.Action.isFailure() {
+			if report.Results = append(report.Results, result); !result.Action.IsFailure() {
 				delete(members, result.Object)
 			}
 		}

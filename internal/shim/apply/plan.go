@@ -56,7 +56,7 @@ func (r *run) decideByMetadata(s *step, sets *fieldSets) {
 
 // needsComparing reports whether Sveltos may have given the object values that precast must not touch.
 func (s *step) needsComparing(live metav1.Object) bool {
-	return (s.Agent != nil || isForCluster(s.Source)) && (hasManager(live, sveltosManager) || !isOurs(live))
+	return (s.Agent != nil || isForCluster(s.Source)) && (hasManager(live, kube.SveltosManager) || !isOurs(live))
 }
 
 // settle plans to apply b, unless the same was applied last and no other manager has taken a field since.

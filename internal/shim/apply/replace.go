@@ -21,7 +21,7 @@ func (r *run) planReplacement(ctx context.Context, s *step, field string, live *
 		s.changes = where(describeChanges(s.id, live.Object, b), func(line string) bool { return line[0] != '-' || isUnder(line, field) })
 	}
 	switch {
-	case s.Agent != nil && hasManager(live, sveltosManager):
+	case s.Agent != nil && hasManager(live, kube.SveltosManager):
 		s.set(Failed, "its %s differs, and Sveltos breaks if its agent is deleted; let Sveltos make it again", field)
 	case !r.Replace && !r.ShowChanges:
 		s.set(Failed, "its %s differs, and cannot be changed; pass --replace to delete and create it", field)

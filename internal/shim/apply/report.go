@@ -36,11 +36,13 @@ const (
 	Outdated   Action = "outdated"
 )
 
-func (a Action) isWrite() bool {
+// IsWrite reports whether the object was changed, or would be.
+func (a Action) IsWrite() bool {
 	return slices.Contains([]Action{Created, Updated, Restarted, Replaced, Pruned, Deleted, Adopted, Detached}, a)
 }
 
-func (a Action) isFailure() bool {
+// IsFailure reports whether the object is not as it should be.
+func (a Action) IsFailure() bool {
 	return slices.Contains([]Action{Conflicted, Failed, NotReady, Missing, Outdated}, a)
 }
 
@@ -72,7 +74,7 @@ type Report struct {
 
 // Failed reports whether any object is not as it should be.
 func (r *Report) Failed() bool {
-	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.isFailure() })
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.IsFailure() })
 }
 
 // Has reports whether any object had that outcome.
@@ -82,7 +84,7 @@ func (r *Report) Has(action Action) bool {
 
 // Writes reports whether any object was written, or would be.
 func (r *Report) Writes() bool {
-	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.isWrite() })
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.IsWrite() })
 }
 
 // Summary counts the objects by action.
@@ -135,9 +137,9 @@ func (r *Report) WriteText(w io.Writer, paint color.Palette, verbose bool) error
 func (r Result) writeTo(text *strings.Builder, paint color.Palette) {
 	action := fmt.Sprintf("%-9s", r.Action)
 	switch {
-	case r.Action.isFailure():
+	case r.Action.IsFailure():
 		action = paint.Bad(action)
-	case r.Action.isWrite():
+	case r.Action.IsWrite():
 		action = paint.Good(action)
 	case r.Action == Kept || r.Action == Skipped:
 		action = paint.Caution(action)

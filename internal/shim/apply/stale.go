@@ -34,7 +34,7 @@ func newStale(resource kube.Resource, live *metav1.PartialObjectMetadata, action
 
 func (s *stale) source() string { return s.live.Annotations[object.SourceAnnotation] }
 
-func (s *stale) goes() bool { return s.action.isWrite() }
+func (s *stale) goes() bool { return s.action.IsWrite() }
 
 func (s *stale) result(dryRun bool) Result {
 	if s.goes() && !s.done && !dryRun {

@@ -26,7 +26,7 @@ func Status(ctx context.Context, client *kube.Client, stream *Stream, opts Optio
 			s.set(Missing, "")
 		case s.action == Skipped && s.Agent == nil && !agent.IsCluster(s.id):
 			s.action = NotReady // It is being deleted, which is routine only for a cluster and its agents.
-		case s.action.isWrite():
+		case s.action.IsWrite():
 			s.set(Outdated, "it differs from the stream, or precast does not hold it")
 		}
 	}

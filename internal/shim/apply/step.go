@@ -44,7 +44,7 @@ type step struct {
 }
 
 // writes is true for a twin's removal even beside a conflict, since two agents stall Sveltos.
-func (s *step) writes() bool { return s.action.isWrite() || s.twin != nil && s.action != Failed }
+func (s *step) writes() bool { return s.action.IsWrite() || s.twin != nil && s.action != Failed }
 
 // isServed is false for a kind whose CRD is missing, or is yet to be applied.
 func (s *step) isServed() bool { return s.Resource.Kind != "" }
@@ -80,15 +80,15 @@ func (s *step) fail(err error) {
 func (s *step) result(dryRun bool) Result {
 	result := Result{Object: s.id, Source: s.Source, Action: s.action, Message: s.message, Conflicts: s.conflicts, Changes: s.changes}
 	switch {
-	case s.action.isWrite() && !s.done && !dryRun:
+	case s.action.IsWrite() && !s.done && !dryRun:
 		result.Action, result.Message = Skipped, "the run stopped before it"
-	case len(s.conflicts) > 0 && !s.action.isFailure():
+	case len(s.conflicts) > 0 && !s.action.IsFailure():
 		result.Action, result.Message = Conflicted, "precast holds its additions, but Sveltos sets these fields otherwise; align its configuration with precast's"
 	}
 	return result
 }
 
-func (s *step) failed() bool { return s.action.isFailure() || len(s.conflicts) > 0 }
+func (s *step) failed() bool { return s.action.IsFailure() || len(s.conflicts) > 0 }
 
 func (s *step) isWorkload() bool {
 	return s.Group == "apps" && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, s.Kind)

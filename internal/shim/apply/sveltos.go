@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"precast.dev/precast/internal/shim/kube"
 )
 
 // besideSveltos returns what precast may apply to an object that Sveltos builds too, or nil for nothing.
@@ -19,7 +21,7 @@ func (r *run) besideSveltos(s *step, desired body, live *unstructured.Unstructur
 		s.set(Conflicted, "it runs --version=%s and the stream has %s, so it is left alone; set spec.sveltos.version to the installed release", running, version)
 		return nil
 	}
-	if !hasManager(live, sveltosManager) {
+	if !hasManager(live, kube.SveltosManager) {
 		return desired
 	}
 	rest, _ := subtraction{differs: func(path fieldpath.Path, wanted, actual any) bool {
@@ -27,10 +29,10 @@ func (r *run) besideSveltos(s *step, desired body, live *unstructured.Unstructur
 			return false
 		}
 		if !r.ForceConflicts {
-			s.conflicts = append(s.conflicts, Conflict{Manager: sveltosManager, Field: path.String()})
+			s.conflicts = append(s.conflicts, Conflict{Manager: kube.SveltosManager, Field: path.String()})
 		}
 		return r.ForceConflicts
-	}}.without(sets.of(live, sveltosManager), nil, map[string]any(desired), live.Object)
+	}}.without(sets.of(live, kube.SveltosManager), nil, map[string]any(desired), live.Object)
 	slices.SortFunc(s.conflicts, func(a, b Conflict) int { return cmp.Compare(a.Field, b.Field) })
 	return rest.(map[string]any)
 }

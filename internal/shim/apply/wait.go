@@ -46,7 +46,7 @@ func (r *run) awaitReady(ctx context.Context, steps []*step) error {
 		if err != nil {
 			return err
 		}
-		if steps = where(steps, func(s *step) bool { return !s.ready && !s.action.isFailure() }); len(steps) > 0 {
+		if steps = where(steps, func(s *step) bool { return !s.ready && !s.action.IsFailure() }); len(steps) > 0 {
 			if err := kube.Sleep(ctx, min(pause, time.Until(deadline))); err != nil {
 				return err
 			}

@@ -59,7 +59,7 @@ func (r *run) writeStep(ctx context.Context, s *step) {
 }
 
 func (r *run) tryWrite(ctx context.Context, s *step) error {
-	if err := r.prepare(ctx, s); err != nil || !s.action.isWrite() {
+	if err := r.prepare(ctx, s); err != nil || !s.action.IsWrite() {
 		return err
 	}
 	applied, err := r.apply(ctx, s)
@@ -67,12 +67,12 @@ func (r *run) tryWrite(ctx context.Context, s *step) error {
 		return err
 	}
 	s.done = true
-	if s.Agent == nil || !hasManager(applied, sveltosManager) || s.Live != nil && hasManager(s.Live, sveltosManager) {
+	if s.Agent == nil || !hasManager(applied, kube.SveltosManager) || s.Live != nil && hasManager(s.Live, kube.SveltosManager) {
 		return nil
 	}
 	// Sveltos came between plan and write, so precast now shares its fields and must let them go.
 	action := s.action
-	if err := r.relocate(ctx, s); err != nil || !s.action.isWrite() {
+	if err := r.relocate(ctx, s); err != nil || !s.action.IsWrite() {
 		return err
 	}
 	_, err = r.apply(ctx, s)

@@ -26,7 +26,7 @@ type annotationChange struct {
 func annotationsDue(live []liveSource, result render.Isolated, report *apply.Report) []annotationChange {
 	inPlace := map[object.ID]bool{}
 	for _, applied := range report.Results {
-		inPlace[applied.Object] = !isFailure(applied) && applied.Action != apply.Skipped
+		inPlace[applied.Object] = !applied.Action.IsFailure() && applied.Action != apply.Skipped
 	}
 	rendered := map[object.ID]*object.Object{}
 	for _, o := range result.Inputs {

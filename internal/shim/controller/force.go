@@ -6,9 +6,8 @@ import (
 
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/kube"
 )
-
-const sveltosManager = "application/apply-patch"
 
 // apply forces only in a second run, which leaves out the agents that Sveltos disputes.
 // Sveltos would force its values back, and each turn would restart the agent.
@@ -44,7 +43,7 @@ func forcible(stream *apply.Stream, report *apply.Report) *apply.Stream {
 	for _, result := range report.Results {
 		for _, conflict := range result.Conflicts {
 			objects[result.Object], sources[result.Source] = true, true
-			sveltos[result.Source] = sveltos[result.Source] || conflict.Manager == sveltosManager
+			sveltos[result.Source] = sveltos[result.Source] || conflict.Manager == kube.SveltosManager
 		}
 	}
 	part := *stream

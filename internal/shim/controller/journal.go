@@ -51,7 +51,7 @@ func (p *pass) annotated(cluster object.ID) {
 func (p *pass) note(report *apply.Report) {
 	p.results, p.warnings = append(p.results, report.Results...), report.Warnings
 	for _, result := range report.Results {
-		if isFailure(result) {
+		if result.Action.IsFailure() {
 			p.failures = append(p.failures, problem{result.Object.String(), describe(result)})
 		}
 	}
@@ -103,7 +103,7 @@ func (j *journal) record(p *pass) {
 	}
 	for _, result := range p.results {
 		isLeft := result.Action == apply.Kept || result.Action == apply.Skipped
-		if isChange(result) || isLeft && isNew(result.Object.String(), result.Message) {
+		if result.Action.IsWrite() || isLeft && isNew(result.Object.String(), result.Message) {
 			j.log.Info(string(result.Action), "object", result.Object.String(), "detail", result.Message)
 		}
 	}

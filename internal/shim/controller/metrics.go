@@ -36,7 +36,7 @@ func measure(p *pass) {
 	objectsByAction.Reset()
 	for _, result := range p.results {
 		objectsByAction.WithLabelValues(string(result.Action)).Inc()
-		if isChange(result) {
+		if result.Action.IsWrite() {
 			changes.WithLabelValues(string(result.Action)).Inc()
 		}
 	}

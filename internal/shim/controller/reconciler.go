@@ -79,11 +79,3 @@ func (r *reconciler) converge(ctx context.Context, p *pass) error {
 	}
 	return err
 }
-
-func isFailure(result apply.Result) bool {
-	return (&apply.Report{Results: []apply.Result{result}}).Failed()
-}
-
-func isChange(result apply.Result) bool {
-	return (&apply.Report{Results: []apply.Result{result}}).Writes()
-}

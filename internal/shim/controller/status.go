@@ -63,7 +63,7 @@ func (v verdicts) of(manager object.ID) verdict {
 	}
 	source, wasApplied := apply.Owner(manager.String()), false
 	for _, result := range v.report.Results {
-		if apply.Owner(result.Source) == source && isFailure(result) {
+		if apply.Owner(result.Source) == source && result.Action.IsFailure() {
 			return verdict{reason: reasonError, message: result.Object.String() + ": " + describe(result)}
 		}
 		wasApplied = wasApplied || result.Object == controllerOf(manager.Namespace) && result.Action != apply.Skipped

@@ -33,7 +33,7 @@ func detach(meta *metav1.ObjectMeta, heir string) error {
 		return err
 	}
 	// A field that the heir shared with Sveltos would stay when an upgrade of Sveltos drops it.
-	theirs, err := held(meta.ManagedFields, by(sveltosManager))
+	theirs, err := held(meta.ManagedFields, by(kube.SveltosManager))
 	if err != nil {
 		return err
 	} else if theirs != nil {

@@ -13,10 +13,7 @@ import (
 	"precast.dev/precast/internal/shim/kube"
 )
 
-const (
-	operatorManager = "manager"
-	sveltosManager  = "application/apply-patch"
-)
+const operatorManager = "manager"
 
 // placeholder keeps an entry of managedFields from being empty. The server drops an empty entry,
 // and gives all of an object without entries to "before-first-apply", with which every change conflicts.
@@ -35,7 +32,7 @@ func checkHeir(name, giver string) error {
 		return errors.New("a field manager needs a name, such as kubectl or argocd-controller")
 	case giver:
 		return fmt.Errorf("%q is the field manager that gives the fields up: name another", name)
-	case sveltosManager:
+	case kube.SveltosManager:
 		return fmt.Errorf("%q is Sveltos, whose next apply would remove all that it does not set itself: name another", name)
 	}
 	return metav1validation.ValidateFieldManager(name, field.NewPath("fieldManager")).ToAggregate()
