@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -86,6 +87,12 @@ func parse(stream string) []*unstructured.Unstructured {
 	}
 }
 
+func convert[T any](o *unstructured.Unstructured) *T {
+	GinkgoHelper()
+	converted := new(T)
+	return must(converted, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, converted))
+}
+
 // clientFor returns the client for an object's kind and namespace.
 func clientFor(o *unstructured.Unstructured) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
@@ -97,6 +104,13 @@ func applyAs(manager string, texts ...string) {
 	GinkgoHelper()
 	for _, o := range parse(documents(texts...)) {
 		must(clientFor(o).Apply(ctx, o.GetName(), o, metav1.ApplyOptions{FieldManager: manager, Force: true}))
+	}
+}
+
+func deleteAll(texts ...string) {
+	GinkgoHelper()
+	for _, o := range parse(documents(texts...)) {
+		Expect(clientFor(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{})).To(Succeed())
 	}
 }
 

@@ -15,6 +15,11 @@ import (
 	"precast.dev/precast/internal/object"
 )
 
+func precast(stdin string, args ...string) outcome {
+	GinkgoHelper()
+	return start(precastBinary, "", stdin, args).wait()
+}
+
 // shim runs precast-shim as the administrator. A stream that is not empty is passed as `-f -`.
 func shim(stream string, args ...string) outcome {
 	GinkgoHelper()

@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/schemas"
 )
 
@@ -66,7 +67,7 @@ func (s settings) renderGenerated(inputs ...string) string {
 
 func render(input string, flags ...string) string {
 	GinkgoHelper()
-	return start(precastBinary, "", input, append([]string{"render", "-"}, flags...)).wait().exits(0).Stdout
+	return precast(input, append([]string{"render", "-"}, flags...)...).exits(0).Stdout
 }
 
 // documents joins YAML documents into a stream.
@@ -105,6 +106,11 @@ func capiCluster(namespace, name string) string {
 kind: Cluster
 metadata: {name: %s, namespace: %s}
 `, name, namespace)
+}
+
+// withOverride points a cluster at patches of its own.
+func withOverride(cluster, reference string) string {
+	return strings.Replace(cluster, "metadata: {", fmt.Sprintf("metadata: {annotations: {%s: %s}, ", agent.AgentOverrideAnnotation, reference), 1)
 }
 
 // patchConfigMap holds one patch for every agent Deployment.

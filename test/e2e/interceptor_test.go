@@ -33,7 +33,7 @@ type interceptor struct {
 // intercept starts an interceptor. With a nil hook it only records.
 func intercept(handle hook) *interceptor {
 	GinkgoHelper()
-	server := passToServer()
+	server := passToServer(admin)
 	if handle == nil {
 		handle = func(w http.ResponseWriter, r *http.Request, server http.Handler) { server.ServeHTTP(w, r) }
 	}
@@ -57,9 +57,9 @@ func intercept(handle hook) *interceptor {
 	return i
 }
 
-func passToServer() http.Handler {
-	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(admin.Host)))
-	proxy.Transport = must(rest.TransportFor(admin))
+func passToServer(as *rest.Config) http.Handler {
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(as.Host)))
+	proxy.Transport = must(rest.TransportFor(as))
 	proxy.FlushInterval = -1
 	proxy.ErrorLog = log.New(GinkgoWriter, "interceptor: ", 0)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -23,6 +23,11 @@ import (
 	"precast.dev/precast/schemas"
 )
 
+// soon is shorter than the resync, so that only a watch can have done it.
+func soon(actual any) AsyncAssertion {
+	return Eventually(actual).WithTimeout(30 * time.Second)
+}
+
 var _ = Describe("run", func() {
 	var (
 		ns      string
@@ -45,8 +50,6 @@ var _ = Describe("run", func() {
 		return path
 	}
 	logged := func() string { return string(running.Err.Contents()) }
-	// soon is shorter than the resync, so that only a watch can have done it.
-	soon := func(actual any) AsyncAssertion { return Eventually(actual).WithTimeout(30 * time.Second) }
 	writesStop := func() {
 		GinkgoHelper()
 		soon(func() int {
@@ -75,9 +78,6 @@ var _ = Describe("run", func() {
 	patchCluster := func(name, patch string, subresource ...string) {
 		GinkgoHelper()
 		must(untyped.Resource(sveltosClusterResource).Namespace(ns).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))
-	}
-	withOverride := func(cluster, reference string) string {
-		return strings.Replace(cluster, "metadata: {", fmt.Sprintf("metadata: {annotations: {%s: %s}, ", agent.AgentOverrideAnnotation, reference), 1)
 	}
 	write := func(path, content string) { Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed()) }
 
@@ -245,28 +245,6 @@ var _ = Describe("run", func() {
 
 			remove(ns)
 			soon(func() any { return deployments(ns) }).Should(BeEmpty())
-		})
-
-		It("needs no more rights than the manual lists", func() {
-			manual := string(must(os.ReadFile(filepath.Join(testenv.Root(GinkgoTB()), "docs", "controller.md"))))
-			_, role, _ := strings.Cut(manual, "```yaml\n")
-			role, _, _ = strings.Cut(role, "```")
-			applyAs("test", role, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: precast-shim},
-  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: precast-shim}, subjects: [{kind: User, name: controller}]}`)
-			config.Mode, config.ServiceMonitor = "Overrides", true
-			applyAs("test", rolloutManager(ns, "{}"), azureCluster(ns, "a"))
-			proxy = intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-				r.Header.Set("Impersonate-User", "controller")
-				server.ServeHTTP(w, r)
-			})
-			path := watch("--leader-elect")
-			soon(status(ns)).Should(HavePrefix("Reconciled=True"))
-
-			write(path, settings{Namespace: ns}.String())
-			remove(ns)
-			soon(func() any { return deployments(ns) }).Should(ConsistOf(labelled(agent.LabelProvider, "azure")))
-			writesStop()
-			Expect(logged()).NotTo(ContainSubstring("level=ERROR"))
 		})
 
 		It("leaves an invalid manager's install running, and goes on with the others", func() {

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,10 +13,15 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/yaml"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/testenv"
 )
 
 const sveltosManager = "application/apply-patch"
@@ -27,8 +35,7 @@ func sveltosFor(s settings, cluster string) sveltos {
 	GinkgoHelper()
 	objects := parse(settings{Namespace: s.Namespace, Version: s.Version}.renderGenerated(cluster))
 	Expect(objects).To(HaveLen(1))
-	body := new(appsv1.Deployment)
-	Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(objects[0].Object, body)).To(Succeed())
+	body := convert[appsv1.Deployment](objects[0])
 
 	body.Annotations = nil
 	delete(body.Labels, "workload-identity-provider")
@@ -38,6 +45,25 @@ func sveltosFor(s settings, cluster string) sveltos {
 		}
 	}
 	return sveltos{body}
+}
+
+// patched returns the stand-in once it has read the patches that a live cluster points to. kustomize applies them.
+func (s sveltos) patched(cluster *unstructured.Unstructured) sveltos {
+	GinkgoHelper()
+	reference := cluster.GetAnnotations()[agent.AgentOverrideAnnotation]
+	if reference == "" {
+		return s
+	}
+	source := must(cache.ParseObjectName(reference))
+	patches := must(typed.CoreV1().ConfigMaps(cmp.Or(source.Namespace, cluster.GetNamespace())).Get(ctx, source.Name, metav1.GetOptions{})).Data
+	kustomization := "resources: [agent.json]\npatches:\n"
+	for _, entry := range patches { // In any order, as Sveltos has it.
+		kustomization += "- " + string(must(yaml.YAMLToJSON([]byte(entry)))) + "\n"
+	}
+	dir := filepath.Dir(tempFile("kustomization.yaml", kustomization))
+	Expect(os.WriteFile(filepath.Join(dir, "agent.json"), must(json.Marshal(s.body)), 0o600)).To(Succeed())
+	built := start(testenv.Tool(GinkgoTB(), "kustomize"), "", "", []string{"build", dir}).wait().exits(0)
+	return sveltos{convert[appsv1.Deployment](parse(built.Stdout)[0])}
 }
 
 // agents lists by the four discovery labels.

@@ -1,0 +1,35 @@
+# For mode: Deployments.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: precast-shim-deployments
+  namespace: projectsveltos
+rules:
+- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: precast-shim-deployments
+  namespace: projectsveltos
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim-deployments}
+subjects:
+- {kind: ServiceAccount, name: precast-shim, namespace: precast-system}
+---
+# Pruning also looks for members beside the set's record.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: precast-shim-deployments
+  namespace: precast-system
+rules:
+- {apiGroups: [apps], resources: [deployments], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: precast-shim-deployments
+  namespace: precast-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim-deployments}
+subjects:
+- {kind: ServiceAccount, name: precast-shim, namespace: precast-system}

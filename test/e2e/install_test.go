@@ -1,0 +1,190 @@
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/testenv"
+)
+
+const (
+	shimNamespace    = "precast-system"
+	sveltosNamespace = "projectsveltos"
+)
+
+// shimInstall is examples/shim in the cluster, until the spec ends.
+type shimInstall struct {
+	objects []*unstructured.Unstructured
+	// account is a connection with a token of its ServiceAccount.
+	account *rest.Config
+	ledger  ledger
+}
+
+// installShim applies the example with only one of its optional roles, after edits to its files.
+func installShim(rbacFile string, edits ...string) *shimInstall {
+	GinkgoHelper()
+	dir := GinkgoT().TempDir()
+	Expect(os.CopyFS(dir, os.DirFS(filepath.Join(testenv.Root(GinkgoTB()), "examples", "shim")))).To(Succeed())
+	edit := func(name string, change func(string) string) {
+		path := filepath.Join(dir, name)
+		Expect(os.WriteFile(path, []byte(change(string(must(os.ReadFile(path))))), 0o600)).To(Succeed())
+	}
+	edit("precast.yaml", strings.NewReplacer(edits...).Replace)
+	edit("kustomization.yaml", func(text string) string {
+		return regexp.MustCompile(`(- rbac-.*\n)+`).ReplaceAllString(text, "- "+rbacFile+"\n")
+	})
+
+	applyAs("test", "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+sveltosNamespace+"}")
+	kubectl := testenv.Tool(GinkgoTB(), "kubectl")
+	start(kubectl, adminKubeconfig, "", []string{"apply", "-k", dir}).wait().exits(0)
+	i := &shimInstall{objects: parse(start(kubectl, "", "", []string{"kustomize", dir}).wait().exits(0).Stdout)}
+	DeferCleanup(i.remove)
+
+	i.account = rest.AnonymousClientConfig(admin)
+	i.account.BearerToken = must(typed.CoreV1().ServiceAccounts(shimNamespace).
+		CreateToken(ctx, i.pod().ServiceAccountName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})).Status.Token
+	i.account.Wrap(i.ledger.wrap)
+	return i
+}
+
+func (i *shimInstall) remove() {
+	for _, o := range i.objects {
+		if o.GetKind() != "Namespace" { // No controller would finish that.
+			Expect(clientFor(o).Delete(ctx, o.GetName(), metav1.DeleteOptions{})).To(Succeed())
+		}
+	}
+	Expect(typed.CoordinationV1().Leases(shimNamespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})).To(Succeed())
+	for _, name := range []string{shimNamespace, sveltosNamespace} {
+		removeAll(untyped.Resource(corev1.SchemeGroupVersion.WithResource("configmaps")).Namespace(name))
+		removeAll(untyped.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(name))
+	}
+}
+
+func (i *shimInstall) pod() corev1.PodSpec {
+	return deployment(shimNamespace, "precast-shim").Spec.Template.Spec
+}
+
+// run does what the kubelet would, but serves no port.
+func (i *shimInstall) run() process {
+	GinkgoHelper()
+	pod := i.pod()
+	files := must(typed.CoreV1().ConfigMaps(shimNamespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{})).Data
+	volume := filepath.Dir(tempFile("precast.yaml", files["precast.yaml"]))
+	line := strings.ReplaceAll(strings.Join(pod.Containers[0].Args, "\n"), pod.Containers[0].VolumeMounts[0].MountPath, volume)
+	args := strings.Split(regexp.MustCompile(`=:\d+`).ReplaceAllString(line, "=0"), "\n")
+
+	asAccount := passToServer(i.account)
+	proxy := intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { asAccount.ServeHTTP(w, r) })
+	return startShim(proxy.Kubeconfig, "", append(args, "--namespace", shimNamespace)...)
+}
+
+var _ = Describe("examples/shim", func() {
+	var ns string
+	BeforeEach(func() {
+		ns = newNamespace()
+		cleanUpRollouts()
+	})
+	// prove tells a story to the running install, which must meet no refusal and use every right that it has.
+	prove := func(install *shimInstall, story func()) {
+		GinkgoHelper()
+		running := install.run()
+		logged := func() string { return string(running.Err.Contents()) }
+		soon(logged).Should(ContainSubstring("in step"))
+		story()
+		soon(func() []right { return install.ledger.unused(rightsIn(install.objects)) }).Should(BeEmpty())
+		running.Terminate()
+		running.wait().exits(0)
+		Expect(logged()).NotTo(Or(ContainSubstring("forbidden"), ContainSubstring("may not"), ContainSubstring("msg=failed")))
+	}
+
+	It("has a pod that the restricted Pod Security level admits", func() {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "shim"}, Spec: installShim("rbac-overrides.yaml").pod()}
+		create := func() error {
+			_, err := typed.CoreV1().Pods(shimNamespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			return err
+		}
+		Expect(create()).To(Succeed())
+		pod.Spec.SecurityContext = nil
+		Expect(create()).To(MatchError(ContainSubstring("violates PodSecurity")))
+	})
+
+	It("has just the rights for Overrides mode", func() {
+		overrides := func() []corev1.ConfigMap {
+			return must(typed.CoreV1().ConfigMaps(sveltosNamespace).List(ctx, metav1.ListOptions{})).Items
+		}
+		patch := func(name string) string {
+			return `[{"op": "add", "path": "/metadata/labels/` + name + `", "value": "set"}]`
+		}
+		install := installShim("rbac-overrides.yaml", "azureIdentity:", "overridePolicy: Merge\n    agent: {patchConfigMap: global}\n    azureIdentity:")
+		applyAs("test", patchConfigMap(sveltosNamespace, "global", patch("global")), patchConfigMap(ns, "own", patch("own")))
+		prove(install, func() {
+			// Sveltos would let the cluster's own patch replace the global one, so this cluster needs an override too.
+			capi := withOverride(capiCluster(ns, "b"), "own")
+			applyAs("test", azureCluster(ns, "a"), capi)
+			for _, o := range parse(documents(azureCluster(ns, "a"), capi)) {
+				soon(func() map[string]string {
+					return must(clientFor(o).Get(ctx, o.GetName(), metav1.GetOptions{})).GetAnnotations()
+				}).Should(HaveKeyWithValue(agent.AgentOverrideAnnotation, HavePrefix(sveltosNamespace+"/precast-override-")))
+			}
+			Expect(overrides()).To(HaveLen(3))
+			deleteAll(azureCluster(ns, "a"), capi)
+			soon(overrides).Should(ConsistOf(HaveField("Name", "global")))
+		})
+	})
+
+	It("has just the rights for Deployments mode", func() {
+		agents := func() []appsv1.Deployment { return deployments(sveltosNamespace) }
+		prove(installShim("rbac-deployments.yaml", "mode: Overrides", "mode: Deployments"), func() {
+			existing := sveltosFor(settings{Namespace: sveltosNamespace}, azureCluster(ns, "a")).deploy()
+			applyAs("test", azureCluster(ns, "a"), capiCluster(ns, "b"))
+			soon(agents).Should(ConsistOf(
+				And(HaveField("UID", existing.UID), HaveField("Labels", HaveKeyWithValue(agent.LabelProvider, "azure"))),
+				HaveField("Labels", HaveKeyWithValue(agent.LabelClusterName, "b"))))
+			deleteAll(azureCluster(ns, "a"), capiCluster(ns, "b"))
+			soon(agents).Should(BeEmpty())
+		})
+	})
+
+	It("has just the rights for RolloutManagers", func() {
+		prove(installShim("rbac-rollouts.yaml", "[argo-rollouts]", "["+ns+"]\n    serviceMonitor: true"), func() {
+			applyAs("test", rolloutManager(ns, clusterScope))
+			secretsReach(ns).Should(ConsistOf(wholeCluster, ns))
+			applyAs("test", rolloutManager(ns, namespaceScope))
+			secretsReach(ns).Should(ConsistOf(ns))
+			deleteAll(rolloutManager(ns, namespaceScope))
+			secretsReach(ns).Should(BeEmpty())
+		})
+	})
+
+	It("can write no other role, and bind no other", func() {
+		client := dynamic.NewForConfigOrDie(installShim("rbac-rollouts.yaml").account)
+		try := func(resource, text string) error {
+			o := parse("apiVersion: rbac.authorization.k8s.io/v1\n" + text)[0]
+			_, err := client.Resource(o.GroupVersionKind().GroupVersion().WithResource(resource)).
+				Apply(ctx, o.GetName(), o, metav1.ApplyOptions{FieldManager: "test", DryRun: []string{metav1.DryRunAll}})
+			return err
+		}
+		role := func(name string) string { return "kind: ClusterRole\nmetadata: {name: " + name + "}" }
+		forbidden := MatchError(apierrors.IsForbidden, "IsForbidden")
+		soon(func() error { return try("clusterroles", role("argo-rollouts")) }).Should(Succeed())
+		Expect(try("clusterroles", role("other"))).To(forbidden)
+		Expect(try("clusterrolebindings", `kind: ClusterRoleBinding
+metadata: {name: argo-rollouts}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}`)).To(forbidden)
+	})
+})
