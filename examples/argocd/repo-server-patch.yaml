@@ -7,7 +7,7 @@ spec:
     spec:
       containers:
       - name: precast
-        image: your-precast-image # any image with precast on its PATH
+        image: your-precast-image # your copy of precast's image
         command: [/var/run/argocd/argocd-cmp-server]
         securityContext:
           runAsNonRoot: true
