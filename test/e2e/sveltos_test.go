@@ -56,11 +56,11 @@ func (s sveltos) patched(cluster *unstructured.Unstructured) sveltos {
 	}
 	source := must(cache.ParseObjectName(reference))
 	patches := must(typed.CoreV1().ConfigMaps(cmp.Or(source.Namespace, cluster.GetNamespace())).Get(ctx, source.Name, metav1.GetOptions{})).Data
-	kustomization := "resources: [agent.json]\npatches:\n"
+	kustomization := []byte("resources: [agent.json]\npatches:\n")
 	for _, entry := range patches { // In any order, as Sveltos has it.
-		kustomization += "- " + string(must(yaml.YAMLToJSON([]byte(entry)))) + "\n"
+		kustomization = fmt.Appendf(kustomization, "- %s\n", must(yaml.YAMLToJSON([]byte(entry))))
 	}
-	dir := filepath.Dir(tempFile("kustomization.yaml", kustomization))
+	dir := filepath.Dir(tempFile("kustomization.yaml", string(kustomization)))
 	Expect(os.WriteFile(filepath.Join(dir, "agent.json"), must(json.Marshal(s.body)), 0o600)).To(Succeed())
 	built := start(testenv.Tool(GinkgoTB(), "kustomize"), "", "", []string{"build", dir}).wait().exits(0)
 	return sveltos{convert[appsv1.Deployment](parse(built.Stdout)[0])}
