@@ -43,7 +43,8 @@ func (p *policy) install() generate.Output {
 	i.add(i.service())
 	i.addDeployment(image, modules)
 	i.addCertificate()
-	i.addRights(i.addConfigurations())
+	i.addConfigurations()
+	i.addRights()
 	if i.ServiceMonitor {
 		i.add(i.serviceMonitor())
 	}
@@ -120,8 +121,7 @@ func (i *install) service() any {
 	}}
 }
 
-// addRights takes the resources of the webhook configurations that there are.
-func (i *install) addRights(configurations []string) {
+func (i *install) addRights() {
 	byName := func(group, resource, verbs string) rbacv1.PolicyRule {
 		rule := rbac.Rule(group, resource, verbs)
 		rule.ResourceNames = []string{i.name}
@@ -130,7 +130,8 @@ func (i *install) addRights(configurations []string) {
 	var clusterRules []rbacv1.PolicyRule
 	if i.CertManager == nil {
 		i.grant(i.meta(), byName("core", "secrets", "get update"))
-		for _, resource := range configurations {
+		// The webhook looks for both, and would never be ready if it could not see that one is absent.
+		for _, resource := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
 			clusterRules = append(clusterRules, byName("admissionregistration.k8s.io", resource, "get patch"))
 		}
 	}

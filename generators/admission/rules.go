@@ -133,9 +133,9 @@ type webhookConfiguration struct {
 	Webhooks []admissionv1.ValidatingWebhook `json:"webhooks"`
 }
 
-// addConfigurations adds those that have a rule, and returns their resources.
-func (i *install) addConfigurations() []string {
-	var added []string
+// addConfigurations adds those that have a rule.
+func (i *install) addConfigurations() {
+	isCalled := false
 	for _, phase := range []struct{ kind, route string }{
 		{"MutatingWebhookConfiguration", mutatePath}, {"ValidatingWebhookConfiguration", validatePath},
 	} {
@@ -149,12 +149,11 @@ func (i *install) addConfigurations() []string {
 		}
 		kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: phase.kind}
 		i.add(&webhookConfiguration{kind, meta, []admissionv1.ValidatingWebhook{i.webhook(phase.route, rules)}})
-		added = append(added, plural(phase.kind))
+		isCalled = true
 	}
-	if len(added) == 0 {
+	if !isCalled {
 		i.out.Findings.Add(finding.New(finding.AdmissionPolicyDoubt, i.at("webhook"), "no plugin matches any request, so nothing calls the webhook"))
 	}
-	return added
 }
 
 func (i *install) webhook(route string, rules []admissionv1.RuleWithOperations) admissionv1.ValidatingWebhook {

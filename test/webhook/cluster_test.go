@@ -57,6 +57,12 @@ func newCluster(t *testing.T, namespaces ...string) *cluster {
 // install applies a rendered install and stands in for the kubelet. The webhook has the Deployment's
 // arguments and ServiceAccount, and makes its own certificate; only the Service is changed, to lead to loopback.
 func (c *cluster) install(t *testing.T, stream, module []byte, cacheDir string) {
+	c.apply(t, stream)
+	c.runPod(t, module, cacheDir)
+	c.route(t)
+}
+
+func (c *cluster) apply(t *testing.T, stream []byte) {
 	var configurations []*unstructured.Unstructured
 	for _, object := range objects(t, stream) {
 		if object.GetKind() == "Service" {
@@ -72,8 +78,6 @@ func (c *cluster) install(t *testing.T, stream, module []byte, cacheDir string) 
 	for _, object := range configurations {
 		check(t, c.Create(t.Context(), object, client.FieldValidation(metav1.FieldValidationStrict)))
 	}
-	c.runPod(t, module, cacheDir)
-	c.route(t)
 }
 
 func (c *cluster) runPod(t *testing.T, module []byte, cacheDir string) {

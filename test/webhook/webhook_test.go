@@ -46,7 +46,7 @@ func TestWebhook(t *testing.T) {
 		namespaces, entries = append(namespaces, p.name), entries+p.entries()
 	}
 	module, c := newGoPlugin(t), newCluster(t, namespaces...)
-	// One cache for renders and webhook, so that the module is compiled once.
+	// The compiled module stays out of the user's cache.
 	t.Setenv("XDG_CACHE_HOME", cacheHome(t))
 
 	offline := map[string]outcome{}
