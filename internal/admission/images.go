@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"precast.dev/precast/internal/node"
@@ -150,9 +151,24 @@ func readReplacements(configuration string) ([]replacement, error) {
 		if err != nil {
 			return nil, fmt.Errorf("replacements[%d].find: %w", i, err)
 		}
+		if group := unknownGroup(find, r.Replace); group != "" {
+			return nil, fmt.Errorf("replacements[%d].replace: find has no group %s; write a group that text follows as in ${1}", i, group)
+		}
 		rules = append(rules, replacement{find, r.Replace})
 	}
 	return rules, nil
+}
+
+// unknownGroup returns a reference that would expand to nothing in every image, as $1_cache does.
+func unknownGroup(find *regexp.Regexp, replace string) string {
+	for _, match := range regexp.MustCompile(`\$(?:\$|(\w+)|\{(\w+)\})`).FindAllStringSubmatch(replace, -1) {
+		name := match[1] + match[2]
+		number, err := strconv.Atoi(name)
+		if name != "" && find.SubexpIndex(name) < 0 && (err != nil || number > find.NumSubexp()) {
+			return match[0]
+		}
+	}
+	return ""
 }
 
 // rewrite applies the first rule that matches. An image passes here in the render, in its workload

@@ -55,6 +55,8 @@ func TestProblems(t *testing.T) {
 		{entry: "builtin: forbid_tag", want: "configuration: forbid_tag cannot be loaded: set tagToForbid"},
 		{entry: "builtin: forbid_tag, dryRun: true", want: "is left out", loads: true},
 		{policy: "failOnPluginLoadingFails: false", entry: "builtin: registry_cache", want: "is left out", loads: true},
+		{entry: `builtin: registry_cache, configuration: "replacements: [{find: '(.*)', replace: 'm/${1}/$2'}]"`, want: "find has no group $2"},
+		{entry: `builtin: registry_cache, configuration: "replacements: [{find: '(?P<a>.*)', replace: '$a/$$b/$1_c'}]"`, want: "find has no group $1_c"},
 		{entry: "builtin: enforce_labels, configuration: 'label: {a: b}'", want: "labels"},
 		{entry: "builtin: add_sidecar, configuration: 'container: {name: a}'", want: "container.image"},
 		{entry: "builtin: rollouts_scope, configuration: 'allowedScope: All'", want: `allowedScope is "All"`},
