@@ -38,6 +38,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 			out.Add(p.install())
 		}
 	}
+	out.Findings.Add(deadlocks(policies)...)
 	for _, p := range policies {
 		out.Findings.Add(p.reviewAll(ctx, out.Objects)...)
 		_ = p.chain.Close(ctx) // Every verdict is in.
@@ -52,6 +53,8 @@ type policy struct {
 	in        *generate.Inputs
 	chain     *chain.Chain
 	resources []resource
+	// gates are the entries of those of its webhook configurations that stop new pods while it is down.
+	gates []schemas.AdmissionPlugin
 }
 
 // load returns no policy if there is an error among the findings.

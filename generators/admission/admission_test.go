@@ -20,18 +20,30 @@ metadata: {name: widgetry.example.com}
 spec: {group: example.com, names: {kind: Widget, plural: widgetry}}
 `
 
-// rulesOf returns the webhook rules of a policy with one entry, a line each.
-func rulesOf(t *testing.T, entry string) []string {
-	t.Helper()
-	text := "apiVersion: precast.dev/v1alpha1\nkind: AdmissionPolicy\nmetadata: {name: house}\n" +
-		"spec: {webhook: {namespace: hooks}, plugins: [{name: one, " + entry + "}]}" + widgetDefinition
+func policyOf(name, webhook, entries string) string {
+	return "---\napiVersion: precast.dev/v1alpha1\nkind: AdmissionPolicy\nmetadata: {name: " + name + "}\n" +
+		"spec: {webhook: {" + webhook + "}, plugins: [" + entries + "]}\n"
+}
+
+func transform(text string) generate.Output {
 	objects, findings := input.Paths([]string{"-"}, strings.NewReader(text), input.Options{})
-	out := Transformer{}.Transform(&generate.Inputs{Objects: objects}, generate.Output{Findings: findings})
+	return Transformer{}.Transform(&generate.Inputs{Objects: objects}, generate.Output{Findings: findings})
+}
+
+func transformed(t *testing.T, text string) generate.Output {
+	t.Helper()
+	out := transform(text)
 	if out.Findings.Count(finding.Error) > 0 {
 		t.Fatal(out.Findings)
 	}
+	return out
+}
+
+// rulesOf returns the webhook rules of a policy with one entry, a line each.
+func rulesOf(t *testing.T, entry string) []string {
+	t.Helper()
 	var lines []string
-	for _, o := range out.Objects {
+	for _, o := range transformed(t, policyOf("house", "namespace: hooks", "{name: one, "+entry+"}")+widgetDefinition).Objects {
 		hook := node.Get(o.Build(), "webhooks", "0")
 		for _, rule := range node.Items(node.Get(hook, "rules")) {
 			line := fmt.Sprintf("%s %s %s %s", node.Text(hook, "clientConfig", "service", "path"),
@@ -61,6 +73,51 @@ func TestRulesAreNoWiderThanTheFilters(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if got := rulesOf(t, c.entry); !slices.Equal(got, c.want) {
 				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestOnlyEnforcedEntriesFailClosed(t *testing.T) {
+	const (
+		judge  = "{builtin: forbid_tag, configuration: 'tagToForbid: x'}"
+		trial  = "{builtin: add_sidecar, dryRun: true}"
+		warmer = `{builtin: registry_cache_warmer, configuration: 'proxyCaches: [{regexURL: (.*), replacementOCI: "https://harbor.example/$1"}]'}`
+	)
+	for entries, want := range map[string][]string{
+		judge + "," + warmer: {"Fail"},
+		warmer:               {"Ignore"},
+		trial + "," + judge:  {"Ignore", "Fail"},
+	} {
+		var got []string
+		for _, o := range transformed(t, policyOf("house", "namespace: hooks, warmerSecret: robot", entries)).Objects {
+			if policy := node.Text(o.Build(), "webhooks", "0", "failurePolicy"); policy != "" {
+				got = append(got, policy)
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", entries, got, want)
+		}
+	}
+}
+
+func TestWebhooksThatWaitForEachOther(t *testing.T) {
+	const judge = "builtin: forbid_tag, configuration: 'tagToForbid: forbidden'"
+	for name, c := range map[string]struct {
+		webhook, filter string
+		errors          int
+	}{
+		"two namespaces":   {"namespace: b", "", 1},
+		"one namespace":    {"namespace: a", "", 0},
+		"an exemption":     {"namespace: b, exemptNamespaces: [a]", "", 0},
+		"other namespaces": {"namespace: b", "namespaces: ^shop$, ", 0},
+		"other kinds":      {"namespace: b", "kinds: ^Job$, ", 0},
+		"a dry run":        {"namespace: b", "dryRun: true, ", 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			out := transform(policyOf("one", "namespace: a", "{"+judge+"}") + policyOf("two", c.webhook, "{"+c.filter+judge+"}"))
+			if out.Findings.Count(finding.Error) != c.errors {
+				t.Errorf("want %d errors, got %v", c.errors, out.Findings)
 			}
 		})
 	}

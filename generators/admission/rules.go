@@ -31,20 +31,26 @@ var (
 // calls are the operations on each resource that the API server must send to one route.
 type calls map[resource][]string
 
-func (i *install) callsTo(route string) calls {
-	c := calls{}
+// callsTo also returns the entries that the calls are for.
+func (i *install) callsTo(route string) (c calls, entries []schemas.AdmissionPlugin) {
+	c = calls{}
 	for n, entry := range i.spec.Plugins {
 		reach := chain.Reach(entry)
 		if route == mutatePath && !reach.Mutates || route == validatePath && !reach.Validates {
 			continue
 		}
+		isCalled := false
 		for _, r := range i.reachable(n, reach) {
 			if slices.ContainsFunc(subRoutes(r), func(sub string) bool { return reach.Endpoint(route + "/" + sub) }) {
 				c.add(r, reach.Operations)
+				isCalled = true
 			}
 		}
+		if isCalled {
+			entries = append(entries, entry)
+		}
 	}
-	return c
+	return c, entries
 }
 
 // subRoutes are those of veradco's that a request for the resource may count as.
@@ -139,8 +145,8 @@ func (i *install) addConfigurations() {
 	for _, phase := range []struct{ kind, route string }{
 		{"MutatingWebhookConfiguration", mutatePath}, {"ValidatingWebhookConfiguration", validatePath},
 	} {
-		rules := i.callsTo(phase.route).rules()
-		if len(rules) == 0 {
+		c, entries := i.callsTo(phase.route)
+		if len(c.rules()) == 0 {
 			continue
 		}
 		meta := i.clusterMeta()
@@ -148,7 +154,11 @@ func (i *install) addConfigurations() {
 			meta.Annotations = map[string]string{"cert-manager.io/inject-ca-from": i.namespace() + "/" + i.name}
 		}
 		kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: phase.kind}
-		i.add(&webhookConfiguration{kind, meta, []admissionv1.ValidatingWebhook{i.webhook(phase.route, rules)}})
+		hook := i.webhook(phase.route, c, entries)
+		i.add(&webhookConfiguration{kind, meta, []admissionv1.ValidatingWebhook{hook}})
+		if *hook.FailurePolicy == admissionv1.Fail && c.startPods() {
+			i.gates = append(i.gates, entries...)
+		}
 		isCalled = true
 	}
 	if !isCalled {
@@ -156,7 +166,8 @@ func (i *install) addConfigurations() {
 	}
 }
 
-func (i *install) webhook(route string, rules []admissionv1.RuleWithOperations) admissionv1.ValidatingWebhook {
+func (i *install) webhook(route string, c calls, entries []schemas.AdmissionPlugin) admissionv1.ValidatingWebhook {
+	rules := c.rules()
 	exempt := slices.Compact(slices.Sorted(slices.Values(append([]string{i.namespace()}, i.ExemptNamespaces...))))
 	hook := admissionv1.ValidatingWebhook{
 		Name:         i.source.Name + ".admission." + schemas.Group,
@@ -165,11 +176,11 @@ func (i *install) webhook(route string, rules []admissionv1.RuleWithOperations) 
 		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt},
 		}},
-		MatchConditions: i.ownRightsExempt(rules),
+		MatchConditions: slices.Concat(i.ownRightsExempt(rules), controlPlaneExempt(c, entries), filteredNamespaces(entries)),
 		FailurePolicy:   new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
 		TimeoutSeconds: i.TimeoutSeconds, AdmissionReviewVersions: []string{"v1"},
 	}
-	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore {
+	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore || !slices.ContainsFunc(entries, isEnforced) {
 		hook.FailurePolicy = new(admissionv1.Ignore)
 	}
 	if len(i.chain.Skipped) > 0 {
@@ -178,19 +189,7 @@ func (i *install) webhook(route string, rules []admissionv1.RuleWithOperations) 
 	return hook
 }
 
-// ownRightsExempt lets the install's ClusterRole and binding through, which no namespace selector does.
-// A webhook that is down could otherwise not be given the rights that it needs to start.
-func (i *install) ownRightsExempt(rules []admissionv1.RuleWithOperations) []admissionv1.MatchCondition {
-	const group = "rbac.authorization.k8s.io"
-	coversRights := func(r admissionv1.RuleWithOperations) bool {
-		return r.APIGroups[0] == wildcard || r.APIGroups[0] == group
-	}
-	if !slices.ContainsFunc(rules, coversRights) {
-		return nil
-	}
-	return []admissionv1.MatchCondition{{
-		Name: "not-its-own-rights",
-		Expression: "!(request.kind.group == '" + group + "' && request.kind.kind.startsWith('Cluster') && " +
-			"has(request.name) && request.name == '" + i.name + "')",
-	}}
+// isEnforced reports whether anything rests on an entry's answer.
+func isEnforced(entry schemas.AdmissionPlugin) bool {
+	return !entry.DryRun && entry.Builtin != chain.BuiltinCacheWarmer
 }

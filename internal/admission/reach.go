@@ -2,6 +2,7 @@ package admission
 
 import (
 	"path"
+	"regexp"
 	"slices"
 
 	"precast.dev/precast/schemas"
@@ -15,6 +16,9 @@ type EntryReach struct {
 	Kinds func(kind string) bool
 	// AllKinds says that the kinds cannot be listed: there is no filter, or it only excludes.
 	AllKinds bool
+	// Namespaces must match, or with NotNamespaces must not. It is nil without a filter.
+	Namespaces    *regexp.Regexp
+	NotNamespaces bool
 	// Endpoint reports whether the entry runs for any request on /validate or /mutate,
 	// or, given a sub-route, for those that count as it.
 	Endpoint func(path string) bool
@@ -28,11 +32,13 @@ func Reach(spec schemas.AdmissionPlugin) EntryReach {
 		return e.kinds.matches(kind) && (e.traits.kinds == nil || e.traits.kinds(kind))
 	}
 	return EntryReach{
-		Mutates:    slices.Contains(e.scopes, Mutating),
-		Validates:  slices.Contains(e.scopes, Validating),
-		Operations: e.operations,
-		Kinds:      kinds,
-		AllKinds:   kinds(kindThatNobodyNames),
+		Mutates:       slices.Contains(e.scopes, Mutating),
+		Validates:     slices.Contains(e.scopes, Validating),
+		Operations:    e.operations,
+		Kinds:         kinds,
+		AllKinds:      kinds(kindThatNobodyNames),
+		Namespaces:    e.namespaces.expression,
+		NotNamespaces: e.namespaces.negated,
 		Endpoint: func(route string) bool {
 			if parent := path.Dir(route); parent != "/" {
 				return e.endpoints.matches(parent, route)

@@ -121,7 +121,10 @@ func (c *cluster) eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("never true: %s\n%s", what, c.webhook.Log())
+			if c.webhook != nil {
+				t.Log(c.webhook.Log())
+			}
+			t.Fatalf("never true: %s", what)
 		}
 	}
 }

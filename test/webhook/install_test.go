@@ -1,6 +1,11 @@
 package webhook
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
 
 func TestOneConfigurationIsEnoughToBeReady(t *testing.T) {
 	c := newCluster(t, home)
@@ -8,4 +13,52 @@ func TestOneConfigurationIsEnoughToBeReady(t *testing.T) {
 	check(t, err)
 	c.apply(t, stream)
 	c.runPod(t, nil, t.TempDir())
+}
+
+func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
+	const (
+		labelled = `builtin: enforce_labels, configuration: 'labels: {team: .+}'`
+		node     = "{apiVersion: v1, kind: Node, metadata: {name: n1}}"
+		access   = "{apiVersion: authorization.k8s.io/v1, kind: SelfSubjectAccessReview, spec: {resourceAttributes: {verb: get}}}"
+		service  = "{apiVersion: v1, kind: Service, metadata: {generateName: s, namespace: " + home + "}, spec: {ports: [{port: 80}]}}"
+	)
+	lease := func(namespace string) string {
+		return "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {generateName: l, namespace: " + namespace + "}}"
+	}
+	for name, p := range map[string]struct {
+		plugins          []string
+		blocked, allowed []string
+	}{
+		"every kind": {
+			[]string{labelled},
+			[]string{lease("shop"), node}, []string{lease("kube-system"), lease("kube-node-lease"), access, service},
+		},
+		"a kind by name": {
+			[]string{labelled, labelled + ", kinds: ^Lease$"},
+			[]string{lease("kube-system")}, []string{access, service},
+		},
+		"some namespaces": {
+			[]string{labelled + `, namespaces: '^sho\w$'`, labelled + ", namespaces: '(!~)^(shop|default|)$'"},
+			[]string{lease("shop"), lease("kube-public")}, []string{lease("default"), node},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, home, "shop")
+			create := func(text string) error { return c.Create(t.Context(), objects(t, []byte(text))[0]) }
+			stream, err := render(t, goPlugin{}.policy("  - {"+strings.Join(p.plugins, "}\n  - {")+"}\n  webhook: {namespace: "+home+"}"))
+			check(t, err)
+			c.apply(t, stream)
+			c.eventually(t, "the configuration is in force", func() bool {
+				return c.Create(t.Context(), objects(t, []byte(lease("shop")))[0], client.DryRunAll) != nil
+			})
+			for _, text := range p.blocked {
+				expectError(t, create(text), "failed calling webhook")
+			}
+			for _, text := range p.allowed {
+				if err := create(text); err != nil {
+					t.Errorf("%s: %v", text, err)
+				}
+			}
+		})
+	}
 }
