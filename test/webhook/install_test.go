@@ -31,15 +31,18 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 	}{
 		"every kind": {
 			[]string{labelled},
-			[]string{lease("shop"), node}, []string{lease("kube-system"), lease("kube-node-lease"), access, service},
+			[]string{lease("shop"), node},
+			[]string{lease("kube-system"), lease("kube-node-lease"), access, service},
 		},
 		"a kind by name": {
 			[]string{labelled, labelled + ", kinds: ^Lease$"},
-			[]string{lease("kube-system")}, []string{access, service},
+			[]string{lease("kube-system")},
+			[]string{access, service},
 		},
 		"some namespaces": {
 			[]string{labelled + `, namespaces: '^sho\w$'`, labelled + ", namespaces: '(!~)^(shop|default|)$'"},
-			[]string{lease("shop"), lease("kube-public")}, []string{lease("default"), node},
+			[]string{lease("shop"), lease("kube-public")},
+			[]string{lease("default"), node},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
