@@ -10,6 +10,7 @@ import (
 	"net/url"
 
 	"golang.org/x/sync/errgroup"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 )
 
@@ -18,13 +19,16 @@ const (
 	fanOut = 16
 	// maxReplayBytes is the API server's own limit on a request's body.
 	maxReplayBytes = 3 << 20
+	// watchWindow is how far each stream of a merged watch may run ahead of its client.
+	watchWindow = 128 << 10
 )
 
 // upstream reaches the API server and holds no credential.
 type upstream struct {
-	base   *url.URL
-	shared http.RoundTripper
-	http1  http.RoundTripper
+	base    *url.URL
+	shared  http.RoundTripper
+	watches http.RoundTripper
+	http1   http.RoundTripper
 }
 
 func newUpstream(config *rest.Config) (*upstream, error) {
@@ -38,12 +42,34 @@ func newUpstream(config *rest.Config) (*upstream, error) {
 	if err != nil {
 		return nil, err
 	}
+	watches, err := watchTransport(*anonymous)
+	if err != nil {
+		return nil, err
+	}
 	anonymous.NextProtos = []string{"http/1.1"} // HTTP/2 has no upgrades.
 	http1, err := rest.TransportFor(anonymous)
 	if err != nil {
 		return nil, err
 	}
-	return &upstream{base: base, shared: shared, http1: http1}, nil
+	return &upstream{base: base, shared: shared, watches: watches, http1: http1}, nil
+}
+
+// watchTransport narrows HTTP/2's window, which would hold 4 MiB for each namespace.
+func watchTransport(config rest.Config) (http.RoundTripper, error) {
+	if config.Proxy == nil {
+		config.Proxy = http.ProxyFromEnvironment // With one, client-go shares the transport with nobody.
+	}
+	outer, err := rest.TransportFor(&config)
+	for inner := outer; ; {
+		switch t := inner.(type) {
+		case utilnet.RoundTripperWrapper:
+			inner = t.WrappedRoundTripper()
+			continue
+		case *http.Transport:
+			t.HTTP2 = &http.HTTP2Config{MaxReceiveBufferPerStream: watchWindow}
+		}
+		return outer, err
+	}
 }
 
 func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -103,6 +129,8 @@ func (u *upstream) open(ctx context.Context, who caller, c call) (*http.Response
 	send := u.RoundTrip
 	if c.bulk {
 		send = u.http1.RoundTrip
+	} else if isWatch(r) {
+		send = u.watches.RoundTrip
 	}
 	reply, err := send(r)
 	if err != nil {

@@ -3,8 +3,12 @@ package proxy
 import (
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
 )
 
 func TestBodiesCanBeSentAgain(t *testing.T) {
@@ -18,4 +22,37 @@ func TestBodiesCanBeSentAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, again, "a write")
+}
+
+// A merged watch has a stream for each namespace, and all of them wait while its client is slow.
+func TestUnreadWatchHoldsLittle(t *testing.T) {
+	const want = 256 << 10
+	taken := make(chan int, 1)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		control, sent := http.NewResponseController(w), 0
+		_ = control.Flush()
+		for chunk := make([]byte, 16<<10); sent <= want; sent += len(chunk) {
+			_ = control.SetWriteDeadline(time.Now().Add(500 * time.Millisecond))
+			if _, err := w.Write(chunk); err != nil {
+				break
+			}
+		}
+		taken <- sent
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	u, err := newUpstream(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tenant := caller{http.Header{"Authorization": {"Bearer tenant"}}}
+	stream, err := u.open(t.Context(), tenant, call{path: "/api/v1/namespaces/a/configmaps", query: url.Values{"watch": {"true"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stream.Body.Close()
+	if got := <-taken; got > want || stream.ProtoMajor != 2 {
+		t.Errorf("took in %d unread bytes over %s, want at most %d over HTTP/2", got, stream.Proto, want)
+	}
 }
