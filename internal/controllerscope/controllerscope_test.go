@@ -28,6 +28,10 @@ func TestRead(t *testing.T) {
 			specs: proxy(`"resources": {"requests": {"cpu": 1, "memory": "1Gi"}, "limits": {"cpu": -1, "mem": 1, "memory": "1Mi"}}`), scopes: read,
 			faults: []string{"spec.proxy.resources.requests.memory", "spec.proxy.resources.limits.cpu", "spec.proxy.resources.limits.mem"},
 		},
+		"memory without its unit": {
+			specs: proxy(`"resources": {"requests": {"memory": "64m"}, "limits": {"memory": 512}}`), scopes: read,
+			faults: []string{"spec.proxy.resources.requests.memory", "spec.proxy.resources.limits.memory"},
+		},
 		"two for one Deployment": {specs: []string{valid, valid}, scopes: []string{"a,own,z"}, faults: []string{"spec.deployment"}},
 	}
 	for name, test := range tests {

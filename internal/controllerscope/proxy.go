@@ -13,6 +13,9 @@ import (
 	"precast.dev/precast/schemas"
 )
 
+// leastMemory catches a unit that is missing or mistyped, with which the pod could not start.
+const leastMemory = 1 << 20
+
 var (
 	recheckField   = node.Path{"spec", "proxy", "recheck"}
 	resourcesField = node.Path{"spec", "proxy", "resources"}
@@ -42,6 +45,8 @@ func checkAmounts(o *object.Object, field node.Path, amounts, limits corev1.Reso
 			findings.Add(invalid(o, at, "write cpu, memory or ephemeral-storage", "is not a resource that the proxy uses"))
 		case amount.Sign() < 0:
 			findings.Add(invalid(o, at, "write 0 or more", "%s is negative", &amount))
+		case name == corev1.ResourceMemory && amount.Sign() > 0 && amount.CmpInt64(leastMemory) < 0:
+			findings.Add(invalid(o, at, "write a unit such as Mi: a bare number is bytes, and m is thousandths of one", "%s is under 1Mi", &amount))
 		case limited && limit.Sign() >= 0 && amount.Cmp(limit) > 0:
 			findings.Add(invalid(o, at, "lower the request, or raise the limit", "%s is above the limit of %s", &amount, &limit))
 		}
