@@ -3,6 +3,7 @@ package sveltos
 import (
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/patch"
 	"precast.dev/precast/schemas"
@@ -24,10 +25,13 @@ type component struct {
 	templateHistories        parallel.Cache[templateID, []generate.Step]
 	// global is nil where no ConfigMap of global patches is set.
 	global *patchSet
+	// unnamedGlobal is then any ConfigMap under the chart's name, which Sveltos reads all the same.
+	unnamedGlobal *object.Object
 }
 
 func newComponent(k *kind, s *settings, library *library) *component {
-	c := &component{kind: k, settings: s, companions: k.companions(s.Namespace), global: library.globalFor(k, s)}
+	c := &component{kind: k, settings: s, companions: k.companions(s.Namespace)}
+	c.global, c.unnamedGlobal = library.globalFor(k, s)
 	c.centralizedStencil, c.managedStencil = k.stencil(c.variant(false)), k.stencil(c.variant(true))
 	c.image, c.imageFollowsVersion = c.readImage(library.findings)
 	if c.image != k.image(c.variant(false)) {

@@ -61,17 +61,21 @@ func configMapID(namespace, name string) object.ID {
 	return object.ID{Kind: "ConfigMap", Namespace: namespace, Name: name}
 }
 
-func (l *library) globalFor(k *kind, s *settings) *patchSet {
-	place := s.at(k.setting, "patchConfigMap")
+// globalFor returns an agent's global patches, or else a ConfigMap that looks meant for that.
+func (l *library) globalFor(k *kind, s *settings) (global *patchSet, unnamed *object.Object) {
 	if name := k.settings(s).PatchConfigMap; name != "" {
-		return l.get(configMapID(s.Namespace, name), place)
+		return l.get(configMapID(s.Namespace, name), s.at(k.setting, "patchConfigMap")), nil
 	}
-	if o := l.configMaps[configMapID(s.Namespace, k.chartConfigMap)]; o != nil && !node.IsNull(node.Get(o.Node, "data")) &&
-		(k != driftDetection || s.DriftDetection.Enabled) {
-		l.findings.Add(finding.New(finding.PatchConfigMapUnused, finding.At(o), "no setting makes these the global patches of %s", k.name).
-			WithFix("set %s: %s", place.Field, o.Name))
+	o := l.configMaps[configMapID(s.Namespace, k.chartConfigMap)]
+	if o == nil || node.IsNull(node.Get(o.Node, "data")) || k == driftDetection && !s.DriftDetection.Enabled {
+		return nil, nil
 	}
-	return nil
+	l.findings.Add(k.unnamedPatches(finding.PatchConfigMapUnused, s, o, "no setting makes these the global patches of %s", k.name))
+	return nil, o
+}
+
+func (k *kind) unnamedPatches(code finding.Code, s *settings, o *object.Object, format string, args ...any) finding.Finding {
+	return finding.New(code, finding.At(o), format, args...).WithFix("set %s: %s", s.at(k.setting, "patchConfigMap").Field, o.Name)
 }
 
 // overrideFor returns the cluster's own patches for an agent, or nil. It reports false for a bad reference.

@@ -39,6 +39,7 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 
 	var out generate.Output
 	var refused groups[*override]
+	var stripped groups[*component]
 	var unapplied []*instance
 	emitted := map[string]bool{}
 	mode := func() generate.Cause { return s.cause("mode") }
@@ -49,6 +50,9 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 		} else if o.unordered != nil {
 			refused.add(o, a)
 			continue
+		}
+		if a.unnamedGlobal != nil && !a.unnamedGlobal.IsLocalConfig() && a.override == nil {
+			stripped.add(a.component, a)
 		}
 		if !emitted[o.name] {
 			emitted[o.name] = true
@@ -67,6 +71,9 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 	}
 	for o, group := range refused.all() {
 		out.Findings.Add(o.refusal(group))
+	}
+	for c, group := range stripped.all() {
+		out.Findings.Add(c.unnamedPatches(finding.GlobalPatchesDropped, s, c.unnamedGlobal, "an override would take these patches from %s", describe(group)))
 	}
 	if len(unapplied) > 0 {
 		out.Findings.Add(finding.New(finding.OverrideNotApplied,

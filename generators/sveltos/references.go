@@ -15,6 +15,7 @@ import (
 func (Generator) Readers(in *generate.Inputs) map[object.ID][]object.ID {
 	var reportedByGenerate finding.List
 	s, clusters := readSettings(in, &reportedByGenerate), readClusters(in, &reportedByGenerate)
+	present := newLibrary(in, &reportedByGenerate).configMaps
 	readers := map[object.ID][]object.ID{}
 	for _, k := range kinds {
 		globalName := k.settings(s).PatchConfigMap
@@ -30,7 +31,7 @@ func (Generator) Readers(in *generate.Inputs) map[object.ID][]object.ID {
 			if hasOwn {
 				readers[own] = append(readers[own], c.ID)
 			}
-			if globalName != "" && (!hasOwn || s.OverridePolicy == schemas.OverrideMerge) {
+			if (globalName != "" || present[global] != nil) && (!hasOwn || s.OverridePolicy == schemas.OverrideMerge) {
 				readers[global] = append(readers[global], c.ID)
 			}
 		}

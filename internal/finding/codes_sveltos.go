@@ -23,6 +23,9 @@ var (
 	PatchOrderDependent = define(Error, "PatchOrderDependent",
 		"in Overrides mode, an agent would depend on the random order in which Sveltos applies its patches",
 		"write the strategic merges among these patches as JSON 6902, which precast joins into one key")
+	GlobalPatchesDropped = define(Error, "GlobalPatchesDropped",
+		"in Overrides mode, an override would replace global patches that no setting names, and so lack them",
+		"name the ConfigMap in the agent's patchConfigMap setting, or mark it local-config if Sveltos does not read it")
 	UntestedSveltosVersion = define(Error, "UntestedSveltosVersion",
 		"Deployments mode is asked for a Sveltos release after v1.14, whose agents may differ from precast's",
 		"set spec.sveltos.mode: Overrides, which works with any release, or spec.sveltos.allowUntestedVersion: true")

@@ -50,6 +50,7 @@ func (f fleet) addInputs(v values) []string {
 	case f.config == nil:
 		f.add(configFile, "config", v)
 		f.step("Set the installed Sveltos version in %s.", f.path(configFile))
+		f.step("If Sveltos has global patches, add their ConfigMaps to the inputs and name them there too, or overrides will drop them.")
 	case node.Text(f.config.Node, "spec", "sveltos", "mode") != "Overrides":
 		f.Warning += "\nThe RenderConfig in " + f.path(f.config.File) + " is not in Overrides mode."
 	}
@@ -130,7 +131,7 @@ func ArgoCD(dir string) (*Plan, error) {
 	f.add(sidecar+"/plugin.yaml", "plugin", values{})
 	f.add(sidecar+"/repo-server-patch.yaml", "repo-server-patch", values{})
 	f.step("See what Argo CD will get: PARAM_STRICT=true precast argocd generate %s", argument(dir))
-	f.step("In %s, name an image that has precast on its PATH.", f.path(sidecar+"/repo-server-patch.yaml"))
+	f.step("In %s, name your copy of precast's image.", f.path(sidecar+"/repo-server-patch.yaml"))
 	f.step("List %s under components: in the kustomization that installs Argo CD.", f.path(sidecar))
 	f.step("Set repoURL and check path in %s, then apply it.", f.path(application))
 	return f.Plan, nil
