@@ -3,14 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/shim/proxy"
@@ -51,9 +47,7 @@ serves only to watch Namespaces for --namespace-selector.`,
 		if err != nil {
 			return err
 		}
-		f.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-		ctrllog.SetLogger(logr.FromSlogHandler(f.Log.Handler()))
-		klog.SetSlogLogger(f.Log)
+		f.Log = serverLog(cmd)
 		return f.run(cmd.Context(), config)
 	}
 	return cmd

@@ -2,14 +2,10 @@ package main
 
 import (
 	"cmp"
-	"log/slog"
 	"slices"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/shim/controller"
@@ -51,9 +47,7 @@ A bad file or object never removes what runs: the last good state stays.`,
 			return err
 		}
 		f.LeaderElectionNamespace = cmp.Or(f.LeaderElectionNamespace, f.Namespace)
-		f.Log = logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-		ctrllog.SetLogger(f.Log)
-		klog.SetLogger(f.Log)
+		f.Log = serverLog(cmd)
 		return controller.Run(cmd.Context(), config, f.Options)
 	}
 	return cmd
@@ -62,13 +56,14 @@ A bad file or object never removes what runs: the last good state stays.`,
 func (f *runFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.Files, "filename", "f", nil, "file or folder of rendered output to keep applied; may be repeated")
-	flags.StringVar(&f.Config, "config", "", "file of the RenderConfig for the cluster's own objects")
+	flags.StringVar(&f.Config, "config", "", "file of the RenderConfig, and any Adoption, for the cluster's own objects")
 	flags.DurationVar(&f.Resync, "resync", 10*time.Minute, "reconcile this often, even if nothing seems to have changed")
 
 	flags.BoolVar(&f.Apply.Prune, "prune", false, "delete generated objects that are no longer rendered (default true without -f)")
 	flags.IntVar(&f.maxPrune, "max-prune", 0, "most objects that one reconcile may prune (default as for apply with -f, else 100)")
 	flags.BoolVar(&f.Apply.ForceConflicts, "force-conflicts", false, "take fields from other managers, but never from Sveltos")
 	flags.BoolVar(&f.Apply.Replace, "replace", false, "delete and recreate an object whose selector or roleRef changes")
+	flags.BoolVar(&f.Apply.TakeOver, "take-over", false, "take objects that belong to another set")
 	flags.IntVar(&f.batchSize, "batch-size", 0, "restart this many workloads at a time (default 25, past --max-restarts)")
 	flags.IntVar(&f.maxRestarts, "max-restarts", 50, "most workloads to restart without batches")
 	flags.DurationVar(&f.Apply.Timeout, "timeout", 5*time.Minute, "how long a batch may take to become ready")

@@ -2,18 +2,14 @@ package main
 
 import (
 	"context"
-	"log/slog"
 	"os"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/klog/v2"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"precast.dev/precast/internal/admission/wasm"
 	"precast.dev/precast/internal/cli"
@@ -54,10 +50,7 @@ policy file, and for --self-signed-secret. In a pod no connection flag is needed
 		if err := f.complete(cmd); err != nil {
 			return err
 		}
-		f.Log = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-		ctrllog.SetLogger(logr.FromSlogHandler(f.Log.Handler()))
-		klog.SetSlogLogger(f.Log)
-		slog.SetDefault(f.Log)
+		f.Log = serverLog(cmd)
 		return f.run(cmd.Context())
 	}
 	return cmd

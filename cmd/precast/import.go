@@ -31,7 +31,7 @@ Run it before the first apply to a live fleet: a second agent for one cluster br
 
 With --check nothing goes to stdout. The exit code is 0 if the pins in PATH are current,
 1 if they are stale, and 2 if they could not be compared.`,
-		Example: `  kubectl get deployments,configmaps -A -o yaml | precast import - > fleet/precast.yaml
+		Example: `  kubectl get deployments,configmaps -A -o yaml | precast import - > imported.yaml
   kubectl get deployments,configmaps,sveltosclusters,rolloutmanagers -A -o yaml > live.yaml
   precast import live.yaml --check fleet/`,
 		Args: func(cmd *cobra.Command, args []string) error {

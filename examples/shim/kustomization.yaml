@@ -4,7 +4,7 @@ kind: Kustomization
 resources:
 - shim.yaml
 - rbac.yaml
-- rbac-overrides.yaml # or rbac-deployments.yaml, as the mode in precast.yaml says
+- rbac-overrides.yaml # or rbac-deployments.yaml, as the mode in precast.yaml says; neither without Sveltos
 - rbac-rollouts.yaml # only if there are RolloutManagers
 images:
 - name: precast-shim

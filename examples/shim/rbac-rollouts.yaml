@@ -42,13 +42,14 @@ rules:
   verbs: [get, create, patch, delete]
 
 # escalate and bind spare it the rights that these roles grant.
+# A confined manager in the namespace NS also has argo-rollouts-NS and precast:NS:argo-rollouts.
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [roles, clusterroles]
-  resourceNames: [argo-rollouts]
+  resourceNames: [argo-rollouts] # and a confined manager's
   verbs: [get, create, patch, delete, escalate, bind]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [rolebindings, clusterrolebindings]
-  resourceNames: [argo-rollouts]
+  resourceNames: [argo-rollouts] # and a confined manager's
   verbs: [get, create, patch, delete]
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [clusterroles]

@@ -24,7 +24,7 @@ metadata:
   name: precast-shim
   namespace: precast-system
 rules:
-# A plain create cannot be limited to a name.
+# The record is precast-system/precast-shim, unless spec.set names another. A plain create cannot be limited to a name.
 - {apiGroups: [""], resources: [configmaps], verbs: [create]}
 - {apiGroups: [""], resources: [configmaps], resourceNames: [precast-shim], verbs: [update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}

@@ -27,7 +27,7 @@ var (
 func checkProxy(o *object.Object, proxy schemas.ScopeProxy) finding.List {
 	var findings finding.List
 	if interval, _ := time.ParseDuration(proxy.Recheck); proxy.Recheck != "" && interval < time.Second {
-		findings.Add(invalid(o, recheckField, "write a number and a unit, such as 30s or 2m", "%q is not a duration of a second or more", proxy.Recheck))
+		findings.Add(invalid(o, recheckField, "write a number and a unit, such as 30s or 2m", "%q is not a second or more, in s, m or h", proxy.Recheck))
 	}
 	if resources := proxy.Resources; resources != nil {
 		findings.Add(checkAmounts(o, resourcesField.Child("requests"), resources.Requests, resources.Limits)...)

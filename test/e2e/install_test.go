@@ -35,7 +35,7 @@ type shimInstall struct {
 	ledger  ledger
 }
 
-// installShim applies the example with only one of its optional roles, after edits to its files.
+// installShim applies the example with only one of its optional roles, or for "" as it is, after edits to its files.
 func installShim(rbacFile string, edits ...string) *shimInstall {
 	GinkgoHelper()
 	dir := GinkgoT().TempDir()
@@ -44,10 +44,14 @@ func installShim(rbacFile string, edits ...string) *shimInstall {
 		path := filepath.Join(dir, name)
 		Expect(os.WriteFile(path, []byte(change(string(must(os.ReadFile(path))))), 0o600)).To(Succeed())
 	}
-	edit("precast.yaml", strings.NewReplacer(edits...).Replace)
-	edit("kustomization.yaml", func(text string) string {
-		return regexp.MustCompile(`(- rbac-.*\n)+`).ReplaceAllString(text, "- "+rbacFile+"\n")
-	})
+	for _, name := range []string{"precast.yaml", "rbac-rollouts.yaml"} {
+		edit(name, strings.NewReplacer(edits...).Replace)
+	}
+	if rbacFile != "" {
+		edit("kustomization.yaml", func(text string) string {
+			return regexp.MustCompile(`(- rbac-.*\n)+`).ReplaceAllString(text, "- "+rbacFile+"\n")
+		})
+	}
 
 	applyAs("test", "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+sveltosNamespace+"}")
 	kubectl := testenv.Tool(GinkgoTB(), "kubectl")
@@ -99,7 +103,7 @@ var _ = Describe("examples/shim", func() {
 		ns = newNamespace()
 		cleanUpRollouts()
 	})
-	// prove tells a story to the running install, which must meet no refusal and use every right that it has.
+	// prove tells a story to the running install, which must not fail for want of a right, and must use every right that it has.
 	prove := func(install *shimInstall, story func()) {
 		GinkgoHelper()
 		running := install.run()
@@ -161,7 +165,7 @@ var _ = Describe("examples/shim", func() {
 	})
 
 	It("has just the rights for RolloutManagers", func() {
-		prove(installShim("rbac-rollouts.yaml", "[argo-rollouts]", "["+ns+"]\n    serviceMonitor: true"), func() {
+		prove(installShim("rbac-rollouts.yaml", "Namespaces: [argo-rollouts]", "Namespaces: ["+ns+"]\n    serviceMonitor: true"), func() {
 			applyAs("test", rolloutManager(ns, clusterScope))
 			secretsReach(ns).Should(ConsistOf(wholeCluster, ns))
 			applyAs("test", rolloutManager(ns, namespaceScope))
@@ -169,6 +173,21 @@ var _ = Describe("examples/shim", func() {
 			deleteAll(rolloutManager(ns, namespaceScope))
 			secretsReach(ns).Should(BeEmpty())
 		})
+	})
+
+	It("confines a manager once it has the names that the manual lists", func() {
+		tenant := newNamespace()
+		running := installShim("",
+			"clusterScopedNamespaces: [argo-rollouts]", "clusterScopedNamespaces: ["+ns+"]\n  shim: {image: precast-shim:v1}",
+			"[argo-rollouts] # and a confined manager's", "[argo-rollouts, argo-rollouts-"+ns+", 'precast:"+ns+":argo-rollouts'] #",
+		).run()
+		applyAs("test", rolloutManager(ns, clusterScope))
+		secretsReach(ns, tenant).Should(ContainElement(wholeCluster))
+		applyAs("test", annotatedManager(ns, ns+","+tenant))
+		secretsReach(ns, tenant).Should(ConsistOf(ns, tenant))
+		deleteAll(annotatedManager(ns, ns))
+		secretsReach(ns, tenant).Should(BeEmpty())
+		Expect(string(running.Err.Contents())).NotTo(ContainSubstring("level=ERROR"))
 	})
 
 	It("can write no other role, and bind no other", func() {

@@ -184,6 +184,32 @@ var _ = Describe("run", func() {
 		Expect(strings.Count(logged(), "PatchFailed")).To(Equal(1))
 	})
 
+	It("writes no override that would drop global patches which no setting names", func() {
+		config.Mode = "Overrides"
+		applyAs("test", azureCluster(ns, "a"), teamPatch("sveltos-agent-config", "blue"))
+		path := watch()
+		soon(logged).Should(And(ContainSubstring("GlobalPatchesDropped"), MatchRegexp("level=WARN.*PatchConfigMapUnused")))
+		Expect(proxy.writes()).NotTo(ContainElement(Or(ContainSubstring("sveltosclusters"), ContainSubstring("precast-override"))))
+
+		config.PatchConfigMap = "sveltos-agent-config"
+		write(path, config.String())
+		soon(func() any { return must(typed.CoreV1().ConfigMaps(ns).List(ctx, metav1.ListOptions{})).Items }).Should(ContainElement(And(
+			HaveField("Name", HavePrefix("precast-override-")), HaveField("Data", ContainElement(ContainSubstring("blue"))))))
+	})
+
+	It("takes over what apply has applied as another set", func() {
+		cluster := azureCluster(ns, "a")
+		applied(settings{Namespace: ns, Set: "fleet"}.render(cluster))
+		watch()
+		soon(logged).Should(ContainSubstring("--take-over"))
+		running.Terminate()
+		running.wait()
+		before := agentOf("a")()
+		watch("--take-over")
+		soon(logged).Should(ContainSubstring("in step"))
+		Expect(agentOf("a")()).To(And(sameAs(*before), HaveField("Annotations", HaveKeyWithValue("precast.dev/set", ns+"/precast-shim"))))
+	})
+
 	It("annotates live clusters after their overrides exist, and undoes that on a new config", func() {
 		config.Mode = "Overrides"
 		applyAs("test", teamPatch("own", "one"), withOverride(azureCluster(ns, "a"), "own"), sveltosCluster(ns, "plain"))
@@ -245,6 +271,23 @@ var _ = Describe("run", func() {
 
 			remove(ns)
 			soon(func() any { return deployments(ns) }).Should(BeEmpty())
+		})
+
+		It("keeps the operator's wider selector, as import pins it", func() {
+			spec := "{namespaceScoped: true, additionalMetadata: {labels: {team: shop}}}"
+			operatorInstalls(ns, spec, func(o *unstructured.Unstructured) {
+				if o.GetKind() == "Deployment" {
+					Expect(unstructured.SetNestedField(o.Object, "shop", "spec", "selector", "matchLabels", "team")).To(Succeed())
+				}
+			})
+			applyAs("test", rolloutManager(ns, spec))
+			imported := precast(liveFleet{ns}.export("deployments,configmaps,rolloutmanagers"), "import", "-").exits(0).Stdout
+			shim(precast(documents(imported, rolloutManager(ns, spec)), "render", "-").exits(0).Stdout, "adopt").exits(0)
+			before := deployment(ns, "argo-rollouts")
+
+			run("--config", tempFile("precast.yaml", imported))
+			soon(status(ns)).Should(HavePrefix("Reconciled=True"))
+			Expect(deployment(ns, "argo-rollouts")).To(And(HaveField("UID", before.UID), HaveField("Spec.Selector", Equal(before.Spec.Selector))))
 		})
 
 		It("leaves an invalid manager's install running, and goes on with the others", func() {

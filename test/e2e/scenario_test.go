@@ -130,6 +130,7 @@ var _ = DescribeTable("a fleet that already runs moves to precast and changes", 
 		fleet.reconcile()
 		expectSteady()
 		applied(stream, "--prune") // It hands over the fields that Sveltos has now taken.
+		expectSteady()
 		shim(stream, "diff", "--prune").exits(0)
 		return done
 	}

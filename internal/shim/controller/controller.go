@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -24,7 +25,7 @@ import (
 type Options struct {
 	// Files hold rendered output. Without any, the inputs are the cluster's own objects.
 	Files []string
-	// Config is the file of a RenderConfig for those inputs, or "".
+	// Config is the file of a RenderConfig, and any Adoption, for those inputs, or "".
 	Config string
 	// Namespace is the default for objects, and for the set.
 	Namespace string
@@ -35,7 +36,7 @@ type Options struct {
 	LeaderElectionNamespace, LeaderElectionID string
 	// ProbeAddress and MetricsAddress are "0" for none.
 	ProbeAddress, MetricsAddress string
-	Log                          logr.Logger
+	Log                          *slog.Logger
 }
 
 // debounce lets a burst of changes end in one reconcile.
@@ -56,8 +57,9 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	if err != nil {
 		return err
 	}
+	log := logr.FromSlogHandler(opts.Log.Handler())
 	mgr, err := manager.New(config, manager.Options{
-		Logger:                        opts.Log,
+		Logger:                        log,
 		LeaderElection:                opts.LeaderElect,
 		LeaderElectionNamespace:       opts.LeaderElectionNamespace,
 		LeaderElectionID:              opts.LeaderElectionID,
@@ -70,7 +72,7 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 	}
 	c, err := controller.New("precast", mgr, controller.Options{
 		Reconciler:     r,
-		LogConstructor: func(*reconcile.Request) logr.Logger { return opts.Log.V(1) },
+		LogConstructor: func(*reconcile.Request) logr.Logger { return log.V(1) },
 	})
 	if err != nil {
 		return err

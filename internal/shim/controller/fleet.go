@@ -49,7 +49,7 @@ func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := render.Isolate(slices.Concat(inputs, scopesOf(inputs), configMaps), config.Options)
+	result := render.Isolate(slices.Concat(inputs, scopesOf(inputs), configMaps, config.pins), config.Options)
 	p.findings, p.held = result.Findings, len(result.Held)
 	stream, err := apply.FromManifests(result.Generation())
 	if err != nil {

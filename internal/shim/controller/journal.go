@@ -2,10 +2,9 @@ package controller
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync"
-
-	"github.com/go-logr/logr"
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
@@ -70,7 +69,7 @@ func describe(result apply.Result) string {
 
 // journal logs every change, and each problem once for as long as it lasts.
 type journal struct {
-	log     logr.Logger
+	log     *slog.Logger
 	known   map[problem]bool
 	settled bool
 }
@@ -86,7 +85,9 @@ func (j *journal) record(p *pass) {
 		switch text := f.String(); {
 		case !isNew("", text):
 		case f.Severity == finding.Error:
-			j.log.Error(nil, "invalid input", "finding", text, "fix", f.Fix)
+			j.log.Error("invalid input", "finding", text, "fix", f.Fix)
+		case f.Severity == finding.Warning:
+			j.log.Warn("doubtful input", "finding", text, "fix", f.Fix)
 		default:
 			j.log.Info("note on the inputs", "finding", text, "fix", f.Fix)
 		}
@@ -98,7 +99,7 @@ func (j *journal) record(p *pass) {
 	}
 	for _, warning := range p.warnings {
 		if isNew("", warning) {
-			j.log.Info("warning", "detail", warning)
+			j.log.Warn("needs attention", "detail", warning)
 		}
 	}
 	for _, result := range p.results {
@@ -109,7 +110,7 @@ func (j *journal) record(p *pass) {
 	}
 	for _, failure := range p.failures {
 		if isNew(failure.subject, failure.text) {
-			j.log.Error(nil, "failed", "subject", failure.subject, "detail", failure.text)
+			j.log.Error("failed", "subject", failure.subject, "detail", failure.text)
 		}
 	}
 	if p.succeeded() && !j.settled {

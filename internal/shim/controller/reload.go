@@ -2,9 +2,8 @@ package controller
 
 import (
 	"context"
+	"log/slog"
 	"strings"
-
-	"github.com/go-logr/logr"
 
 	"precast.dev/precast/internal/shim/reload"
 )
@@ -12,15 +11,15 @@ import (
 // reloader holds the last good content of some files.
 type reloader[T any] struct{ *reload.Value[T] }
 
-func newReloader[T any](paths []string, log logr.Logger, read func(last *T) (*T, error)) (*reloader[T], error) {
-	log = log.WithValues("path", strings.Join(paths, ", "))
+func newReloader[T any](paths []string, log *slog.Logger, read func(last *T) (*T, error)) (*reloader[T], error) {
+	log = log.With("path", strings.Join(paths, ", "))
 	value, err := reload.New(reload.Source[T]{
 		State: func() string { return reload.State(paths...) },
 		Read:  read,
 		Report: func(err error) {
 			if err != nil {
 				fileRejected.Set(1)
-				log.Error(err, "keeping the last good content")
+				log.Error("keeping the last good content", "error", err)
 				return
 			}
 			fileRejected.Set(0)

@@ -1,11 +1,10 @@
 package controller
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
-
-	"github.com/go-logr/logr"
 )
 
 func TestReloaderWaitsForTheWriter(t *testing.T) {
@@ -17,7 +16,7 @@ func TestReloaderWaitsForTheWriter(t *testing.T) {
 	}
 	write("old")
 	duringRead := func() {}
-	r, err := newReloader([]string{path}, logr.Discard(), func(*string) (*string, error) {
+	r, err := newReloader([]string{path}, slog.New(slog.DiscardHandler), func(*string) (*string, error) {
 		text, err := os.ReadFile(path)
 		duringRead()
 		return new(string(text)), err
