@@ -34,14 +34,11 @@ func fenced(language string) *regexp.Regexp {
 	return regexp.MustCompile("(?ms)^```" + language + "\n(.*?)^```$")
 }
 
-// A page's console blocks run in one folder, which has examples/ and, as fleet/, the example fleet.
+// A page's console blocks run in one folder.
 func TestManualShowsRealOutput(t *testing.T) {
-	path := "PATH=" + filepath.Dir(testenv.Binary(t, "precast")) + string(os.PathListSeparator) + os.Getenv("PATH")
-	examples := filepath.Join(testenv.Root(t), "examples")
+	path := pathWith(testenv.Binary(t, "precast"))
 	eachPage(t, func(t *testing.T, file, text string) {
-		dir := t.TempDir()
-		check(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(examples)))
-		check(t, os.CopyFS(filepath.Join(dir, "fleet"), os.DirFS(filepath.Join(examples, "fleet"))))
+		dir := readersFolder(t)
 		replayed := fenced("console").ReplaceAllStringFunc(text, func(block string) string {
 			actual := "```console\n" + replay(t, block, dir, path) + "```"
 			if actual != block && !*updateDocs {
