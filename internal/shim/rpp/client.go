@@ -122,10 +122,10 @@ func (c *Client) get(ctx context.Context, image Image, route, accept string, lim
 		return nil, err
 	}
 	address := c.address(image, route)
-	ctx, abort := context.WithCancelCause(ctx)
+	ctx, abort := context.WithCancel(ctx)
 	reply, err := c.send(ctx, address, accept)
 	if err != nil {
-		abort(nil)
+		abort()
 		if isCertificateFailure(err) && c.source == SourceExplicit && !c.verifier.isPinned() {
 			return nil, fmt.Errorf("GET %s: %w.\n%s", address, err, explicitTrustHint)
 		}

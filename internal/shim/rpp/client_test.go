@@ -164,6 +164,12 @@ func TestStalledBodyFails(t *testing.T) {
 	}
 }
 
+func TestStalledBodyThatEndsOnAbortIsNotWhole(t *testing.T) {
+	body, server := io.Pipe()
+	_, err := io.ReadAll(bounded(body, mebibyte, time.Millisecond, func() { server.Close() }))
+	wantError(t, err, "sent nothing for 1ms")
+}
+
 func TestKubernetesVersionFollowsNoRedirect(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("followed with %v", r.Header) }))
 	defer elsewhere.Close()
