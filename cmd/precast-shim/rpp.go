@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/shim/rpp"
 )
 
@@ -97,7 +96,7 @@ credential, and the first in that order to answer is chosen. The exit code is 1 
 				return asUsage(err)
 			}
 			if output == "json" {
-				return cmp.Or(writeIndentedJSON(cmd.OutOrStdout(), report), err)
+				return cmp.Or(finding.WriteJSON(cmd.OutOrStdout(), report), err)
 			}
 			if err != nil { // The table has the reasons.
 				err = fmt.Errorf("%w.\n%s", rpp.ErrDiscovery, report.Advice())
@@ -107,11 +106,4 @@ credential, and the first in that order to answer is chosen. The exit code is 1 
 	}
 	cli.ChoiceVar(cmd, &output, "output", "o", "the format of the report", "text", "json")
 	return cmd
-}
-
-func writeIndentedJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/shim/rpp/install"
 )
@@ -129,7 +130,7 @@ func newPluginContract(f *pluginFlags) *cobra.Command {
 			return err
 		}
 		if output == "json" {
-			return writeIndentedJSON(cmd.OutOrStdout(), contract)
+			return finding.WriteJSON(cmd.OutOrStdout(), contract)
 		}
 		document, err := yaml.Marshal(contract)
 		if err == nil {

@@ -146,10 +146,7 @@ func (r *Report) occurrences(c Consequence) (count int) {
 
 // WriteJSON writes the whole report.
 func (r *Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return finding.WriteJSON(w, r)
 }
 
 // note adds a remark. It must hold no text of the user's, since Markdown shows it as it is.

@@ -3,9 +3,9 @@ package explain
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/render"
 )
@@ -71,8 +71,5 @@ func Run(result *render.Result, q Query) (*Report, error) {
 
 // WriteJSON writes the whole report, with nothing folded.
 func (r *Report) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return finding.WriteJSON(w, r)
 }
