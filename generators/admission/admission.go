@@ -54,7 +54,7 @@ type policy struct {
 	chain     *chain.Chain
 	resources []resource
 	// gates are the entries of those of its webhook configurations that stop new pods while it is down.
-	gates []schemas.AdmissionPlugin
+	gates []chain.EntryReach
 }
 
 // load returns no policy if there is an error among the findings.

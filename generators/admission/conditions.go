@@ -8,7 +8,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
 	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/schemas"
 )
 
 // requestNamespace is CEL. The field is absent for a cluster-scoped object.
@@ -41,14 +40,13 @@ var upkeep = []struct{ expression, kinds string }{
 }
 
 // controlPlaneExempt keeps upkeep out of a wildcard rule, except where an entry asks for its kind by name.
-func controlPlaneExempt(c calls, entries []schemas.AdmissionPlugin) []admissionv1.MatchCondition {
+func controlPlaneExempt(c calls, entries []chain.EntryReach) []admissionv1.MatchCondition {
 	if len(c[everything]) == 0 {
 		return nil
 	}
 	var terms []string
 	for _, u := range upkeep {
-		if !slices.ContainsFunc(entries, func(entry schemas.AdmissionPlugin) bool {
-			reach := chain.Reach(entry)
+		if !slices.ContainsFunc(entries, func(reach chain.EntryReach) bool {
 			return !reach.AllKinds && slices.ContainsFunc(strings.Fields(u.kinds), reach.Kinds)
 		}) {
 			terms = append(terms, "!("+u.expression+")")
@@ -58,15 +56,14 @@ func controlPlaneExempt(c calls, entries []schemas.AdmissionPlugin) []admissionv
 }
 
 // filteredNamespaces spares the namespaces that no entry is for. A selector could not hold a pattern.
-func filteredNamespaces(entries []schemas.AdmissionPlugin) []admissionv1.MatchCondition {
+func filteredNamespaces(entries []chain.EntryReach) []admissionv1.MatchCondition {
 	var terms []string
-	for _, entry := range entries {
-		reach := chain.Reach(entry)
-		if reach.Namespaces == nil {
+	for _, reach := range entries {
+		if reach.Namespaces.Expression == nil {
 			return nil
 		}
-		term := requestNamespace + ".matches(" + strconv.Quote(reach.Namespaces.String()) + ")"
-		if reach.NotNamespaces {
+		term := requestNamespace + ".matches(" + strconv.Quote(reach.Namespaces.Expression.String()) + ")"
+		if reach.Namespaces.Negated {
 			term = "!" + term
 		}
 		terms = append(terms, term)

@@ -7,7 +7,6 @@ import (
 
 	chain "precast.dev/precast/internal/admission"
 	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/schemas"
 )
 
 // deadlocks refuses two webhooks of which neither can start before the other answers.
@@ -27,10 +26,8 @@ func deadlocks(policies []*policy) finding.List {
 // stops reports whether the other's webhook gets no pods while this one is down.
 func (p *policy) stops(other *policy) bool {
 	namespace := other.namespace()
-	return slices.ContainsFunc(p.gates, func(entry schemas.AdmissionPlugin) bool {
-		reach := chain.Reach(entry)
-		return reach.Namespaces == nil || reach.Namespaces.MatchString(namespace) != reach.NotNamespaces
-	}) && namespace != p.namespace() && !slices.Contains(p.spec.Webhook.ExemptNamespaces, namespace)
+	return slices.ContainsFunc(p.gates, func(reach chain.EntryReach) bool { return reach.Namespaces.Matches(namespace) }) &&
+		namespace != p.namespace() && !slices.Contains(p.spec.Webhook.ExemptNamespaces, namespace)
 }
 
 // startPods reports whether the calls include one that a Deployment's pods depend on.

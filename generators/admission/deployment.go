@@ -58,7 +58,7 @@ func (i *install) container(image string) corev1.Container {
 	return corev1.Container{
 		Name:      "webhook",
 		Image:     image,
-		Command:   []string{"/precast-shim"},
+		Command:   []string{shimimage.Command},
 		Args:      i.arguments(),
 		Ports:     []corev1.ContainerPort{{Name: reviewPortName, ContainerPort: reviewPort}, {Name: healthPortName, ContainerPort: healthPort}},
 		Env:       i.warmerCredentials(),

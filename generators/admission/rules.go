@@ -31,8 +31,8 @@ var (
 // calls are the operations on each resource that the API server must send to one route.
 type calls map[resource][]string
 
-// callsTo also returns the entries that the calls are for.
-func (i *install) callsTo(route string) (c calls, entries []schemas.AdmissionPlugin) {
+// callsTo also returns the reach of the entries that the calls are for.
+func (i *install) callsTo(route string) (c calls, entries []chain.EntryReach) {
 	c = calls{}
 	for n, entry := range i.spec.Plugins {
 		reach := chain.Reach(entry)
@@ -47,7 +47,7 @@ func (i *install) callsTo(route string) (c calls, entries []schemas.AdmissionPlu
 			}
 		}
 		if isCalled {
-			entries = append(entries, entry)
+			entries = append(entries, reach)
 		}
 	}
 	return c, entries
@@ -166,7 +166,7 @@ func (i *install) addConfigurations() {
 	}
 }
 
-func (i *install) webhook(route string, c calls, entries []schemas.AdmissionPlugin) admissionv1.ValidatingWebhook {
+func (i *install) webhook(route string, c calls, entries []chain.EntryReach) admissionv1.ValidatingWebhook {
 	rules := c.rules()
 	exempt := slices.Compact(slices.Sorted(slices.Values(append([]string{i.namespace()}, i.ExemptNamespaces...))))
 	hook := admissionv1.ValidatingWebhook{
@@ -180,16 +180,11 @@ func (i *install) webhook(route string, c calls, entries []schemas.AdmissionPlug
 		FailurePolicy:   new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
 		TimeoutSeconds: i.TimeoutSeconds, AdmissionReviewVersions: []string{"v1"},
 	}
-	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore || !slices.ContainsFunc(entries, isEnforced) {
+	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore || !slices.ContainsFunc(entries, func(reach chain.EntryReach) bool { return reach.Enforced }) {
 		hook.FailurePolicy = new(admissionv1.Ignore)
 	}
 	if len(i.chain.Skipped) > 0 {
 		hook.SideEffects = new(admissionv1.SideEffectClassNoneOnDryRun)
 	}
 	return hook
-}
-
-// isEnforced reports whether anything rests on an entry's answer.
-func isEnforced(entry schemas.AdmissionPlugin) bool {
-	return !entry.DryRun && entry.Builtin != chain.BuiltinCacheWarmer
 }

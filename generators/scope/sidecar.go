@@ -101,7 +101,7 @@ func (c controller) sidecar(image string) corev1.Container {
 	return corev1.Container{
 		Name:          sidecarspec.ContainerName,
 		Image:         image,
-		Command:       []string{sidecarspec.Command},
+		Command:       []string{shimimage.Command},
 		Args:          sidecarspec.Args(c.Namespaces, c.Proxy.Recheck),
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Resources: corev1.ResourceRequirements{

@@ -63,7 +63,7 @@ func (e *entry) report(warning bool, message, fix string, field ...string) {
 func (e *entry) refuse(message, fix string, field ...string) { e.report(false, message, fix, field...) }
 func (e *entry) warn(message, fix string, field ...string)   { e.report(true, message, fix, field...) }
 
-func (e *entry) pattern(text string, field ...string) pattern {
+func (e *entry) pattern(text string, field ...string) Pattern {
 	p, err := compilePattern(text)
 	if err != nil {
 		e.refuse(err.Error(), "write a Go regular expression: .* matches anything, and the prefix "+negation+" negates", field...)
@@ -85,7 +85,7 @@ func (e *entry) resolveOperations() {
 	if e.traits.operations != nil {
 		possible = e.traits.operations
 	}
-	e.operations = slices.DeleteFunc(slices.Clone(possible), func(op string) bool { return !wanted.matches(op) })
+	e.operations = slices.DeleteFunc(slices.Clone(possible), func(op string) bool { return !wanted.Matches(op) })
 	if len(e.operations) == 0 {
 		e.warn("the plugin never runs: no operation that it acts on matches", fmt.Sprintf("match one of %q", possible), "operations")
 	}
@@ -94,7 +94,7 @@ func (e *entry) resolveOperations() {
 func (e *entry) resolveScopes() {
 	wanted := e.pattern(e.spec.Scope, "scope")
 	e.scopes = slices.DeleteFunc([]Scope{Mutating, Validating}, func(s Scope) bool {
-		return !wanted.matches(string(s)) || !e.reachesRoute(s.route())
+		return !wanted.Matches(string(s)) || !e.reachesRoute(s.route())
 	})
 	switch usual := e.traits.scope; {
 	case len(e.scopes) == 0:

@@ -16,37 +16,38 @@ var (
 	subRoutes     = []string{"pods", "deployments", "daemonsets", "statefulsets", "others"}
 )
 
-// pattern is an unanchored regular expression, perhaps negated. The zero pattern matches everything.
-type pattern struct {
-	expression *regexp.Regexp
-	negated    bool
+// Pattern is an unanchored regular expression, perhaps negated. The zero pattern matches everything.
+type Pattern struct {
+	// Expression is nil without a filter.
+	Expression *regexp.Regexp
+	Negated    bool
 }
 
-func compilePattern(text string) (pattern, error) {
+func compilePattern(text string) (Pattern, error) {
 	if text == "" {
-		return pattern{}, nil
+		return Pattern{}, nil
 	}
 	rest, negated := strings.CutPrefix(text, negation)
 	if rest == "" {
 		rest, negated = text, false
 	}
 	expression, err := regexp.Compile(rest)
-	return pattern{expression, negated}, err
+	return Pattern{expression, negated}, err
 }
 
-// matches judges one thing by all its names, so that a negation excludes it under each.
-func (p pattern) matches(names ...string) bool {
-	return p.expression == nil || slices.ContainsFunc(names, p.expression.MatchString) != p.negated
+// Matches judges one thing by all its names, so that a negation excludes it under each.
+func (p Pattern) Matches(names ...string) bool {
+	return p.Expression == nil || slices.ContainsFunc(names, p.Expression.MatchString) != p.Negated
 }
 
 type metadataFilter struct {
 	field, key string
-	value      pattern
+	value      Pattern
 }
 
 // filter says which requests an entry is for.
 type filter struct {
-	kinds, namespaces, endpoints pattern
+	kinds, namespaces, endpoints Pattern
 	scopes                       []Scope
 	operations                   []string
 	metadata                     []metadataFilter
@@ -54,29 +55,29 @@ type filter struct {
 
 func (f *filter) matchesRequest(r *Request) bool {
 	return slices.Contains(f.scopes, r.Scope) && slices.Contains(f.operations, r.Operation) &&
-		f.kinds.matches(r.Kind) && f.namespaces.matches(r.Namespace) && f.matchesRoute(r)
+		f.kinds.Matches(r.Kind) && f.namespaces.Matches(r.Namespace) && f.matchesRoute(r)
 }
 
 func (f *filter) matchesRoute(r *Request) bool {
-	if f.endpoints.expression == nil {
+	if f.endpoints.Expression == nil {
 		return true
 	}
 	route := r.Scope.route()
 	if r.Endpoint != "" && r.Endpoint != route {
-		return f.endpoints.matches(r.Endpoint)
+		return f.endpoints.Matches(r.Endpoint)
 	}
-	return f.endpoints.matches(route, route+"/"+subRoute(r.Kind))
+	return f.endpoints.Matches(route, route+"/"+subRoute(r.Kind))
 }
 
 // reachesRoute reports whether any request on /validate or /mutate can match.
 func (f *filter) reachesRoute(route string) bool {
-	return slices.ContainsFunc(subRoutes, func(sub string) bool { return f.endpoints.matches(route, route+"/"+sub) })
+	return slices.ContainsFunc(subRoutes, func(sub string) bool { return f.endpoints.Matches(route, route+"/"+sub) })
 }
 
 func (f *filter) matchesMetadata(tree *node.Node) bool {
 	for _, m := range f.metadata {
 		value := node.Get(tree, "metadata", m.field, m.key)
-		if value == nil || !m.value.matches(node.Text(value)) {
+		if value == nil || !m.value.Matches(node.Text(value)) {
 			return false
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 
 	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/admission/warmerconfig"
 	"precast.dev/precast/internal/admission/wasm"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/schemas"
@@ -60,8 +59,6 @@ func plan(spec schemas.AdmissionPolicySpec, env Environment) ([]*entry, []Proble
 			e.run, err = newCEL(*e.spec.CEL)
 		} else if build := builtins[e.spec.Builtin].build; build != nil {
 			e.run, err = build(e.spec.Configuration, env)
-		} else if e.spec.Builtin == BuiltinCacheWarmer {
-			_, err = warmerconfig.Read(e.spec.Configuration)
 		}
 		if err != nil {
 			problems = append(problems, e.loadProblem(spec, err))

@@ -2,7 +2,6 @@ package admission
 
 import (
 	"path"
-	"regexp"
 	"slices"
 
 	"precast.dev/precast/schemas"
@@ -15,10 +14,10 @@ type EntryReach struct {
 	// Kinds reports whether the entry acts on a kind.
 	Kinds func(kind string) bool
 	// AllKinds says that the kinds cannot be listed: there is no filter, or it only excludes.
-	AllKinds bool
-	// Namespaces must match, or with NotNamespaces must not. It is nil without a filter.
-	Namespaces    *regexp.Regexp
-	NotNamespaces bool
+	AllKinds   bool
+	Namespaces Pattern
+	// Enforced says that something rests on the entry's answer.
+	Enforced bool
 	// Endpoint reports whether the entry runs for any request on /validate or /mutate,
 	// or, given a sub-route, for those that count as it.
 	Endpoint func(path string) bool
@@ -29,19 +28,19 @@ func Reach(spec schemas.AdmissionPlugin) EntryReach {
 	e := newEntry(0, spec, "")
 	const kindThatNobodyNames = "Zzqx"
 	kinds := func(kind string) bool {
-		return e.kinds.matches(kind) && (e.traits.kinds == nil || e.traits.kinds(kind))
+		return e.kinds.Matches(kind) && (e.traits.kinds == nil || e.traits.kinds(kind))
 	}
 	return EntryReach{
-		Mutates:       slices.Contains(e.scopes, Mutating),
-		Validates:     slices.Contains(e.scopes, Validating),
-		Operations:    e.operations,
-		Kinds:         kinds,
-		AllKinds:      kinds(kindThatNobodyNames),
-		Namespaces:    e.namespaces.expression,
-		NotNamespaces: e.namespaces.negated,
+		Mutates:    slices.Contains(e.scopes, Mutating),
+		Validates:  slices.Contains(e.scopes, Validating),
+		Operations: e.operations,
+		Kinds:      kinds,
+		AllKinds:   kinds(kindThatNobodyNames),
+		Namespaces: e.namespaces,
+		Enforced:   !e.spec.DryRun && e.spec.Builtin != BuiltinCacheWarmer,
 		Endpoint: func(route string) bool {
 			if parent := path.Dir(route); parent != "/" {
-				return e.endpoints.matches(parent, route)
+				return e.endpoints.Matches(parent, route)
 			}
 			return e.reachesRoute(route)
 		},

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"precast.dev/precast/internal/admission/warmerconfig"
 	"precast.dev/precast/internal/suggest"
 	"precast.dev/precast/schemas"
 )
@@ -29,7 +30,13 @@ var builtins = map[string]builtin{
 	"generic":          {traits{Validating, nil, nil, true}, newGeneric},
 	"registry_cache":   {traits{Mutating, writes, runsPods, true}, newRegistryCache},
 	"rollouts_scope":   {traits{Validating, writes, isRolloutManager, false}, newRolloutsScope},
-	BuiltinCacheWarmer: {traits{Validating, writes, runsPods, false}, nil},
+	BuiltinCacheWarmer: {traits{Validating, writes, runsPods, false}, checkCacheWarmer},
+}
+
+// checkCacheWarmer builds nothing, since the Environment starts the warmer.
+func checkCacheWarmer(configuration string, _ Environment) (runner, error) {
+	_, err := warmerconfig.Read(configuration)
+	return nil, err
 }
 
 // veradcoBuiltins gives our name for each of veradco's that differs.

@@ -13,6 +13,9 @@ import (
 	"precast.dev/precast/internal/version"
 )
 
+// Command is the program's path in the image.
+const Command = "/precast-shim"
+
 // Image is precast-shim's image, and where it came from.
 type Image struct {
 	Reference string

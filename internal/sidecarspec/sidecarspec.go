@@ -11,11 +11,8 @@ import (
 	"strings"
 )
 
-// The sidecar's container.
-const (
-	ContainerName = "precast-proxy"
-	Command       = "/precast-shim"
-)
+// ContainerName is the sidecar's.
+const ContainerName = "precast-proxy"
 
 // Where the sidecar listens. Host and Port are the controller's HostEnv and PortEnv.
 const (
@@ -47,7 +44,7 @@ const (
 	NamespaceFile = "namespace"
 )
 
-// Args returns the arguments that follow Command. recheck may be empty.
+// Args returns the arguments of precast-shim. recheck may be empty.
 func Args(namespaces []string, recheck string) []string {
 	args := []string{
 		"proxy",
