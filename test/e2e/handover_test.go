@@ -310,11 +310,7 @@ var _ = Describe("adopt", Label("handover"), func() {
 
 	It("gives the pin that a wider selector needs", func() {
 		spec := "{namespaceScoped: true, additionalMetadata: {labels: {team: shop}}}"
-		operatorInstalls(namespace, spec, func(o *unstructured.Unstructured) {
-			if o.GetKind() == "Deployment" {
-				Expect(unstructured.SetNestedField(o.Object, "shop", "spec", "selector", "matchLabels", "team")).To(Succeed())
-			}
-		})
+		operatorInstalls(namespace, spec, selectsTeam)
 		warnings := shim(config.render(rolloutManager(namespace, spec)), "adopt", "--output=json").exits(0).report().Warnings
 		Expect(warnings).To(ConsistOf(ContainSubstring("Adoption")))
 
@@ -431,3 +427,10 @@ var _ = Describe("detach", Label("handover"), func() {
 		Entry("that precast created", false),
 	)
 })
+
+// selectsTeam widens the selector, as the operator does for the additional label team: shop.
+func selectsTeam(o *unstructured.Unstructured) {
+	if o.GetKind() == "Deployment" {
+		Expect(unstructured.SetNestedField(o.Object, "shop", "spec", "selector", "matchLabels", "team")).To(Succeed())
+	}
+}

@@ -275,11 +275,7 @@ var _ = Describe("run", func() {
 
 		It("keeps the operator's wider selector, as import pins it", func() {
 			spec := "{namespaceScoped: true, additionalMetadata: {labels: {team: shop}}}"
-			operatorInstalls(ns, spec, func(o *unstructured.Unstructured) {
-				if o.GetKind() == "Deployment" {
-					Expect(unstructured.SetNestedField(o.Object, "shop", "spec", "selector", "matchLabels", "team")).To(Succeed())
-				}
-			})
+			operatorInstalls(ns, spec, selectsTeam)
 			applyAs("test", rolloutManager(ns, spec))
 			imported := precast(liveFleet{ns}.export("deployments,configmaps,rolloutmanagers"), "import", "-").exits(0).Stdout
 			shim(precast(documents(imported, rolloutManager(ns, spec)), "render", "-").exits(0).Stdout, "adopt").exits(0)
