@@ -1,6 +1,6 @@
 // Package emit is the one serialiser. It writes block YAML that YAML 1.1 and
-// YAML 1.2 readers read alike. It allocates nothing for an ordinary object, and in
-// BenchmarkDeployment takes about 5 µs where kyaml's encoder takes 135.
+// YAML 1.2 readers read alike. It allocates nothing for an ordinary object;
+// BenchmarkDeployment times it beside kyaml's encoder.
 // Comments and the styles of the source are left out.
 package emit
 
