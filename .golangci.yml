@@ -55,7 +55,7 @@ linters:
       - path: _test\.go
         linters: [funlen, gocognit]
       # Ginkgo and Gomega are written to be dot-imported.
-      - path: ^test/e2e/
+      - source: '\. "github\.com/onsi/'
         text: "dot-imports|ST1001"
 
 formatters:

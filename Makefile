@@ -23,6 +23,8 @@ generate: ## Write the JSON Schemas and CRDs from the Go types
 test: test-tools ## Install what the tests need, then run them
 	go test -count=1 $(TESTFLAGS) $(PACKAGES)
 
+# The linter caches findings by a file's content but with its absolute path, so no two checkouts may share a cache.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: ## Vet and lint all code, tests included
 	@hack/install-tools golangci-lint
 	go vet $(PACKAGES)
