@@ -61,10 +61,10 @@ func outline(it *item, n *node.Node, pruned bool) []delta.Change {
 const containersPath = "spec.template.spec.containers"
 
 // lines is the one way from an object's values to a report, and so where Secrets are masked.
-func lines(it *item, changes []delta.Change) []line {
+func lines(secrets mask.Mask, changes []delta.Change) []line {
 	all := make([]line, len(changes))
 	for i, c := range changes {
-		c = mask.Change(it.ID, c)
+		c = secrets.Change(c)
 		all[i] = line{path: c.Path, before: asJSON(c.Old), after: asJSON(c.New)}
 	}
 	return all

@@ -7,6 +7,7 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
 )
 
@@ -37,10 +38,11 @@ func (p pair) judge(foldsOverrides bool) *outcome {
 	o := &outcome{pair: p, isOverride: foldsOverrides && p.latest().isOverride() && (p.before == nil || p.after == nil)}
 	switch {
 	case p.before == nil:
-		o.consequence, o.changes = Create, lines(p.after, outline(p.after, p.after.tree(), false))
+		n := p.after.tree()
+		o.consequence, o.changes = Create, lines(mask.For(p.after.ID, n), outline(p.after, n, false))
 	case p.after == nil:
 		n := p.before.tree()
-		o.consequence, o.changes = Prune, lines(p.before, outline(p.before, n, true))
+		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, n, true))
 		if !p.before.predicted && isNeverPruned(n) {
 			o.warning = neverPruneWarning
 		}
@@ -63,7 +65,7 @@ func (o *outcome) judgeFields(foldsOverrides bool) {
 		changes = slices.DeleteFunc(changes, isRepointing)
 		o.repointed = len(changes) < all
 	}
-	o.changes, o.warning = lines(o.after, changes), o.handover()
+	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handover()
 	if len(changes) == 0 && o.warning == "" {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/render"
 )
@@ -75,7 +76,7 @@ func TestFixturesAreExplainedInFull(t *testing.T) {
 			}
 			for _, f := range fields {
 				path, _ := parseField(f.Path)
-				if found := path.find(root); len(found.rest) > 0 || string(s.shown(f.Path, found.value)) != string(f.Value) {
+				if found := path.find(root); len(found.rest) > 0 || string(shown(mask.For(o.ID, written), f.Path, found.value)) != string(f.Value) {
 					t.Errorf("%s: %s does not have %s: %s", dir, o.ID, f.Path, f.Value)
 				}
 			}

@@ -131,14 +131,14 @@ func wouldWrite(outcome generate.Outcome, steps []generate.Step, path fieldPath)
 }
 
 func (s subject) fields(steps []generate.Step, from position) []Field {
-	fields := []Field{}
+	fields, secrets := []Field{}, s.mask(steps)
 	from.walk(from.path, func(path string, c *cell) {
 		if len(c.writes) == 0 {
 			return
 		}
 		f := Field{Path: path}
 		for _, w := range c.writes {
-			event := Event{Action: w.action, Cause: causeOf(steps[w.step].Cause), Value: s.shown(path, w.value), step: w.step}
+			event := Event{Action: w.action, Cause: causeOf(steps[w.step].Cause), Value: shown(secrets, path, w.value), step: w.step}
 			if s.input != nil && s.input.Lines && w.step == 0 {
 				event.Cause.Line = cmp.Or(w.value.Line, event.Cause.Line)
 			}
@@ -151,10 +151,18 @@ func (s subject) fields(steps []generate.Step, from position) []Field {
 	return fields
 }
 
-// shown keeps a Secret's values out of terminals and CI logs.
-func (s subject) shown(path string, value *node.Node) json.RawMessage {
+// mask keeps out of terminals and CI logs whatever was a Secret's value at any step.
+func (s subject) mask(steps []generate.Step) mask.Mask {
+	versions := make([]*node.Node, len(steps))
+	for i, step := range steps {
+		versions[i] = step.Node
+	}
+	return mask.For(s.ID, versions...)
+}
+
+func shown(secrets mask.Mask, path string, value *node.Node) json.RawMessage {
 	if value == nil {
 		return nil
 	}
-	return node.JSON(mask.Value(s.ID, path, value))
+	return node.JSON(secrets.Value(path, value))
 }

@@ -11,8 +11,9 @@ import (
 // describeChanges returns a line for each field that differs.
 func describeChanges(id object.ID, want, got *node.Node) []string {
 	var lines []string
+	secrets := mask.For(id, want, got)
 	for _, change := range delta.Between(want, got) {
-		lines = append(lines, finding.Printable(mask.Change(id, change).String()))
+		lines = append(lines, finding.Printable(secrets.Change(change).String()))
 	}
 	return lines
 }

@@ -15,28 +15,48 @@ const (
 	maskedChanged = "(masked, changed)"
 )
 
-// Value returns what may be shown of the value at an object's path, which is spelled as by delta.
-func Value(id object.ID, path string, value *node.Node) *node.Node {
-	return (&masker{}).field(id, path, value)
+// Mask knows where one object holds secrets. Its paths are spelled as by delta.
+type Mask struct {
+	// secrets are the paths of its Secrets: "" for the object itself.
+	secrets []string
 }
 
-// Change returns what may be shown of a change to an object. A masked value that differs says so.
-func Change(id object.ID, c delta.Change) delta.Change {
+// For returns the mask of an object, given each version of it that a report quotes.
+func For(id object.ID, versions ...*node.Node) Mask {
+	if id.Is("", "Secret") {
+		return Mask{secrets: []string{""}}
+	}
+	var k Mask
+	for _, version := range versions {
+		k.secrets = append(k.secrets, secretsBelow(version)...)
+	}
+	return k
+}
+
+// Value returns what may be shown of the value at a path.
+func (k Mask) Value(path string, value *node.Node) *node.Node {
+	return k.field(&masker{}, path, value)
+}
+
+// Change returns what may be shown of a change. A masked value that differs says so.
+func (k Mask) Change(c delta.Change) delta.Change {
 	before := &masker{}
-	c.Old = before.field(id, c.Path, c.Old)
-	c.New = (&masker{earlier: before.hidden}).field(id, c.Path, c.New)
+	c.Old = k.field(before, c.Path, c.Old)
+	c.New = k.field(&masker{earlier: before.hidden}, c.Path, c.New)
 	return c
+}
+
+func (k Mask) field(m *masker, path string, value *node.Node) *node.Node {
+	for _, secret := range k.secrets {
+		if rest, found := strings.CutPrefix(path, secret); found && (secret == "" || rest == "" || strings.ContainsAny(rest[:1], ".[")) {
+			return m.inSecret("", strings.TrimPrefix(rest, "."), value)
+		}
+	}
+	return m.search(value)
 }
 
 // masker masks one side of a change. Its maps hold the true values by their place.
 type masker struct{ hidden, earlier map[string]*node.Node }
-
-func (m *masker) field(id object.ID, path string, value *node.Node) *node.Node {
-	if id.Is("", "Secret") {
-		return m.inSecret("", path, value)
-	}
-	return m.search(value)
-}
 
 func (m *masker) hide(place string, value *node.Node) *node.Node {
 	if m.hidden == nil {
@@ -49,11 +69,13 @@ func (m *masker) hide(place string, value *node.Node) *node.Node {
 	return node.String(masked)
 }
 
-// public lists what a Secret shows. Annotations are not among it: tools keep copies of the data there, in any format.
-var public = []string{"apiVersion", "kind", "type", "immutable", "metadata.name", "metadata.namespace", "metadata.labels"}
+// public lists what a Secret, or a patch of one, shows. Annotations are not among it: tools keep copies of the data there, in any format.
+var public = []string{"apiVersion", "kind", "type", "immutable", "metadata.name", "metadata.namespace", "metadata.labels", "target"}
 
 func isPublic(path string) bool {
-	return slices.Contains(public, path) || strings.HasPrefix(path, "metadata.labels.") || strings.HasPrefix(path, "metadata.labels[")
+	return slices.ContainsFunc(public, func(field string) bool {
+		return path == field || strings.HasPrefix(path, field+".") || strings.HasPrefix(path, field+"[")
+	})
 }
 
 // inSecret keeps the keys and the public values at a path of the named Secret.
@@ -71,23 +93,17 @@ func (m *masker) inSecret(name, path string, value *node.Node) *node.Node {
 	return node.Map(content...)
 }
 
-// search masks the Secret manifests in a tree and in its texts. It returns n itself if there are none.
+// search masks the Secrets in a tree and in its texts. It returns n itself if there are none.
 func (m *masker) search(n *node.Node) *node.Node {
 	switch {
 	case node.IsString(n):
 		if text := m.text(n.Value); text != n.Value {
 			return node.String(text)
 		}
-	case isManifest(n):
-		return m.inSecret(node.Text(n, "metadata", "namespace")+"/"+node.Text(n, "metadata", "name"), "", n)
+	case isSecret(n):
+		return m.inSecret(nameOf(n), "", n)
 	case node.IsMap(n) || node.IsList(n):
 		return node.Rewrite(n, m.search, node.Each)
 	}
 	return n
-}
-
-// isManifest tells a Secret from a reference to one.
-func isManifest(n *node.Node) bool {
-	return node.Text(n, "kind") == "Secret" &&
-		slices.ContainsFunc([]string{"metadata", "data", "stringData"}, func(key string) bool { return node.Get(n, key) != nil })
 }

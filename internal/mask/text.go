@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"encoding/base64"
 	"errors"
 	"io"
 	"regexp"
@@ -21,7 +22,11 @@ var (
 )
 
 // text masks the Secrets among the documents of a text, and leaves the others as they are written.
+// Base64, as in binaryData, is masked whole if it holds one.
 func (m *masker) text(text string) string {
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && len(decoded) > 0 && (&masker{}).text(string(decoded)) != string(decoded) {
+		return m.hide("base64", node.String(text)).Value
+	}
 	if !strings.Contains(text, "Secret") {
 		return text
 	}

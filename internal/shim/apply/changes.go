@@ -12,8 +12,10 @@ import (
 // describeChanges lists the fields that differ, less the server's and the shim's bookkeeping.
 func describeChanges(id object.ID, before, after map[string]any) []string {
 	var lines []string
-	for _, change := range delta.Between(withoutBookkeeping(before), withoutBookkeeping(after)) {
-		lines = append(lines, mask.Change(id, change).String())
+	live, wanted := withoutBookkeeping(before), withoutBookkeeping(after)
+	secrets := mask.For(id, live, wanted)
+	for _, change := range delta.Between(live, wanted) {
+		lines = append(lines, secrets.Change(change).String())
 	}
 	return lines
 }
