@@ -44,7 +44,7 @@ func APIServer(tb testing.TB) *rest.Config {
 		Set("endpoint-reconciler-type", "none")
 
 	tb.Cleanup(func() {
-		if err := env.ControlPlane.Stop(); err != nil {
+		if err := env.Stop(); err != nil {
 			tb.Errorf("stopping the API server: %v", err)
 		}
 	})
