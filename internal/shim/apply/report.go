@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -100,9 +99,7 @@ func (r *Report) Summary() map[Action]int {
 func (r *Report) WriteJSON(w io.Writer) error {
 	full := *r
 	full.Results, full.Warnings = append([]Result{}, r.Results...), append([]string{}, r.Warnings...)
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return finding.WriteJSON(w, struct {
 		Report
 		Summary map[Action]int `json:"summary"`
 	}{full, r.Summary()})
