@@ -14,10 +14,7 @@ import (
 // watchedMaxPrune stands in for the limit by share, which would refuse to prune the only Rollouts install.
 const watchedMaxPrune = 100
 
-type runFlags struct {
-	controller.Options
-	maxPrune, batchSize, maxRestarts int
-}
+type runFlags struct{ controller.Options }
 
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
@@ -59,14 +56,11 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.Config, "config", "", "file of the RenderConfig, and any Adoption, for the cluster's own objects")
 	flags.DurationVar(&f.Resync, "resync", 10*time.Minute, "reconcile this often, even if nothing seems to have changed")
 
-	flags.BoolVar(&f.Apply.Prune, "prune", false, "delete generated objects that are no longer rendered (default true without -f)")
-	flags.IntVar(&f.maxPrune, "max-prune", 0, "most objects that one reconcile may prune (default as for apply with -f, else 100)")
-	flags.BoolVar(&f.Apply.ForceConflicts, "force-conflicts", false, "take fields from other managers, but never from Sveltos")
-	flags.BoolVar(&f.Apply.Replace, "replace", false, "delete and recreate an object whose selector or roleRef changes")
-	flags.BoolVar(&f.Apply.TakeOver, "take-over", false, "take objects that belong to another set")
-	flags.IntVar(&f.batchSize, "batch-size", 0, "restart this many workloads at a time (default 25, past --max-restarts)")
-	flags.IntVar(&f.maxRestarts, "max-restarts", 50, "most workloads to restart without batches")
-	flags.DurationVar(&f.Apply.Timeout, "timeout", 5*time.Minute, "how long a batch may take to become ready")
+	addPlanOptions(cmd, &f.Apply)
+	addPaceOptions(cmd, &f.Apply)
+	flags.Lookup("prune").Usage = "delete generated objects that are no longer rendered (default true without -f)"
+	flags.Lookup("max-prune").Usage = "the most objects that one reconcile may prune (default as for apply with -f, else 100)"
+	flags.Lookup("force-conflicts").Usage = "take fields from other managers, but never from Sveltos"
 
 	flags.BoolVar(&f.LeaderElect, "leader-elect", false, "reconcile only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&f.LeaderElectionNamespace, "leader-election-namespace", "", "namespace of the Lease (default the pod's, or the context's)")
@@ -87,19 +81,10 @@ func (f *runFlags) complete(cmd *cobra.Command) error {
 		return cli.Usagef("the path of -f or --config is empty")
 	case f.Resync <= 0 || f.Apply.Timeout <= 0:
 		return cli.Usagef("--resync and --timeout must be above 0")
-	case f.maxPrune < 0 || f.maxRestarts < 0 || given("batch-size") && f.batchSize < 1:
-		return cli.Usagef("--max-prune and --max-restarts must be at least 0, and --batch-size at least 1")
 	}
 	if len(f.Files) == 0 {
-		f.Apply.Prune, f.Apply.MaxPrune = f.Apply.Prune || !given("prune"), new(watchedMaxPrune)
+		f.Apply.Prune, f.Apply.MaxPrune = f.Apply.Prune || !given("prune"), cmp.Or(f.Apply.MaxPrune, new(watchedMaxPrune))
 	}
-	if given("max-prune") {
-		f.Apply.MaxPrune = &f.maxPrune
-	}
-	if given("batch-size") {
-		f.Apply.BatchSize = &f.batchSize
-	}
-	f.Apply.MaxRestarts = &f.maxRestarts
 	f.MetricsAddress = cmp.Or(f.MetricsAddress, "0") // controller-runtime reads "" as every interface.
 	return nil
 }

@@ -42,6 +42,15 @@ var _ = Describe("batches", func() {
 		run.wait().exits(0)
 	})
 
+	It("are the same under run", func() {
+		running(5)
+		startShim(adminKubeconfig, "", "run", "--namespace", f.Namespace, "-f", tempFile("out.yaml", f.ofRevision("new", 5)), "--batch-size=2")
+		soon(restarted).Should(HaveLen(2))
+		Consistently(restarted, time.Second, 100*time.Millisecond).Should(HaveLen(2))
+		markAllReady(f.Namespace)
+		soon(restarted).Should(HaveLen(4))
+	})
+
 	It("stops at the first bad batch, also on a rerun, and prunes nothing", func() {
 		running(7)
 		f.retire(6)
