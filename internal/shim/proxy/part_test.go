@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/buger/jsonparser"
+	corev1 "k8s.io/api/core/v1"
 )
 
 func TestPartKeepsItemsWhateverTheirText(t *testing.T) {
@@ -69,4 +73,48 @@ func TestHalfAnEventIsNotDelivered(t *testing.T) {
 			t.Errorf("cut at %d: got %v, %v", n, versions, err)
 		}
 	}
+}
+
+func splitByLibrary(array []byte) (items [][]byte, err error) {
+	_, err = jsonparser.ArrayEach(array, func(item []byte, _ jsonparser.ValueType, _ int, _ error) { items = append(items, item) })
+	return items, err
+}
+
+// configMaps returns a JSON array, with texts that look like its structure.
+func configMaps(random *rand.Rand, count int) []byte {
+	items := make([]corev1.ConfigMap, count)
+	for i := range items {
+		text := make([]byte, random.IntN(2000))
+		for j := range text {
+			text[j] = `"\[]{},abcdefghijklmnopqrstuvwxyz0123456789 `[random.IntN(44)]
+		}
+		items[i].Name, items[i].Data = strconv.Itoa(i), map[string]string{"text": string(text)}
+	}
+	return marshal(items)
+}
+
+func TestSplitItemsAgreesWithTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for count := range 40 {
+		array := configMaps(random, count)
+		want, wantErr := splitByLibrary(array)
+		got, _, err := splitItems(array[1:])
+		if err != nil || wantErr != nil || len(got) != count || !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("%s gave %q, %v; want %q, %v", array, got, err, want, wantErr)
+		}
+	}
+}
+
+func BenchmarkSplit(b *testing.B) {
+	array := configMaps(rand.New(rand.NewPCG(5, 6)), 1000)
+	b.Run("ours", func(b *testing.B) {
+		for b.Loop() {
+			_, _, _ = splitItems(array[1:])
+		}
+	})
+	b.Run("jsonparser", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = splitByLibrary(array)
+		}
+	})
 }
