@@ -23,6 +23,9 @@ var (
 	UpstreamFunctionFailed = define(Error, "UpstreamFunctionFailed",
 		"a ResourceList among the inputs carries an error result, so its items may be incomplete",
 		"correct that error and write the list again")
+	VeradcoConfigSkipped = define(Warning, "VeradcoConfigSkipped",
+		"a folder holds a plain veradco configuration, which is no Kubernetes object",
+		"put it under an AdmissionPolicy's spec, or name the file on the command line")
 	InputLimitExceeded = define(Error, "InputLimitExceeded",
 		"the input is past a limit on size, nesting or alias expansion",
 		"split the input, or leave out what is not a manifest")

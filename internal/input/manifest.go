@@ -30,6 +30,8 @@ func (s *source) addDocuments(out *result, roots ...*node.Node) {
 func (s *source) addObject(out *result, o *object.Object) {
 	switch {
 	case isToolConfig(o.Node) || node.IsMap(o.Node) && len(o.Node.Content) == 0:
+	case isVeradcoConfig(o.Node):
+		s.addVeradcoConfig(out, o.Node)
 	case o.APIVersion == "" || o.Kind == "":
 		out.manifests = out.manifests || s.resemblesManifest(o.Node)
 		s.report(out, s.missingType(o.Node))
