@@ -74,6 +74,7 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 	p.chain = loaded
 	for i, entry := range p.spec.Plugins {
 		p.spec.Plugins[i] = chain.Resolve(entry)
+		findings.Add(p.checkKinds(i)...)
 	}
 	for _, i := range loaded.Skipped {
 		skipped := finding.New(finding.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))

@@ -122,3 +122,33 @@ func TestWebhooksThatWaitForEachOther(t *testing.T) {
 		})
 	}
 }
+
+func TestKindsThatKeepAPluginFromRunning(t *testing.T) {
+	for kinds, want := range map[string]string{
+		"^Deployment$":        "",
+		"Set":                 "",
+		"(?i)^deployment$":    "",
+		"(!~)^Pod$":           "",
+		"^Widget$":            "",
+		"^(Pod|Certificate)$": "",
+		"^(Pod|Deploymnet)$":  `"Deploymnet" is no known kind: write Deployment`,
+		"^deployments$":       `"deployments" is no known kind: write Deployment`,
+		"^Kafka.*":            "matches no known kind that house[one] acts on",
+	} {
+		text := policyOf("house", "", "{name: one, builtin: generic, kinds: '"+kinds+"'}") + widgetDefinition
+		var got string
+		for _, f := range transformed(t, strings.Replace(text, "webhook: {}, ", "", 1)).Findings {
+			got += f.Message + ": " + f.Fix
+		}
+		if !strings.HasPrefix(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", kinds, got, want)
+		}
+	}
+}
+
+func TestWebhookMemoryNeedsItsUnit(t *testing.T) {
+	findings := transform(policyOf("house", "namespace: hooks, resources: {limits: {memory: 64m}}", "{builtin: generic}")).Findings
+	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error && f.Message == "64m is under 1Mi" }) {
+		t.Errorf("got %v", findings)
+	}
+}

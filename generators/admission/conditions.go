@@ -31,9 +31,11 @@ func (i *install) ownRightsExempt(rules []admissionv1.RuleWithOperations) []admi
 }
 
 // upkeep is what a cluster must go on doing for a webhook to start: elect its controllers,
-// hear from its nodes, check access, and give a Service its address.
+// gain nodes and hear from them, check access, and give a Service its address.
 var upkeep = []struct{ expression, kinds string }{
 	{"request.kind.group == 'coordination.k8s.io' && " + requestNamespace + " in ['kube-system', 'kube-node-lease']", "Lease"},
+	{"request.kind.kind in ['Node', 'CSINode', 'CertificateSigningRequest'] && has(request.userInfo.groups) && " +
+		"request.userInfo.groups.exists(g, g in ['system:nodes', 'system:bootstrappers'])", "Node CSINode CertificateSigningRequest"},
 	{"request.kind.group in ['authentication.k8s.io', 'authorization.k8s.io']", "TokenReview SelfSubjectReview SubjectAccessReview " +
 		"LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview"},
 	{"request.kind.kind == 'IPAddress' && request.userInfo.username == 'system:apiserver'", "IPAddress"},

@@ -12,6 +12,7 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/rbac"
 	"precast.dev/precast/internal/shimimage"
 	"precast.dev/precast/schemas"
@@ -76,6 +77,7 @@ func (i *install) check() {
 	if i.CertManager != nil && i.CertManager.IssuerRef != nil && i.CertManager.IssuerRef.Name == "" {
 		i.refuse(i.at("webhook", "certManager", "issuerRef", "name"), "name the issuer, or remove issuerRef", "is required")
 	}
+	i.out.Findings.Add(shimimage.CheckResources(i.source, node.Path{"spec", "webhook", "resources"}, i.Resources)...)
 	i.checkSecrets()
 }
 

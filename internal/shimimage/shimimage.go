@@ -1,4 +1,4 @@
-// Package shimimage decides which image the generated containers that run precast-shim use.
+// Package shimimage holds what the generated containers that run precast-shim share: their image, and the check of their resources.
 package shimimage
 
 import (

@@ -54,6 +54,15 @@ func newCluster(t *testing.T, namespaces ...string) *cluster {
 	return c
 }
 
+// asKubelet is also an administrator, as the test server has no Node authorizer.
+func (c *cluster) asKubelet(t *testing.T) client.Client {
+	config := rest.CopyConfig(c.config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: "system:node:n2", Groups: []string{"system:nodes", "system:masters"}}
+	kubelet, err := client.New(config, client.Options{})
+	check(t, err)
+	return kubelet
+}
+
 // install applies a rendered install and stands in for the kubelet. The webhook has the Deployment's
 // arguments and ServiceAccount, and makes its own certificate; only the Service is changed, to lead to loopback.
 func (c *cluster) install(t *testing.T, stream, module []byte, cacheDir string) {

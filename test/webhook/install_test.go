@@ -62,6 +62,10 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 					t.Errorf("%s: %v", text, err)
 				}
 			}
+			joining := strings.Replace(node, "n1", "n2", 1)
+			if err := c.asKubelet(t).Create(t.Context(), objects(t, []byte(joining))[0]); err != nil {
+				t.Errorf("a node cannot join: %v", err)
+			}
 		})
 	}
 }
