@@ -17,9 +17,17 @@ import (
 
 func main() {
 	klog.SetLogger(logr.Discard()) // client-go logs the errors that it also returns. Servers set a logger of their own.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	os.Exit(cli.Execute(ctx, newRoot()))
+}
+
+// stopSignals include a closed terminal, so that locks are released, unless nohup says to go on.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func newRoot() *cobra.Command {

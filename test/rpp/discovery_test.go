@@ -201,7 +201,9 @@ func TestDiscovery(t *testing.T) {
 
 		config, reads := beforeRead(s.user, "namespaces", nil)
 		failsWith(t, pullLayer(t, connected(t, config, rpp.Options{Endpoint: s.master.URL})), nil, "failed to verify certificate", "pass that as --rpp-ca-file")
-		_, err := rpp.Connect(t.Context(), config, rpp.Options{CAFile: tempFile(t, s.ca.PEM), Insecure: true})
+		_, err := rpp.Connect(t.Context(), s.user, rpp.Options{CAFile: tempFile(t, s.proxy(t, nil).CA())})
+		failsWith(t, err, rpp.ErrDiscovery, "replaces the published CA")
+		_, err = rpp.Connect(t.Context(), config, rpp.Options{CAFile: tempFile(t, s.ca.PEM), Insecure: true})
 		failsWith(t, err, rpp.ErrUnsupportedConfiguration, "exclude each other")
 		if reads.Load() != 0 {
 			t.Errorf("%d API reads", reads.Load())

@@ -4,10 +4,13 @@ package rpp_test
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"precast.dev/precast/internal/shim/rpp/rpptest"
@@ -92,6 +95,17 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	w.skipChecks = true
 	shim(1, "plugins install vault --version v2.0.0 --skip-cluster-checks=false")
 	shim(0, "plugins install vault --version v2.0.0")
+
+	// The new binary runs while the lock is held, and so can stand in for a terminal that closes then.
+	proxy.Push("deckhouse-cli/plugins/cut", "v1.0.0", rpptest.Image{
+		Layer: rpptest.Archive(t, rpptest.File{Name: "plugin", Content: "#!/bin/sh\nkill -HUP $PPID\nexec /bin/sleep 2\n"}),
+	})
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // Under nohup, the shim would inherit that it is ignored.
+	t.Cleanup(func() { signal.Reset(syscall.SIGHUP) })
+	shim(1, "plugins install cut")
+	if left, _ := filepath.Glob(filepath.Join(w.home, "root/plugins/cut/*")); len(left) > 0 {
+		t.Errorf("a hang-up left %q", left)
+	}
 
 	publish("deckhouse-cli", "d8", "v0.1.0", "")
 	shim(0, "cli update --use-major 0 --d8-path d8")

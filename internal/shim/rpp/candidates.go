@@ -2,6 +2,7 @@ package rpp
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -47,6 +48,11 @@ type Candidate struct {
 
 	// err is why it failed. If it is set from the start, the candidate is never contacted.
 	err error
+}
+
+func (c Candidate) failsCAFile() bool {
+	_, isUntrusted := errors.AsType[x509.UnknownAuthorityError](c.err)
+	return isUntrusted && c.Source == SourceMaster && c.Trust == TrustCAFile
 }
 
 func (f *finder) add(source Source, endpoint string) {

@@ -107,6 +107,8 @@ func (r *Report) Advice() string {
 		return bindHint
 	case slices.Contains(r.Gaps, Gap{theConfigMap, reasonMissing}):
 		return "Check that the kubeconfig names the right cluster. precast renders the ConfigMap from a RegistryPackagesProxy.\n" + byHand
+	case slices.ContainsFunc(r.Candidates, Candidate.failsCAFile):
+		return "The file of --rpp-ca-file or D8_RPP_CA_FILE replaces the published CA: correct it, or leave it out."
 	}
 	return byHand
 }

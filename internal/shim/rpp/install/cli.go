@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -60,12 +61,14 @@ func (c *CLI) Active(ctx context.Context) Version {
 		version, _ := askVersion(ctx, c.entry)
 		return version
 	}
-	for _, version := range c.Stored() {
-		if sameFile(os.Stat, c.current(), c.binary(version.Tag)) {
-			return version
-		}
-	}
-	return Version{}
+	return c.linked()
+}
+
+// linked returns the version that the store's link names, even if its binary is gone.
+func (c *CLI) linked() Version {
+	destination, _ := os.Readlink(c.current())
+	version, _ := ParseVersion(filepath.Base(filepath.Dir(destination)))
+	return version
 }
 
 // Switch makes the chosen version the active one. An exact version that is stored needs no cluster.
@@ -78,45 +81,62 @@ func (c *CLI) Switch(ctx context.Context, choice Choice) (Change, error) {
 		return Change{}, err
 	}
 	defer unlock()
-	active := c.Active(ctx)
-	if !active.Known() && c.hasOwnEntry() && choice == (Choice{}) {
-		return Change{}, fmt.Errorf("the version of %s is unknown: choose one with --version or --use-major", c.entry)
+	change := Change{Name: d8, From: c.Active(ctx), Path: c.entry}
+	if change.To, err = c.choose(ctx, choice, change.From); err != nil {
+		return Change{}, err
 	}
-	change := Change{Name: d8, From: active, To: active, Path: c.entry}
-	candidates := []Version{choice.Version}
-	if !slices.ContainsFunc(c.Stored(), choice.Version.Is) {
-		if candidates, err = c.source.candidates(ctx, rpp.CLI, choice, active); err != nil {
-			return Change{}, err
-		}
-	}
-	if c.entry != "" && !exists(c.entry) { // It needs its link even if the store is up to date.
-		change.From, candidates = Version{}, append(candidates, active)
-	}
-	if len(candidates) == 0 {
+	if c.hasOwnEntry() && change.To.Is(change.From) && !choice.Version.Known() {
 		return change, nil
 	}
-	if change.To, err = c.obtain(ctx, candidates[0]); err != nil {
+	linked, isNewLink := c.linked(), c.entry != "" && !exists(c.entry)
+	movesOthers := c.hasOwnEntry() && linked.Known() && !linked.Is(change.To)
+	if movesOthers && choice == (Choice{}) && !change.To.upgrades(linked) {
+		return Change{}, fmt.Errorf("%s would go to %s, and with it every d8 that follows the store, which is at %s: choose one with --version or --use-major",
+			c.entry, change.To, linked)
+	}
+	if change.To, err = c.obtain(ctx, change.To); err != nil {
 		return Change{}, err
 	}
 	if err := c.activate(change.To); err != nil {
 		return Change{}, err
 	}
+	if movesOthers {
+		c.source.warn("every d8 that follows the store has gone from %s to %s too", linked, change.To)
+	}
+	if isNewLink {
+		change.From = Version{}
+	}
 	if c.entry == "" {
 		change.Path = c.current()
-		c.source.warn("no d8 is on PATH: run again with --d8-path FILE to have a link made there")
+		if _, err := exec.LookPath(d8); err != nil { // A link that dangled before may be whole now.
+			c.source.warn("no d8 is on PATH: run again with --d8-path FILE to have a link made there")
+		}
 	}
 	return change, nil
+}
+
+// choose returns the version to switch to, which is the active one if there is no better.
+func (c *CLI) choose(ctx context.Context, choice Choice, active Version) (Version, error) {
+	switch {
+	case !active.Known() && c.hasOwnEntry() && choice == (Choice{}):
+		return Version{}, fmt.Errorf("the version of %s is unknown: choose one with --version or --use-major", c.entry)
+	case slices.ContainsFunc(c.Stored(), choice.Version.Is):
+		return choice.Version, nil
+	}
+	candidates, err := c.source.candidates(ctx, rpp.CLI, choice, active)
+	return append(candidates, active)[0], err
 }
 
 // obtain returns a version under the tag that the store has for it, once it is there and runs.
 func (c *CLI) obtain(ctx context.Context, version Version) (Version, error) {
 	stored := c.Stored()
 	if i := slices.IndexFunc(stored, version.Is); i >= 0 {
-		binary := c.binary(stored[i].Tag)
-		if _, err := askVersion(ctx, binary); err != nil {
-			return Version{}, fmt.Errorf("%s does not run (delete it to download it again): %w", binary, err)
+		version = stored[i]
+		_, err := askVersion(ctx, c.binary(version.Tag))
+		if err == nil || ctx.Err() != nil {
+			return version, err
 		}
-		return stored[i], nil
+		c.source.warn("%s does not run, so it is downloaded again: %v", c.binary(version.Tag), err)
 	}
 	r, err := c.source.release(ctx, rpp.CLI, version)
 	if err != nil {

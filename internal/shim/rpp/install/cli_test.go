@@ -129,3 +129,60 @@ func TestCLIRefusesWhatIsNotAnEntry(t *testing.T) {
 		w.wantDisk(before)
 	}
 }
+
+func TestCLIRepairsItsBinaryWithinItsMajor(t *testing.T) {
+	for name, damage := range map[string]func(path string) error{
+		"broken":  func(path string) error { return os.WriteFile(path, []byte("junk"), 0o600) },
+		"deleted": os.Remove,
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			c := w.d8()
+			w.must(w.switchTo(c, exact("v0.2.0")))
+			for _, choice := range []Choice{{}, exact("v0.2.0")} {
+				w.must(damage(c.binary("v0.2.0")))
+				w.must(w.switchTo(c, choice))
+				w.wantRuns(c.entry, "v0.2.0")
+			}
+		})
+	}
+}
+
+func TestCLIDoesNotDowngradeAnotherLink(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(w.switchTo(c, major(1)))
+	first := c.entry
+	c.entry = filepath.Join(w.home, "other")
+	w.must(writeFile(c.entry, strings.NewReader("#!/bin/sh\necho v0.1.0\n"), 0o755))
+	w.wantError(w.switchTo(c, Choice{}), "which is at v1.0.0")
+	w.wantRuns(first, "v1.0.0")
+	w.must(w.switchTo(c, major(0)))
+	w.wantLog("has gone from v1.0.0 to v0.2.0 too")
+}
+
+func TestCLILeavesTheUsersOtherFiles(t *testing.T) {
+	w := newWorld(t)
+	c := w.d8()
+	w.must(writeFile(c.entry+".new", strings.NewReader("#!/bin/sh\necho mine\n"), 0o755))
+	w.must(w.switchTo(c, Choice{}))
+	w.wantRuns(c.entry+".new", "mine")
+}
+
+func TestPrintedVersion(t *testing.T) {
+	for script, want := range map[string]string{
+		"echo d8 version v0.13.1":                 "v0.13.1",
+		"echo 'Version:\"1.2.3-rc.1+abc\"'":       "1.2.3-rc.1",
+		"echo this is 1.2.3.":                     "1.2.3",
+		"echo v1.2.3 >&2":                         "v1.2.3",
+		"echo 9.9.9 is out >&2; echo v1.2.3":      "v1.2.3",
+		"echo 'local-dev (go1.24.3) at 10.0.0.1'": "unknown",
+	} {
+		w := newWorld(t)
+		program := filepath.Join(w.home, "d8")
+		w.must(writeFile(program, strings.NewReader("#!/bin/sh\n"+script+"\n"), 0o755))
+		if got, err := askVersion(t.Context(), program); err != nil || got.String() != want {
+			t.Errorf("%s: got %s, %v; want %s", script, got, err, want)
+		}
+	}
+}

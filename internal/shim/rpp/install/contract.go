@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"precast.dev/precast/internal/shim/rpp"
@@ -72,7 +73,7 @@ func (c Contract) MarshalJSON() ([]byte, error) {
 
 func parseContract(document []byte) (contract Contract, err error) {
 	if !json.Valid(document) {
-		if document, err = yaml.YAMLToJSON(document); err != nil {
+		if document, err = contractToJSON(document); err != nil {
 			return Contract{}, err
 		}
 	}
@@ -81,6 +82,30 @@ func parseContract(document []byte) (contract Contract, err error) {
 	}
 	err = json.Unmarshal(document, &contract.published)
 	return contract, err
+}
+
+func contractToJSON(document []byte) ([]byte, error) {
+	var tree yamlv3.Node
+	if err := yamlv3.Unmarshal(document, &tree); err != nil {
+		return nil, err
+	}
+	quoteTexts(&tree)
+	document, err := yamlv3.Marshal(&tree)
+	if err != nil {
+		return nil, err
+	}
+	return yaml.YAMLToJSON(document)
+}
+
+// quoteTexts keeps the fields that are text as they are written, so that the constraint 1.30 is not the number 1.3.
+func quoteTexts(n *yamlv3.Node) {
+	for i, child := range n.Content {
+		isText := n.Kind == yamlv3.MappingNode && i%2 == 1 && slices.Contains([]string{"name", "version", "description", "constraint"}, n.Content[i-1].Value)
+		if isText && child.Kind == yamlv3.ScalarNode && child.Tag != "!!null" {
+			child.Tag, child.Style = "!!str", yamlv3.DoubleQuotedStyle
+		}
+		quoteTexts(child)
+	}
 }
 
 // Contract returns the contract of the chosen version of a plugin, whether or not its requirements hold.

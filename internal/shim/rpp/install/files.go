@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 )
 
-// staged is where the next content of a path waits.
-func staged(path string) string { return path + ".new" }
+// staged is where the next content of a path waits. The folder may be the user's, so the name is none that a user gives.
+func staged(path string) string { return path + ".precast-staged" }
 
 // makeWay clears what a killed install left, so that nothing is written through an old link.
 func makeWay(path string) error {

@@ -47,8 +47,10 @@ func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Chan
 	}
 	change := Change{Name: name, From: installed, To: installed, Path: p.Root.current(name)}
 	candidates, err := p.Source.candidates(ctx, image, choice, installed)
-	if err != nil || len(candidates) == 0 || candidates[0].Is(installed) {
+	if err != nil {
 		return change, err
+	} else if len(candidates) == 0 || candidates[0].Is(installed) {
+		return change, p.repair(ctx, name, image, installed)
 	}
 	best, refused, err := p.firstThatFits(ctx, name, image, candidates)
 	if err != nil {
@@ -62,7 +64,7 @@ func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Chan
 		p.Source.warn("%s: passed over %s", name, line)
 	}
 	if best == nil {
-		return change, nil
+		return change, p.repair(ctx, name, image, installed)
 	}
 	change.To = best.Version
 	return change, p.put(ctx, name, best)

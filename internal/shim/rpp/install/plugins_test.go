@@ -72,6 +72,21 @@ func TestLostContractCausesNoDowngrade(t *testing.T) {
 	w.wantRuns(w.Root.current("tool"), "v1.1.0-rc.1")
 }
 
+func TestInstallRepairsTheVersionThatStays(t *testing.T) {
+	w := newWorld(t)
+	w.have("tool", "v1.0.0", "description: whole")
+	whole := w.disk()
+	w.must(os.WriteFile(w.Root.current("tool"), []byte("junk"), 0o600))
+	w.proxy.SetFaults(rpptest.Faults{CutDownload: true})
+	w.wantError(w.install("tool", Choice{}), "v1.0.0 does not run")
+	w.proxy.SetFaults(rpptest.Faults{})
+	w.must(w.install("tool", Choice{}))
+	w.wantDisk(whole)
+	w.must(os.Remove(w.Root.contract("tool")))
+	w.must(w.install("tool", Choice{}))
+	w.wantDisk(whole)
+}
+
 func TestInstallKilledBeforeItsLinkIsFinishedByTheNext(t *testing.T) {
 	w := newWorld(t)
 	w.have("tool", "v1.0.0", "")

@@ -2,6 +2,7 @@ package install
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,7 +53,10 @@ func (p *Plugins) kubernetesMismatch(constraint string) (string, error) {
 	return "", nil
 }
 
+var namesPrerelease = regexp.MustCompile(`\d-\w`)
+
 // misfit says why a version does not satisfy a constraint, or nothing if it does.
+// A pre-release counts as its release too: <2 is not meant to admit 2.0.0-rc.1.
 func misfit(constraint string, version Version) string {
 	if constraint == "" {
 		return ""
@@ -65,7 +69,7 @@ func misfit(constraint string, version Version) string {
 	switch {
 	case !version.Known():
 		return "and the installed version is unknown"
-	case !parsed.Check(version.number):
+	case !parsed.Check(version.number), !namesPrerelease.MatchString(constraint) && !parsed.Check(version.release()):
 		return "not " + version.Tag
 	}
 	return ""
@@ -88,7 +92,7 @@ func brokenDependents(name string, version Version, others []Installed) (unmet [
 	for _, other := range others {
 		for _, want := range other.needs.all() {
 			if why := misfit(want.Constraint, version); want.Name == name && why != "" {
-				unmet = append(unmet, fmt.Sprintf("the installed plugin %s needs %s, %s", other.Name, want, why))
+				unmet = append(unmet, fmt.Sprintf("the installed plugin %s needs %s, %s (to move both, remove %[1]s and install it again afterwards)", other.Name, want, why))
 			}
 		}
 	}

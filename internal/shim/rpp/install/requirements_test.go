@@ -28,6 +28,9 @@ func TestRequirements(t *testing.T) {
 		"mismatch only warns":    {requirements: kubernetes(">= 1.31"), cluster: "v1.30.2", skip: true, log: "warning: tool v1.0.0: it needs Kubernetes"},
 		"cluster unreachable":    {requirements: kubernetes(">= 1.20"), fail: "version is unknown: refused"},
 		"unreachable only warns": {requirements: kubernetes(">= 1.20"), skip: true, log: "was not checked: refused"},
+		"an unquoted number":     {requirements: "kubernetes: {constraint: 1.30}", cluster: "v1.30.2"},
+		"a pre-release's bound":  {requirements: plugin("mandatory", "base", "<1.5.0"), fail: "base <1.5.0, not v1.5.0-rc.1"},
+		"a pre-release by name":  {requirements: plugin("mandatory", "base", "<=1.5.0-rc.2")},
 		"bad constraint":         {requirements: kubernetes("newish"), cluster: "v1.30.2", fail: "not a version constraint"},
 		"mandatory present":      {requirements: plugin("mandatory", "base", "^1.2")},
 		"mandatory absent":       {requirements: plugin("mandatory", "gone", ""), skip: true, fail: "needs plugin gone: install that first"},
@@ -79,6 +82,21 @@ func TestVersionsThatDoNotFitArePassedOver(t *testing.T) {
 	w.wantLog("passed over v1.3.0: the installed plugin user needs tool <1.3")
 	w.wantLog("passed over v1.2.0: it needs Kubernetes")
 	w.wantError(w.install("tool", exact("v1.3.0")), "requirements are not met")
+}
+
+func TestAdviceMovesPluginsInLockstep(t *testing.T) {
+	w := newWorld(t)
+	needs := func(constraint string) string {
+		return "requirements: {plugins: {mandatory: [{name: tool, constraint: " + constraint + "}]}}"
+	}
+	w.have("tool", "v1.0.0", "")
+	w.have("user", "v1.0.0", needs("~1.0"))
+	w.publish("tool", "v1.1.0", "")
+	w.publish("user", "v1.1.0", needs("~1.1"))
+	w.must(w.install("tool", Choice{}))
+	w.wantLog("to move both, remove user and install it again afterwards")
+	w.must(errors.Join(w.Remove("user"), w.install("tool", Choice{}), w.install("user", Choice{})))
+	w.wantRuns(w.Root.current("user"), "v1.1.0")
 }
 
 func TestVersionsWithOneReasonShareALine(t *testing.T) {

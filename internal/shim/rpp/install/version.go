@@ -42,6 +42,16 @@ func (v Version) Is(other Version) bool {
 	return v.Known() && other.Known() && v.number.Equal(other.number)
 }
 
+// release is the number without its pre-release.
+func (v Version) release() *semver.Version {
+	return semver.New(v.number.Major(), v.number.Minor(), v.number.Patch(), "", "")
+}
+
+// upgrades reports whether the version is a later one of the other's major.
+func (v Version) upgrades(other Version) bool {
+	return v.number.Major() == other.number.Major() && v.number.GreaterThan(other.number)
+}
+
 func (v Version) String() string { return cmp.Or(v.Tag, "unknown") }
 
 func newestFirst(tags []string) []Version {
