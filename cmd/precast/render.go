@@ -74,7 +74,7 @@ Findings go to stderr. After any error nothing is written.`,
 				return err
 			}
 			if dir != "" {
-				return writeFailure(output.Tree(dir, result.ByTarget()))
+				return writeFailure(output.Tree(dir, result.Shard(), result.ByTarget()))
 			}
 			return writeFailure(output.Stream(cmd.OutOrStdout(), result.Manifests()))
 		},

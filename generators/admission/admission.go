@@ -39,8 +39,8 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 		}
 	}
 	out.Findings.Add(deadlocks(policies)...)
+	out.Findings.Add(reviewAll(ctx, policies, out.Objects, editedInputs(in, out.Edits))...)
 	for _, p := range policies {
-		out.Findings.Add(p.reviewAll(ctx, out.Objects)...)
 		_ = p.chain.Close(ctx) // Every verdict is in.
 	}
 	return out

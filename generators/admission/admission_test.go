@@ -146,6 +146,23 @@ func TestKindsThatKeepAPluginFromRunning(t *testing.T) {
 	}
 }
 
+func TestAModuleThatIsNotAppliedIsDoubted(t *testing.T) {
+	const module = `---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: mod, namespace: hooks, annotations: {config.kubernetes.io/local-config: "LOCAL"}}
+binaryData: {plugin: AA==}
+`
+	entry := "{wasm: {configMap: {name: mod, namespace: hooks}, digest: 'sha256:" + strings.Repeat("0", 64) + "'}}"
+	policy := strings.Replace(policyOf("house", "namespace: hooks", entry), "spec: {", "spec: {failOnPluginLoadingFails: false, ", 1)
+	for local, want := range map[string]bool{"true": true, "false": false} {
+		findings := transformed(t, policy+strings.Replace(module, "LOCAL", local, 1)).Findings
+		if slices.ContainsFunc(findings, func(f finding.Finding) bool { return strings.HasSuffix(f.Message, "is not in the output") }) != want {
+			t.Errorf("local-config %s: got %v", local, findings)
+		}
+	}
+}
+
 func TestWebhookMemoryNeedsItsUnit(t *testing.T) {
 	findings := transform(policyOf("house", "namespace: hooks, resources: {limits: {memory: 64m}}", "{builtin: generic}")).Findings
 	if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Error && f.Message == "64m is under 1Mi" }) {

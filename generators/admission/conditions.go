@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,19 @@ func (i *install) ownRightsExempt(rules []admissionv1.RuleWithOperations) []admi
 		Name: "not-its-own-rights",
 		Expression: "!(request.kind.group == '" + group + "' && request.kind.kind.startsWith('Cluster') && " +
 			"has(request.name) && request.name == '" + i.name + "')",
+	}}
+}
+
+// recordExempt lets the set's record through, in every shard. The shim writes it before all else, also to mend or remove the webhook.
+func (i *install) recordExempt(c calls) []admissionv1.MatchCondition {
+	name, namespace, isSealed := i.in.Set()
+	if !isSealed || i.exempts(namespace) || len(c[everything])+len(c[resource{name: "configmaps"}]) == 0 {
+		return nil
+	}
+	return []admissionv1.MatchCondition{{
+		Name: "not-the-sets-record",
+		Expression: "!(request.kind.group == '' && request.kind.kind == 'ConfigMap' && " + requestNamespace + " == " + strconv.Quote(namespace) +
+			" && has(request.name) && request.name.matches(" + strconv.Quote("^"+regexp.QuoteMeta(name)+"(-[0-9]+)?$") + "))",
 	}}
 }
 

@@ -26,8 +26,7 @@ func deadlocks(policies []*policy) finding.List {
 // stops reports whether the other's webhook gets no pods while this one is down.
 func (p *policy) stops(other *policy) bool {
 	namespace := other.namespace()
-	return slices.ContainsFunc(p.gates, func(reach chain.EntryReach) bool { return reach.Namespaces.Matches(namespace) }) &&
-		namespace != p.namespace() && !slices.Contains(p.spec.Webhook.ExemptNamespaces, namespace)
+	return slices.ContainsFunc(p.gates, func(reach chain.EntryReach) bool { return reach.Namespaces.Matches(namespace) }) && !p.exempts(namespace)
 }
 
 // startPods reports whether the calls include one that a Deployment's pods depend on.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
@@ -23,6 +24,8 @@ type topic struct {
 	entry int
 	kind  string
 }
+
+const failedPrefix = "the plugin failed: "
 
 // mostAlike is how many remarks on one topic are shown before the rest are counted.
 const mostAlike = 3
@@ -65,5 +68,9 @@ func (p *policy) remarkFinding(r remark) finding.Finding {
 	if r.object.Target != "" {
 		subject += " in " + r.object.Target
 	}
-	return finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
+	f := finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
+	if r.code == finding.AdmissionDenied && strings.HasPrefix(r.reason, failedPrefix) {
+		return f.WithFix("correct the plugin, or set its failurePolicy; in CEL, guard an optional field with has()")
+	}
+	return f
 }

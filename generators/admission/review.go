@@ -14,7 +14,7 @@ import (
 	"precast.dev/precast/internal/parallel"
 )
 
-// review is one object's way through the chain.
+// review is one object's way through one policy.
 type review struct {
 	*policy
 	object  *generate.Object
@@ -22,39 +22,83 @@ type review struct {
 	remarks []remark
 }
 
-// reviewAll replaces each object that a plugin edits, and returns what the plugins had to say.
-func (p *policy) reviewAll(ctx context.Context, objects []*generate.Object) finding.List {
-	reviews := parallel.Map(objects, func(o *generate.Object) *review {
-		r := &review{policy: p, object: o}
-		if o.Source != p.source { // The webhook exempts its own install too.
-			r.run(ctx)
+// reviewAll replaces each generated object that a plugin edits, and returns what the plugins had to say of those and of the inputs.
+func reviewAll(ctx context.Context, policies []*policy, generated, inputs []*generate.Object) finding.List {
+	all := parallel.Map(slices.Concat(generated, inputs), func(o *generate.Object) []*review {
+		var reviews []*review
+		for _, p := range policies {
+			// The webhook exempts its own install too, and only a webhook has a say in an input.
+			if o.Source != p.source && (!isInput(o) || p.isSentToWebhook(o)) {
+				reviews = append(reviews, &review{policy: p, object: o})
+			}
 		}
-		return r
+		admit(ctx, o, reviews)
+		return reviews
 	})
-	var remarks []remark
-	for i, r := range reviews {
-		remarks = append(remarks, r.remarks...)
-		if len(r.edits) > 0 && !r.object.Predicted {
-			objects[i] = withSteps(r.object, r.edits)
+	remarks := map[*policy][]remark{}
+	for i, reviews := range all {
+		for _, r := range reviews {
+			remarks[r.policy] = append(remarks[r.policy], r.remarks...)
+			if len(r.edits) > 0 && !isInput(r.object) {
+				generated[i] = withSteps(generated[i], r.edits)
+			}
 		}
 	}
-	return p.fold(remarks)
+	var findings finding.List
+	for _, p := range policies {
+		findings.Add(p.fold(remarks[p])...)
+	}
+	return findings
 }
 
-// run does as an API server does: first the edits, and then the verdict on their result.
-func (r *review) run(ctx context.Context) {
-	built := r.object.Build()
-	request := r.request(built)
-	verdict := r.chain.Review(ctx, request)
-	if !r.takeEdits(built, verdict.Steps) || !r.takeVerdict(verdict) {
+func isInput(o *generate.Object) bool { return o.ID == o.Source.ID }
+
+// isSentToWebhook reports whether the object goes to a cluster and a namespace that the policy's webhook watches over.
+func (p *policy) isSentToWebhook(o *generate.Object) bool {
+	return p.spec.Webhook != nil && o.Target == "" && !p.exempts(namespaceOf(o))
+}
+
+func (p *policy) exempts(namespace string) bool {
+	return namespace == p.namespace() || slices.Contains(p.spec.Webhook.ExemptNamespaces, namespace)
+}
+
+// admit does as an API server does: first the edits of every policy, and then the verdicts on their result.
+func admit(ctx context.Context, o *generate.Object, reviews []*review) {
+	if len(reviews) == 0 {
 		return
 	}
-	// What Sveltos builds is edited only where the webhook runs.
-	if len(r.edits) > 0 && (!r.object.Predicted || r.spec.Webhook != nil && r.object.Target == "") {
-		request.Object = verdict.Object
+	current := o.Build()
+	var allowed []*review
+	for _, r := range reviews {
+		if r.mutate(ctx, current) {
+			allowed = append(allowed, r)
+		}
+		if len(r.edits) > 0 {
+			current = r.edits[len(r.edits)-1].Node
+		}
 	}
-	request.Scope, request.Endpoint = chain.Validating, validatePath
-	r.takeVerdict(r.chain.Review(ctx, request))
+	if !isInput(o) && !o.Predicted {
+		current = o.Mark(current)
+	}
+	for _, r := range allowed {
+		request := r.request(current)
+		request.Scope, request.Endpoint = chain.Validating, validatePath
+		r.takeVerdict(r.chain.Review(ctx, request))
+	}
+}
+
+// mutate reports whether the object was allowed.
+func (r *review) mutate(ctx context.Context, n *node.Node) bool {
+	verdict := r.chain.Review(ctx, r.request(n))
+	return r.takeEdits(n, verdict.Steps) && r.takeVerdict(verdict)
+}
+
+// namespaceOf returns a Namespace's own name, as an API server does.
+func namespaceOf(o *generate.Object) string {
+	if o.Is("", "Namespace") {
+		return o.Name
+	}
+	return o.Namespace
 }
 
 func (r *review) request(n *node.Node) chain.Request {
@@ -63,13 +107,9 @@ func (r *review) request(n *node.Node) chain.Request {
 	if i := slices.IndexFunc(r.resources, func(known resource) bool { return o.Is(known.group, known.kind) }); i >= 0 {
 		name = r.resources[i].name
 	}
-	namespace := o.Namespace
-	if o.Is("", "Namespace") {
-		namespace = o.Name // As an API server has it.
-	}
 	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Request: plugin.Request{
 		Operation: "CREATE", Group: o.Group, Version: apiVersion[strings.Index(apiVersion, "/")+1:], Kind: o.Kind, Resource: name,
-		Namespace: namespace, Name: o.Name, Object: node.JSON(n),
+		Namespace: namespaceOf(o), Name: o.Name, Object: node.JSON(n),
 	}}
 }
 
@@ -96,11 +136,12 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 			continue
 		}
 		current = rebased(current, edited)
+		if r.object.Predicted && !r.isSentToWebhook(r.object) {
+			r.remark(finding.AdmissionEditNotApplied, step.Index, "Sveltos builds the object, and no webhook of this policy sees it")
+			continue
+		}
 		cause := generate.Cause{Kind: generate.ByPlugin, Name: r.entryName(step.Index), Place: r.entryAt(step.Index)}
 		r.edits = append(r.edits, generate.Step{Cause: cause, Node: current})
-		if r.object.Predicted {
-			r.remark(finding.AdmissionEditNotApplied, step.Index, "Sveltos builds the object, so only the webhook can make the edit")
-		}
 	}
 	return true
 }
@@ -112,7 +153,7 @@ func (r *review) takeVerdict(verdict chain.Verdict) bool {
 		case !verdict.Allowed && i == len(verdict.Steps)-1: // The first denial ends the run.
 			r.remark(finding.AdmissionDenied, step.Index, step.Message)
 		case step.Failed:
-			r.remark(finding.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, "the plugin failed: "))
+			r.remark(finding.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, failedPrefix))
 		case !step.Allowed && step.DryRun:
 			r.remark(finding.AdmissionWouldDeny, step.Index, step.Message)
 		}

@@ -176,7 +176,7 @@ func (i *install) webhook(route string, c calls, entries []chain.EntryReach) adm
 		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt},
 		}},
-		MatchConditions: slices.Concat(i.ownRightsExempt(rules), controlPlaneExempt(c, entries), filteredNamespaces(entries)),
+		MatchConditions: slices.Concat(i.ownRightsExempt(rules), i.recordExempt(c), controlPlaneExempt(c, entries), filteredNamespaces(entries)),
 		FailurePolicy:   new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
 		TimeoutSeconds: i.TimeoutSeconds, AdmissionReviewVersions: []string{"v1"},
 	}

@@ -67,7 +67,7 @@ func TestFixturesAreExplainedInFull(t *testing.T) {
 		for _, o := range result.Generated {
 			written := o.Build()
 			if !o.Predicted {
-				written = render.Mark(o, written)
+				written = o.Mark(written)
 			}
 			s, root := subject{ID: o.ID, generated: o}, trace([]generate.Step{{Node: written}})
 			fields := where(explainObject(result, s).Fields, func(f Field) bool { return f.Value != nil })

@@ -51,7 +51,7 @@ func (s subject) steps(result *render.Result) []generate.Step {
 	if o.Predicted {
 		return steps
 	}
-	return append(steps, generate.Step{Cause: markCause, Node: render.Mark(o, o.Build())})
+	return append(steps, generate.Step{Cause: markCause, Node: o.Mark(o.Build())})
 }
 
 func inputCause(o *object.Object) generate.Cause {

@@ -21,8 +21,8 @@ var (
 		"a plugin changes an object's name, namespace or selector, or an agent's discovery labels, or hides an object from its host",
 		"have the plugin leave that field alone, or narrow its filters")
 	AdmissionEditNotApplied = define(Warning, "AdmissionEditNotApplied",
-		"in Overrides mode, a plugin edits an object that Sveltos builds, so only a webhook can make the edit",
-		"run the policy's webhook in the cluster that gets the object, or make the same edit with a patch")
+		"in Overrides mode, a plugin edits an object that Sveltos builds, and no webhook is there to make the edit",
+		"run the policy's webhook in the cluster that gets the object and do not exempt its namespace, or make the same edit with a patch")
 	AdmissionPluginSkipped = define(Info, "AdmissionPluginSkipped",
 		"a gRPC plugin or the registry cache warmer needs a network, so a render does not run it",
 		"nothing: the webhook runs it")

@@ -2,6 +2,9 @@ package finding
 
 // Codes of the pipeline and its hosts.
 var (
+	ReservedAnnotation = define(Error, "ReservedAnnotation",
+		"an input, or a manager's additionalMetadata, has an annotation by which precast, kustomize or kpt track or drop objects",
+		"remove the annotation, or use another key")
 	UnknownKind = define(Error, "UnknownKind",
 		"an object looks like one of precast's inputs, but its kind is misspelt or its apiVersion is wrong",
 		"correct the kind or the apiVersion")

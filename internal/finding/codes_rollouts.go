@@ -27,9 +27,6 @@ var (
 	ReservedLabel = define(Error, "ReservedLabel",
 		"additionalMetadata or a selector pin changes app.kubernetes.io/name, or sets a precast.dev/ label",
 		"remove the label, or use another key")
-	ReservedAnnotation = define(Error, "ReservedAnnotation",
-		"additionalMetadata sets an annotation by which precast, kustomize or kpt track or drop objects",
-		"remove the annotation, or use another key")
 	ReservedPluginName = define(Error, "ReservedPluginName",
 		"a RolloutManager lists the built-in traffic plugin argoproj-labs/openshift",
 		"remove the entry, and set spec.rollouts.openShiftPlugin in the RenderConfig")

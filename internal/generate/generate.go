@@ -3,6 +3,8 @@
 package generate
 
 import (
+	"cmp"
+
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -53,6 +55,14 @@ func (in *Inputs) OfKind(group, kind string) []*object.Object {
 		}
 	}
 	return found
+}
+
+// Set returns the name and namespace of the set that the output is sealed as, if any.
+func (in *Inputs) Set() (name, namespace string, isSealed bool) {
+	if set := in.Settings.Set; set != nil {
+		return cmp.Or(set.Name, in.Config.Name), cmp.Or(set.Namespace, in.Config.Namespace, "default"), true
+	}
+	return "", "", false
 }
 
 // Setting returns the place of a setting, by its path below spec.

@@ -1,6 +1,13 @@
 package object
 
-import "precast.dev/precast/internal/node"
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/schemas"
+)
 
 // Object is one Kubernetes object. It is never changed: edits return another.
 type Object struct {
@@ -50,8 +57,15 @@ func (o *Object) Annotation(key string) string {
 // Label returns the value of a label, or "".
 func (o *Object) Label(key string) string { return node.Text(o.Node, "metadata", "labels", key) }
 
-// IsGenerated reports whether an earlier pass of precast made the object.
-func (o *Object) IsGenerated() bool { return o.Annotation(SourceAnnotation) != "" }
+// IsGenerated reports whether an earlier pass of precast made the object. Since such an object is dropped,
+// the annotation must be as precast writes it, KIND/[NS/]NAME, and on a kind that is not one of its inputs.
+func (o *Object) IsGenerated() bool {
+	source := o.Annotation(SourceAnnotation)
+	kind, _, _ := strings.Cut(source, "/")
+	return kind != source && kind != "" && unicode.IsUpper(rune(kind[0])) && !slices.Contains(inputGroups, o.Group)
+}
+
+var inputGroups = []string{schemas.Group, schemas.SveltosGroup, schemas.ClusterAPIGroup, schemas.RolloutsGroup}
 
 // IsLocalConfig reports whether the object is marked as not to be applied.
 // As under kustomize, any value but "false" marks it.

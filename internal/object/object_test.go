@@ -59,6 +59,8 @@ func TestMarks(t *testing.T) {
 		LocalConfigAnnotation + ": ''":      {local: true},
 		LocalConfigAnnotation + ": 'false'": {},
 		SourceAnnotation + ": Cluster/a/b":  {generated: true},
+		SourceAnnotation + ": fleet-repo":   {},
+		SourceAnnotation + ": acme/fleet":   {},
 	} {
 		o := New(parse("metadata: {annotations: {" + annotations + "}}"))
 		if o.IsLocalConfig() != want.local || o.IsGenerated() != want.generated {

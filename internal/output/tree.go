@@ -14,6 +14,7 @@ import (
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/emit"
 	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/internal/tree"
 )
 
@@ -36,8 +37,11 @@ func TargetOf(file string) string {
 
 // Tree writes a folder for each target, with a file for each object.
 // Without the management cluster the render is of one target, and the others' folders stay.
-func Tree(dir string, byTarget map[string][]render.Manifest) error {
-	var files []tree.File
+func Tree(dir string, shard seal.Shard, byTarget map[string][]render.Manifest) error {
+	files, err := claimFor(shard, dir)
+	if err != nil {
+		return err
+	}
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
 		for i, m := range byTarget[target] {
 			id := m.ID
@@ -68,7 +72,7 @@ func filesOfOtherTargets(dir string, byTarget map[string][]render.Manifest) ([]t
 	}
 	var files []tree.File
 	for _, file := range written {
-		if _, rendered := byTarget[TargetOf(file)]; rendered {
+		if _, rendered := byTarget[TargetOf(file)]; rendered || file == shardFile {
 			continue
 		}
 		content, err := fs.ReadFile(folder, file)

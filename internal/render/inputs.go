@@ -26,6 +26,14 @@ func compareInputs(a, b *object.Object) int {
 func distinctInputs(sorted []*object.Object, findings *finding.List) []*object.Object {
 	var distinct []*object.Object
 	for _, o := range unwrapped(sorted) {
+		if o.Name == "" && kindOf(o.ID) != nil {
+			findings.Add(finding.New(finding.InvalidManifest, finding.At(o, "metadata"), "the %s has no name", o.Kind).
+				WithFix("set metadata.name: precast cannot wait for a server to generate one"))
+		}
+		if o.Annotation(object.SourceAnnotation) != "" {
+			findings.Add(finding.New(finding.ReservedAnnotation, finding.At(o, "metadata", "annotations", object.SourceAnnotation),
+				"marks what precast generates, and this is an input"))
+		}
 		if o.Name == "" || isHostFile(o) {
 			continue
 		}

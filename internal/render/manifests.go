@@ -2,7 +2,6 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
@@ -84,50 +83,7 @@ func (r *Result) HandBack(o *object.Object) *object.Object {
 	return o
 }
 
-// Marked returns a generated object with precast's marks, which go on after every patch.
+// Marked returns a generated object with precast's marks.
 func Marked(o *generate.Object) Manifest {
-	return Manifest{ID: o.ID, Build: func() *node.Node { return Mark(o, o.Build()) }}
-}
-
-const syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
-
-var (
-	sourceKey, syncOptionsKey = node.String(object.SourceAnnotation), node.String(syncOptionsAnnotation)
-
-	keepOptions, agentOptions = node.String("Prune=false,Delete=false"), node.String("Prune=false,Delete=false,ServerSideApply=true")
-
-	keepMarks = []*node.Node{
-		node.String("client.lifecycle.config.k8s.io/deletion"), node.String("detach"),
-		node.String("kustomize.toolkit.fluxcd.io/prune"), node.String("disabled"),
-	}
-)
-
-// Mark puts the marks of the generated object o on its tree n.
-func Mark(o *generate.Object, n *node.Node) *node.Node {
-	annotations := node.Get(n, "metadata", "annotations")
-	marks := make([]*node.Node, 0, 8)
-	if o.Agent {
-		marks = append(append(marks, syncOptionsKey, withOwnOptions(agentOptions, annotations)), keepMarks...)
-	} else if o.Is("", "Secret") || o.Is("", "Namespace") {
-		marks = append(append(marks, syncOptionsKey, withOwnOptions(keepOptions, annotations)), keepMarks...)
-	}
-	marked := node.Map(append(marks, sourceKey, node.String(o.Source.String()))...)
-	if annotations != nil {
-		for key, value := range node.Fields(marked) {
-			annotations = node.With(annotations, value, key)
-		}
-		marked = annotations
-	}
-	return node.With(n, marked, "metadata", "annotations")
-}
-
-// withOwnOptions keeps the user's sync options, except those that precast sets.
-func withOwnOptions(ours, annotations *node.Node) *node.Node {
-	for option := range strings.SplitSeq(node.Text(annotations, syncOptionsAnnotation), ",") {
-		option = strings.TrimSpace(option)
-		if name, _, _ := strings.Cut(option, "="); option != "" && !strings.Contains(","+ours.Value, ","+name+"=") {
-			ours = node.String(ours.Value + "," + option)
-		}
-	}
-	return ours
+	return Manifest{ID: o.ID, Build: func() *node.Node { return o.Mark(o.Build()) }}
 }

@@ -35,8 +35,8 @@ func newSelection(in *generate.Inputs, opts Options, findings *finding.List) sel
 	if s.shard, err = seal.ParseShard(cmp.Or(opts.Shard, in.Settings.Shard)); err != nil {
 		findings.Add(finding.New(finding.InvalidField, placeOfOption(in, "shard", opts.Shard), "%v", err))
 	}
-	if set := in.Settings.Set; set != nil {
-		s.set = &seal.Seal{Set: cmp.Or(set.Name, in.Config.Name), Namespace: cmp.Or(set.Namespace, in.Config.Namespace, "default"), Shard: s.shard}
+	if name, namespace, isSealed := in.Set(); isSealed {
+		s.set = &seal.Seal{Set: name, Namespace: namespace, Shard: s.shard}
 		if problems := validation.IsDNS1123Subdomain(s.set.Name()); len(problems) > 0 {
 			findings.Add(finding.New(finding.InvalidField, in.Setting("set", "name"), "%q cannot name a ConfigMap", s.set.Name()).
 				WithFix("use lower-case letters, digits, and inner hyphens and dots"))
@@ -67,6 +67,9 @@ func (r *Result) Targets() []string {
 	slices.Sort(targets)
 	return slices.Compact(targets)
 }
+
+// Shard returns the shard that was asked for.
+func (r *Result) Shard() seal.Shard { return r.shard }
 
 // InShard reports whether a generated object is in the shard that was asked for.
 func (r *Result) InShard(o *generate.Object) bool { return r.shard.Holds(o.Source.ID) }

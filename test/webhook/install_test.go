@@ -15,6 +15,21 @@ func TestOneConfigurationIsEnoughToBeReady(t *testing.T) {
 	c.runPod(t, nil, t.TempDir())
 }
 
+func TestTheSetsRecordNeverWaitsForTheWebhook(t *testing.T) {
+	c := newCluster(t, home, "shop")
+	configMap := func(name string) client.Object {
+		return objects(t, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+", namespace: shop}}"))[0]
+	}
+	stream, err := render(t, goPlugin{}.policy("  - {builtin: generic, kinds: ^ConfigMap$}\n  webhook: {namespace: "+home+"}"),
+		"{apiVersion: precast.dev/v1alpha1, kind: RenderConfig, metadata: {name: my.fleet}, spec: {set: {namespace: shop}}}")
+	check(t, err)
+	c.apply(t, stream)
+	c.eventually(t, "the configuration is in force", func() bool { return c.Create(t.Context(), configMap("my-fleet"), client.DryRunAll) != nil })
+	check(t, c.Create(t.Context(), configMap("my.fleet-12")))
+	check(t, c.Delete(t.Context(), configMap("my.fleet")))
+	expectError(t, c.Create(t.Context(), configMap("my.fleet-x")), "failed calling webhook")
+}
+
 func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 	const (
 		labelled = `builtin: enforce_labels, configuration: 'labels: {team: .+}'`
