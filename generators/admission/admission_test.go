@@ -136,10 +136,11 @@ func TestKindsThatKeepAPluginFromRunning(t *testing.T) {
 		"^Kafka.*":            "matches no known kind that house[one] acts on",
 	} {
 		text := policyOf("house", "", "{name: one, builtin: generic, kinds: '"+kinds+"'}") + widgetDefinition
-		var got string
+		var said []string
 		for _, f := range transformed(t, strings.Replace(text, "webhook: {}, ", "", 1)).Findings {
-			got += f.Message + ": " + f.Fix
+			said = append(said, f.Message+": "+f.Fix)
 		}
+		got := strings.Join(said, "\n")
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", kinds, got, want)
 		}

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
@@ -115,7 +116,7 @@ func (a *instance) newOverride() *override {
 		}
 	}
 	digest := sha256.Sum256(node.JSON(node.StringMap(o.data)))
-	o.name = "precast-override-" + hex.EncodeToString(digest[:8])
+	o.name = agent.OverridePrefix + hex.EncodeToString(digest[:8])
 	return o
 }
 

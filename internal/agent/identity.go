@@ -35,6 +35,9 @@ const (
 	ApplierOverrideAnnotation = "sveltosapplier.projectsveltos.io/config-override-ref"
 )
 
+// OverridePrefix starts the name of each override ConfigMap that precast generates.
+const OverridePrefix = "precast-override-"
+
 // Defaults of the settings. They never change.
 const (
 	DefaultNamespace = "projectsveltos"

@@ -14,10 +14,8 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-const overridePrefix = "precast-override-"
-
 func (it *item) isOverride() bool {
-	return it.generated && it.Is("", "ConfigMap") && strings.HasPrefix(it.Name, overridePrefix)
+	return it.generated && it.Is("", "ConfigMap") && strings.HasPrefix(it.Name, agent.OverridePrefix)
 }
 
 // predictAgents gives a rendered side in Overrides mode the agents that Sveltos would build from it.
@@ -84,7 +82,7 @@ func (s *side) predict(other *side) (obstacle string) {
 
 // isNoObstacle also holds for an override that the prediction generates again: its name is a digest, so the two are equal.
 func isNoObstacle(f finding.Finding) bool {
-	return f.Severity != finding.Error || f.Code == finding.DuplicateObject && strings.Contains(f.Subject(), "/"+overridePrefix)
+	return f.Severity != finding.Error || f.Code == finding.DuplicateObject && strings.Contains(f.Subject(), "/"+agent.OverridePrefix)
 }
 
 func (it *item) isDrift() bool { return strings.HasPrefix(it.agentName(), agent.FeatureDrift) }
@@ -145,7 +143,7 @@ func annotationPath(key string) string { return node.Path{"metadata", "annotatio
 // isRepointing reports whether a change of a cluster only follows from a change of its agents.
 func isRepointing(c delta.Change) bool {
 	return c.Path == annotationPath(object.OriginalAnnotation) ||
-		slices.Contains(pointerPaths, c.Path) && strings.Contains(node.Text(c.Old)+node.Text(c.New), "/"+overridePrefix)
+		slices.Contains(pointerPaths, c.Path) && strings.Contains(node.Text(c.Old)+node.Text(c.New), "/"+agent.OverridePrefix)
 }
 
 func (r *Report) noteLateDrift(changed []*outcome) {

@@ -39,6 +39,11 @@ func (o *Object) Mark(n *node.Node) *node.Node {
 	return node.With(n, marked, "metadata", "annotations")
 }
 
+// IsMark reports whether a label or annotation is precast's own, or one of its marks against pruning.
+func IsMark(key string) bool {
+	return strings.HasPrefix(key, "precast.dev/") || key == syncOptionsAnnotation || node.Get(node.Map(keepMarks...), key) != nil
+}
+
 // withOwnOptions keeps the user's sync options, except those that precast sets.
 func withOwnOptions(ours, annotations *node.Node) *node.Node {
 	for option := range strings.SplitSeq(node.Text(annotations, syncOptionsAnnotation), ",") {

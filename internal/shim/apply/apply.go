@@ -84,7 +84,7 @@ func Apply(ctx context.Context, client *kube.Client, stream *Stream, opts Option
 // planAndWrite takes the set's lock between the two, and only if there is something to write.
 // Taking it fails if another run has come between, and then the plan is made again.
 func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts Options, plan, write func(*run, context.Context) error) (*Report, error) {
-	for {
+	for attempt := 0; ; attempt++ {
 		r := newRun(ctx, client, stream, opts)
 		err := r.readRecord(ctx)
 		if err == nil {
@@ -93,13 +93,20 @@ func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts
 		if err != nil {
 			return r.refusal(), err
 		}
+		if attempt < mostReclaims {
+			if reclaimed, err := r.reclaim(ctx); err != nil {
+				return r.refusal(), err
+			} else if reclaimed {
+				continue
+			}
+		}
 		if !opts.DryRun && r.hasWrites() {
 			if err = r.locked(ctx, write); errors.Is(err, errOvertaken) {
 				continue
 			}
 		}
 		if err == nil && !r.deleting {
-			err = r.checkGrants(ctx)
+			err = errors.Join(r.checkGrants(ctx), r.checkOldBinding(ctx))
 		}
 		if err == nil && opts.Wait && !opts.DryRun {
 			err = r.wait(ctx)
@@ -109,7 +116,9 @@ func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts
 }
 
 func (r *run) plan(ctx context.Context) error {
-	for _, phase := range []func(context.Context) error{r.survey, r.decide, r.findStale, r.checkRollouts, r.preflight, r.rehearse} {
+	for _, phase := range []func(context.Context) error{
+		r.survey, r.decide, r.findStale, r.findHandedOver, r.warnOfLeavingOverrides, r.checkRollouts, r.preflight, r.rehearse,
+	} {
 		if err := phase(ctx); err != nil {
 			return err
 		}
@@ -121,7 +130,7 @@ func (r *run) plan(ctx context.Context) error {
 }
 
 func (r *run) hasWrites() bool {
-	return slices.ContainsFunc(r.steps, (*step).writes) || slices.ContainsFunc(r.stale, (*stale).goes) || r.recordIsOutdated()
+	return slices.ContainsFunc(r.steps, (*step).writes) || slices.ContainsFunc(r.stale, (*stale).changes) || r.recordIsOutdated()
 }
 
 func (r *run) warn(message string) {

@@ -3,9 +3,12 @@ package apply
 import (
 	"context"
 	"slices"
+	"strings"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/schemas"
 )
 
 // Delete removes the stream's generated objects, under prune's protections. Inputs stay: they are the user's.
@@ -19,6 +22,12 @@ func (r *run) planDeletion(ctx context.Context) error {
 	if err := r.survey(ctx); err != nil {
 		return err
 	}
+	confined := map[string]*step{}
+	for _, s := range where(r.steps, func(s *step) bool { return s.Source == "" && s.Live != nil && s.isConfined() }) {
+		if s.Live.Annotations[controllerscope.Annotation] != "" {
+			confined[Owner(schemas.KindControllerScope+"/"+s.id.Namespace)] = s
+		}
+	}
 	r.steps = where(r.steps, func(s *step) bool {
 		switch {
 		case s.action != "":
@@ -30,8 +39,12 @@ func (r *run) planDeletion(ctx context.Context) error {
 			s.set(Unchanged, "it is being deleted already")
 		case r.isOfAnotherSet(s):
 			s.refuse("it belongs to the set %s; delete it with that set's stream", s.Live.Annotations[setAnnotation])
+		case s.Live.Annotations[setAnnotation] != "" && !r.owns(s.Live) && !isAggregateRole(s.id):
+			s.set(Kept, "it is in another shard of the set; delete it with that shard's stream")
 		case !r.owns(s.Live):
 			s.set(Kept, "precast has not applied it for this set")
+		case strings.HasPrefix(s.Source, schemas.KindControllerScope+"/") && confined[Owner(s.Source)] != nil:
+			s.set(Kept, "%s stays, and has no other rights; apply without the ControllerScope first", confined[Owner(s.Source)].id)
 		default:
 			r.stale = append(r.stale, newStale(s.Resource, s.Live, Deleted))
 			return false

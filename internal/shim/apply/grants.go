@@ -94,3 +94,26 @@ func (r *run) warnOfGrants(deployment *step, live []body) []string {
 	}
 	return names
 }
+
+// checkOldBinding warns of the cluster-wide binding that a namespace-scoped install had under another tool.
+func (r *run) checkOldBinding(ctx context.Context) error {
+	narrow := where(r.controllers(), func(s *step) bool { return s.Live != nil && s.install().NamespaceScoped })
+	id := object.ID{Group: rbacGroup, Kind: "ClusterRoleBinding", Name: rolloutsName}
+	if len(narrow) == 0 || isGoing(r.stale, id) {
+		return nil
+	}
+	resource, err := r.client.Resource(ctx, rbacGroup+"/v1", id.Kind)
+	if err != nil {
+		return err
+	}
+	live, err := r.client.Get(ctx, resource, "", id.Name)
+	if err != nil && !apierrors.IsForbidden(err) { // Who installs in one namespace often may not look beyond it.
+		return fmt.Errorf("looking for %s: %w", id, err)
+	}
+	for _, s := range narrow {
+		if live != nil && accountOf(s).isSubjectOf(live.Object) {
+			r.warn(fmt.Sprintf("%s still gives the namespace-scoped %s its cluster-wide rights: delete it", id, s.id))
+		}
+	}
+	return nil
+}

@@ -171,7 +171,7 @@ func (r *run) release(ctx context.Context) error {
 	}
 	var err error
 	if r.deleting && !r.hasMembersLeft() {
-		err = r.client.Delete(ctx, configMaps, r.record.live)
+		err = r.client.Delete(ctx, kube.ConfigMaps, r.record.live)
 	} else {
 		err = r.saveRecord(ctx, func() body { return r.recordFor(r.extent(r.Prune && !r.record.lock.taken)) })
 	}
@@ -183,7 +183,7 @@ func (r *run) release(ctx context.Context) error {
 
 // saveRecord writes the record if no other run has since this one last saw it.
 func (r *run) saveRecord(ctx context.Context, content func() body) error {
-	rec, client := r.record, r.client.Objects(configMaps, r.record.name.Namespace)
+	rec, client := r.record, r.client.Objects(kube.ConfigMaps, r.record.name.Namespace)
 	for {
 		saved, err := kube.Retry(ctx, func() (*unstructured.Unstructured, error) {
 			if rec.live == nil {

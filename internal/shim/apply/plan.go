@@ -61,7 +61,7 @@ func (s *step) needsComparing(live metav1.Object) bool {
 
 // settle plans to apply b, unless the same was applied last and no other manager has taken a field since.
 func (s *step) settle(b body, live metav1.Object, sets *fieldSets) {
-	if s.stamp(b, live) && holds(sets.of(live, kube.FieldManager), b.tracked()) {
+	if s.stamp(b, live) && holds(sets.of(live, kube.FieldManager), b.tracked()) && !sets.lostEmptyList(live, b) {
 		s.action, s.body = Unchanged, nil
 		return
 	}

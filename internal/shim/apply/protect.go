@@ -37,6 +37,7 @@ func (r *run) protect(ctx context.Context, candidates []*stale, planning bool) e
 	if err := kube.Try(where(going, func(s *stale) bool { return !isShared(s) }), judge); err != nil {
 		return err
 	}
+	keepBehindWebhooks(candidates)
 	return kube.Try(where(going, isShared), judge)
 }
 
@@ -60,6 +61,9 @@ func (r *run) protection(ctx context.Context, s *stale) (string, error) {
 		// A lost input file must not take a fix away from an agent that is still needed.
 		if cluster, err := r.clusters.find(identity.Cluster); err != nil || cluster == nil {
 			return "", err
+		}
+		if seal := r.stream.Seal; seal != nil && !seal.Shard.Holds(identity.Cluster) {
+			return "it moves to shard " + seal.Shard.Of(identity.Cluster).String() + "; apply that one", nil
 		}
 		return identity.Cluster.String() + " still exists; delete the cluster, or detach the agent", nil
 	case isForCluster(s.source()):

@@ -50,7 +50,7 @@ func (r *run) prune(ctx context.Context) error {
 	}
 	going = where(going, (*stale).goes)
 	done := r.counter("deleting", len(going))
-	for len(going) > 0 {
+	for len(going) > 0 && ctx.Err() == nil {
 		stage := where(going, func(s *stale) bool { return s.id.Stage() == going[0].id.Stage() })
 		kube.Each(stage, func(s *stale) {
 			defer done()
@@ -58,19 +58,21 @@ func (r *run) prune(ctx context.Context) error {
 				s.action, s.message = Failed, err.Error()
 			}
 		})
-		going = going[len(stage):]
+		keepBehindWebhooks(r.stale)
+		going = where(going[len(stage):], (*stale).goes)
 	}
+	r.letGoOfHandedOver(ctx)
 	return context.Cause(ctx)
 }
 
 // spareAfterFailures keeps what an object that failed to apply may have been meant to take the place of.
 func (r *run) spareAfterFailures() {
-	failed := map[string]bool{}
+	failed, blamed := map[string]bool{}, r.policiesInTheWay()
 	for _, s := range where(r.steps, (*step).failed) {
 		failed[Owner(s.Source)] = true
 	}
 	for _, s := range where(r.stale, (*stale).goes) {
-		if failed[Owner(s.source())] || len(failed) > 0 && !r.Isolate {
+		if (failed[Owner(s.source())] || len(failed) > 0 && !r.Isolate) && !blamed[s.source()] {
 			s.action, s.message = Kept, "nothing is pruned after a failure"
 		}
 	}
@@ -92,9 +94,10 @@ func (r *run) remove(ctx context.Context, s *stale) error {
 			s.done = err == nil
 			return err
 		}
+		hasLeft := !isGenerated(current) || current.Labels[partOfLabel] != s.live.Labels[partOfLabel]
 		s.live = current
 		reason, err := r.protection(ctx, s)
-		if !r.owns(current) {
+		if hasLeft {
 			reason = "it has left the set"
 		}
 		if reason != "" || err != nil {

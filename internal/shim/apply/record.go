@@ -32,8 +32,6 @@ const (
 	recordFormat     = "v1"
 )
 
-var configMaps = kube.Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Kind: "ConfigMap", Namespaced: true}
-
 // record is a set's ConfigMap in the cluster.
 type record struct {
 	name object.ID
@@ -80,7 +78,7 @@ func (r *run) readRecord(ctx context.Context) error {
 }
 
 func (rec *record) read(ctx context.Context, client *kube.Client) (err error) {
-	if rec.live, err = client.Get(ctx, configMaps, rec.name.Namespace, rec.name.Name); err != nil {
+	if rec.live, err = client.Get(ctx, kube.ConfigMaps, rec.name.Namespace, rec.name.Name); err != nil {
 		return fmt.Errorf("reading the set's record: %w", err)
 	} else if rec.live == nil {
 		return nil

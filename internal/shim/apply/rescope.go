@@ -80,17 +80,19 @@ func (r *run) ofController(ctx context.Context, s *step, candidates []*stale) ([
 	return where(candidates, func(o *stale) bool { return isOwn[o.source()] }), nil
 }
 
-// appliedRBAC returns the roles and bindings that this run may delete, as far as it may read them.
+// appliedRBAC returns the roles and bindings that precast has applied, as far as this run may read them.
+// An install's are its own whatever set they are in, since it may change its set and its scope at once.
 func (r *run) appliedRBAC(ctx context.Context, controllers []*step) ([]*stale, error) {
-	opts := metav1.ListOptions{LabelSelector: "!" + partOfLabel}
-	if r.record != nil {
-		opts.LabelSelector = partOfLabel + "=" + r.record.id
-	}
+	staysInSet := r.record != nil && !slices.ContainsFunc(controllers, func(s *step) bool { return !r.owns(s.Live) })
 	var applied []*stale
 	for _, kind := range []string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"} {
 		resource, err := r.client.Resource(ctx, rbacGroup+"/v1", kind)
 		if err != nil {
 			return nil, err
+		}
+		var opts metav1.ListOptions
+		if staysInSet && resource.Namespaced { // There may be many thousands.
+			opts.LabelSelector = partOfLabel + "=" + r.record.id
 		}
 		list, err := r.client.ListMetadata(ctx, resource, "", opts)
 		if apierrors.IsForbidden(err) {
@@ -100,7 +102,7 @@ func (r *run) appliedRBAC(ctx context.Context, controllers []*step) ([]*stale, e
 			return nil, fmt.Errorf("looking for the %s of an earlier scope: %w", resource.Resource, err)
 		}
 		for i := range list.Items {
-			if live := &list.Items[i]; r.owns(live) && live.DeletionTimestamp == nil {
+			if live := &list.Items[i]; isGenerated(live) && live.DeletionTimestamp == nil {
 				applied = append(applied, newStale(resource, live, Pruned))
 			}
 		}

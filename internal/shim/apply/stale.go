@@ -34,10 +34,12 @@ func newStale(resource kube.Resource, live *metav1.PartialObjectMetadata, action
 
 func (s *stale) source() string { return s.live.Annotations[object.SourceAnnotation] }
 
-func (s *stale) goes() bool { return s.action.IsWrite() }
+// goes is false for an object that stays, though precast may let go of it.
+func (s *stale) goes() bool    { return s.changes() && s.action != Detached }
+func (s *stale) changes() bool { return s.action.IsWrite() }
 
 func (s *stale) result(dryRun bool) Result {
-	if s.goes() && !s.done && !dryRun {
+	if s.changes() && !s.done && !dryRun {
 		return Result{Object: s.id, Source: s.source(), Action: Kept, Message: "the run stopped before it"}
 	}
 	return Result{Object: s.id, Source: s.source(), Action: s.action, Message: s.message}
@@ -49,7 +51,11 @@ func (r *run) owns(live metav1.Object) bool {
 	if r.record != nil {
 		set = r.record.id
 	}
-	return live.GetAnnotations()[object.SourceAnnotation] != "" && isOurs(live) && live.GetLabels()[partOfLabel] == set
+	return isGenerated(live) && live.GetLabels()[partOfLabel] == set
+}
+
+func isGenerated(live metav1.Object) bool {
+	return live.GetAnnotations()[object.SourceAnnotation] != "" && isOurs(live)
 }
 
 // findStale finds the members that left the stream, and the RBAC of a scope that an install has left.

@@ -1,14 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
@@ -22,12 +25,27 @@ type annotationChange struct {
 	values  map[string]*string
 }
 
-// annotationsDue leaves out a cluster that is held back, or whose new override is not in place.
-func annotationsDue(live []liveSource, result render.Isolated, report *apply.Report) []annotationChange {
+// overridesInPlace tells which overrides a cluster may point to. Shard 0 writes them all, so any other looks in the cluster.
+func overridesInPlace(ctx context.Context, client *kube.Client, edits []generate.Edit, report *apply.Report, p *pass) map[object.ID]bool {
 	inPlace := map[object.ID]bool{}
 	for _, applied := range report.Results {
 		inPlace[applied.Object] = !applied.Action.IsFailure() && applied.Action != apply.Skipped
 	}
+	for _, edit := range edits {
+		id := edit.Refers
+		if _, isKnown := inPlace[id]; isKnown || !id.Is("", "ConfigMap") {
+			continue
+		}
+		live, err := client.GetMetadata(ctx, kube.ConfigMaps, id.Namespace, id.Name)
+		if inPlace[id] = live != nil; live == nil {
+			p.fail(id.String(), cmp.Or(err, errors.New("shard 0 has not written it yet, so no cluster is pointed to it")))
+		}
+	}
+	return inPlace
+}
+
+// annotationsDue leaves out a cluster that is held back, or whose new override is not in place.
+func annotationsDue(live []liveSource, result render.Isolated, inPlace map[object.ID]bool) []annotationChange {
 	rendered := map[object.ID]*object.Object{}
 	for _, o := range result.Inputs {
 		rendered[o.ID] = o

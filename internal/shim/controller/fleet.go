@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/render"
@@ -58,7 +59,8 @@ func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
 	own := slices.DeleteFunc(live, func(s liveSource) bool { return !config.shard.Holds(s.id) })
 	return &plan{stream: stream, spare: spared(all, unread, result), finish: func(ctx context.Context, report *apply.Report, refusal error) {
 		if refusal == nil {
-			annotate(ctx, f.client, annotationsDue(own, result, report), p)
+			edits := slices.DeleteFunc(slices.Clone(result.Edits), func(edit generate.Edit) bool { return !config.shard.Holds(edit.Object) })
+			annotate(ctx, f.client, annotationsDue(own, result, overridesInPlace(ctx, f.client, edits, report, p)), p)
 		}
 		writeStatuses(ctx, f.client, own, verdicts{result.Held, report, refusal}, p)
 	}}, nil

@@ -16,6 +16,7 @@ import (
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/owners"
 	"precast.dev/precast/schemas"
 )
 
@@ -92,7 +93,7 @@ type adopter struct {
 func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
 	return a.edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) {
 		meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, isRolloutManager)
-		taken, err := take(meta, a.isGiver)
+		taken, err := owners.Take(meta, a.isGiver)
 		if taken == nil || err != nil {
 			return "", err
 		}
@@ -100,26 +101,22 @@ func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
 		if err := desired.UnmarshalJSON(target.JSON); err != nil {
 			return "", err
 		}
-		taken.fields = filter(taken.fields, func(p fieldpath.Path) bool { return mayBeDropped(p, desired) })
+		taken.Fields = filter(taken.Fields, func(p fieldpath.Path) bool { return mayBeDropped(p, desired) })
 		heir := cmp.Or(a.to, kube.FieldManager)
 		message := a.narrow(ctx, target.Resource, desired, taken)
 		if heir == kube.FieldManager {
 			apply.ForgetApplied(meta) // Or an earlier apply would make the next one a no-op.
 		}
-		return message, give(meta, heir, *taken)
+		return message, owners.Give(meta, heir, *taken)
 	})
 }
 
 // isGiver picks the operator and, once an heir is named, any earlier heir that has not applied since.
 func (a adopter) isGiver(entry metav1.ManagedFieldsEntry) bool {
-	if by(operatorManager)(entry) {
+	if owners.By(operatorManager)(entry) {
 		return entry.Operation == metav1.ManagedFieldsOperationUpdate
 	}
-	if a.to == "" || entry.Manager == a.to {
-		return false
-	}
-	fields, err := fieldsOf(entry)
-	return err == nil && fields.Has(placeholder)
+	return a.to != "" && entry.Manager != a.to && owners.IsUntouchedGift(entry)
 }
 
 // mayBeDropped is false for what an apply must leave although the stream omits it:
@@ -137,16 +134,16 @@ func mayBeDropped(p fieldpath.Path, desired *unstructured.Unstructured) bool {
 
 // narrow says what the next apply will drop. Unless an heir is named, it leaves only that in the claim:
 // a field that precast held without ever applying it would conflict with each later change by another tool.
-func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured, taken *claim) string {
+func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured, taken *owners.Claim) string {
 	wanted, err := a.fieldsIfCreated(ctx, r, desired)
 	if err != nil && a.to == "" {
 		return fmt.Sprintf("precast gets all its fields, so adopt again with --to if another tool applies next; a dry run was refused: %v", err)
 	} else if err != nil {
 		return ""
 	}
-	unwanted := taken.fields.Difference(wanted)
+	unwanted := taken.Fields.Difference(wanted)
 	if a.to == "" {
-		taken.fields = unwanted
+		taken.Fields = unwanted
 	}
 	if unwanted.Empty() {
 		return ""
@@ -166,11 +163,11 @@ func (a adopter) fieldsIfCreated(ctx context.Context, r kube.Resource, desired *
 	if err != nil {
 		return nil, err
 	}
-	own, err := held(created.GetManagedFields(), by(kube.FieldManager))
+	own, err := owners.Held(created.GetManagedFields(), owners.By(kube.FieldManager))
 	if own == nil {
 		return nil, cmp.Or(err, errors.New("the server did not record who owns the fields"))
 	}
-	return own.fields, nil
+	return own.Fields, nil
 }
 
 func isRolloutManager(owner metav1.OwnerReference) bool {

@@ -7,6 +7,7 @@ import (
 
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/owners"
 )
 
 // DetachOptions steer Detach.
@@ -28,16 +29,16 @@ func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts Deta
 
 func detach(meta *metav1.ObjectMeta, heir string) error {
 	apply.RemoveBookkeeping(meta)
-	taken, err := take(meta, by(kube.FieldManager))
+	taken, err := owners.Take(meta, owners.By(kube.FieldManager))
 	if taken == nil || err != nil {
 		return err
 	}
 	// A field that the heir shared with Sveltos would stay when an upgrade of Sveltos drops it.
-	theirs, err := held(meta.ManagedFields, by(kube.SveltosManager))
+	theirs, err := owners.Held(meta.ManagedFields, owners.By(kube.SveltosManager))
 	if err != nil {
 		return err
 	} else if theirs != nil {
-		taken.fields = taken.fields.Difference(theirs.fields)
+		taken.Fields = taken.Fields.Difference(theirs.Fields)
 	}
-	return give(meta, heir, *taken)
+	return owners.Give(meta, heir, *taken)
 }

@@ -5,14 +5,11 @@ package handover
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
@@ -56,7 +53,7 @@ func (e editor) edit(ctx context.Context, target apply.Located, change edit) app
 			return result // After an attempt, that was this run's own write, whose reply was lost.
 		}
 		result.Action, result.Message = e.action, message
-		if err = e.patch(ctx, target.Resource, live.ObjectMeta, *edited); err == nil {
+		if err = e.client.EditMetadata(ctx, target.Resource, live.ObjectMeta, *edited, e.dryRun); err == nil {
 			return result
 		} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return failed(err)
@@ -66,31 +63,6 @@ func (e editor) edit(ctx context.Context, target apply.Located, change edit) app
 		}
 	}
 	return failed(fmt.Errorf("someone else changed it during each of %d attempts: run again", attempts))
-}
-
-func (e editor) patch(ctx context.Context, r kube.Resource, before, after metav1.ObjectMeta) error {
-	// Without it on this side, the patch names the resourceVersion, and the server checks that.
-	before.ResourceVersion = ""
-	from, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: before})
-	if err != nil {
-		return err
-	}
-	to, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: after})
-	if err != nil {
-		return err
-	}
-	patch, err := jsonpatch.CreateMergePatch(from, to)
-	if err != nil {
-		return err
-	}
-	opts := metav1.PatchOptions{FieldManager: kube.FieldManager}
-	if e.dryRun {
-		opts.DryRun = []string{metav1.DryRunAll}
-	}
-	_, err = kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
-		return e.client.Metadata(r, after.Namespace).Patch(ctx, after.Name, types.MergePatchType, patch, opts)
-	})
-	return err
 }
 
 // each handles objects in parallel, and returns the results in the objects' order.

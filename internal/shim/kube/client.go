@@ -129,3 +129,6 @@ func (c *Client) Objects(r Resource, namespace string) dynamic.ResourceInterface
 func (c *Client) Metadata(r Resource, namespace string) metadata.ResourceInterface {
 	return c.metadata.Resource(r.GroupVersionResource).Namespace(namespace)
 }
+
+// ConfigMaps needs no discovery.
+var ConfigMaps = Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Kind: "ConfigMap", Namespaced: true}
