@@ -125,15 +125,17 @@ func TestWebhooksThatWaitForEachOther(t *testing.T) {
 
 func TestKindsThatKeepAPluginFromRunning(t *testing.T) {
 	for kinds, want := range map[string]string{
-		"^Deployment$":        "",
-		"Set":                 "",
-		"(?i)^deployment$":    "",
-		"(!~)^Pod$":           "",
-		"^Widget$":            "",
-		"^(Pod|Certificate)$": "",
-		"^(Pod|Deploymnet)$":  `"Deploymnet" is no known kind: write Deployment`,
-		"^deployments$":       `"deployments" is no known kind: write Deployment`,
-		"^Kafka.*":            "matches no known kind that house[one] acts on",
+		"^Deployment$":       "",
+		"Set":                "",
+		"(?i)^deployment$":   "",
+		"(!~)^Secret$":       "",
+		"(!~)^Secert$":       `"Secert" is no known kind`,
+		"^Certificate$":      "",
+		"^Widget$":           "",
+		"^(Pod|KafkaTopic)$": "",
+		"^(Pod|Deploymnet)$": `"Deploymnet" is no known kind: spell it Deployment`,
+		"^deployments$":      `"deployments" is no known kind: spell it Deployment`,
+		"^Kafka.*":           "matches no known kind that house[one] acts on",
 	} {
 		text := policyOf("house", "", "{name: one, builtin: generic, kinds: '"+kinds+"'}") + widgetDefinition
 		var said []string

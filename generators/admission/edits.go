@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"slices"
 
 	"precast.dev/precast/internal/finding"
@@ -11,6 +12,9 @@ import (
 // withSteps returns the object as the last step leaves it. Its generator no longer vouches for its shape.
 func withSteps(before *generate.Object, steps []generate.Step) *generate.Object {
 	after := *before
+	if before.Predicted {
+		after.AsSveltosBuilds = cmp.Or(before.AsSveltosBuilds, before)
+	}
 	after.Shape, after.Build = "", func() *node.Node { return steps[len(steps)-1].Node }
 	after.History = func() []generate.Step {
 		if before.History != nil {

@@ -13,7 +13,7 @@ import (
 // checkKinds warns of a kinds filter that keeps a plugin from running, which would look like consent.
 func (p *policy) checkKinds(n int) finding.List {
 	entry := p.spec.Plugins[n]
-	var known []string
+	known := []string{"Certificate", "Issuer", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} // Another policy may generate them.
 	for _, r := range p.resources {
 		known = append(known, r.kind)
 	}
@@ -22,7 +22,7 @@ func (p *policy) checkKinds(n int) finding.List {
 		return finding.New(finding.AdmissionPolicyDoubt, p.entryAt(n, "kinds"), format, args...)
 	}
 	if word, meant := misspeltKind(entry.Kinds, known); meant != "" {
-		return finding.List{doubt("%q is no known kind", word).WithFix("write %s, or add the kind's CustomResourceDefinition to the inputs", meant)}
+		return finding.List{doubt("%q is no known kind", word).WithFix("spell it %s, or add the kind's CustomResourceDefinition to the inputs", meant)}
 	}
 	if p.spec.Webhook == nil && !slices.ContainsFunc(known, chain.Reach(entry).Kinds) {
 		return finding.List{doubt("matches no known kind that %s acts on, so it runs on nothing", p.entryName(n)).
@@ -33,7 +33,7 @@ func (p *policy) checkKinds(n int) finding.List {
 
 // misspeltKind returns the first word of a pattern that is part of no known kind, but close to one.
 func misspeltKind(pattern string, known []string) (word, meant string) {
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	parsed, err := syntax.Parse(strings.TrimPrefix(pattern, "(!~)"), syntax.Perl)
 	if err != nil {
 		return "", ""
 	}

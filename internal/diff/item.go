@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"cmp"
+
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
@@ -52,8 +54,9 @@ func builtBy(target string, m render.Manifest) *item {
 }
 
 // predictedBy marks the object as if it were written, so that a change of mode shows only what else changes.
+// A webhook's edits are left out, since a rendered side cannot foresee them.
 func predictedBy(o *generate.Object) *item {
-	it := builtBy(o.Target, render.Marked(o))
+	it := builtBy(o.Target, render.Marked(cmp.Or(o.AsSveltosBuilds, o)))
 	it.predicted = true
 	return it
 }

@@ -19,6 +19,8 @@ type Object struct {
 	Agent bool
 	// Predicted says that Sveltos will build the object: it is checked and reviewed, never written.
 	Predicted bool
+	// AsSveltosBuilds is a predicted object without the edits that a webhook will make, if there are any.
+	AsSveltosBuilds *Object
 	// Shape is equal, unless it is empty, for objects that differ only in values that
 	// their generator has checked. The last check looks at one object of each shape.
 	Shape string

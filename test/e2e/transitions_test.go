@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -103,6 +104,11 @@ var _ = Describe("transitions", func() {
 			running.wait()
 
 			first := overrideOf("c0")()
+			By("leaving them to run while a stream only registers the cluster")
+			applied(cluster)
+			expectSettled(cluster)
+			Expect(overrideOf("c0")()).To(Equal(first))
+
 			f.AzureIdentity = "ProjectedToken"
 			applied(f.render(cluster), "--prune")
 			Expect(overrideOf("c0")()).NotTo(Or(BeEmpty(), Equal(first)))
@@ -130,6 +136,26 @@ var _ = Describe("transitions", func() {
 			}
 		})
 
+		It("lets go of the agents of a shard that has no overrides in its stream", func() {
+			f.AzureIdentity, f.Shard = "WebhookLabel", "1/2"
+			var clusters []string
+			for i := range 16 {
+				clusters = append(clusters, azureCluster(ns, fmt.Sprint("c", i)))
+			}
+			applied(f.render(clusters...))
+			name := deployments(ns)[0].Labels[agent.LabelClusterName]
+			sveltos := sveltosFor(f.settings, azureCluster(ns, name))
+			sveltos.deploy()
+			applied(f.render(clusters...))
+
+			f.Mode = "Overrides"
+			for _, f.Shard = range []string{"0/2", "1/2"} {
+				applied(f.render(clusters...))
+			}
+			sveltos.patched(liveCluster(name)).deploy()
+			Expect(applied(f.renderGenerated(clusters...), "--prune").Summary).To(HaveKeyWithValue("detached", 1))
+		})
+
 		It("says where an agent has gone", func() {
 			f.Shard = "0/1"
 			applied(f.of(16))
@@ -154,6 +180,39 @@ var _ = Describe("transitions", func() {
 		shim(without, "detach").exits(0)
 		kubectlApplies(settings{Namespace: ns}.render(rolloutManager(ns, "{version: v1.9.2}")), "--server-side").exits(0)
 		shim(withEnv, "apply").exits(1).says("kubectl")
+	})
+
+	It("does not take back an agent of another version", func() {
+		applied(f.of(1))
+		shim(f.of(1), "detach").exits(0)
+		before := deployments(ns)
+		f.Version = "v1.13.0"
+		shim(f.of(1), "apply").exits(1).says("left alone")
+		Expect(deployments(ns)).To(Equal(before))
+	})
+
+	It("applies the rest when one object cannot be taken back", func() {
+		applied(f.of(2))
+		shim(f.of(2), "detach").exits(0)
+		guard := intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			if isWrite(r) && strings.HasSuffix(r.URL.Path, "/sveltosclusters/c0") {
+				answerWith(w, http.StatusForbidden, metav1.StatusReasonForbidden)
+			} else {
+				server.ServeHTTP(w, r)
+			}
+		})
+		guard.shim(f.of(3), "apply").exits(1).says("c0 could not be taken back")
+		expectExactly(f.of(3))
+	})
+
+	It("leaves an aggregated role's rules to the control plane", func() {
+		role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: " + ns + "}, " +
+			"aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}, rules: []}"
+		applied(role)
+		DeferCleanup(deleteAll, role)
+		must(typed.RbacV1().ClusterRoles().Patch(ctx, ns, types.MergePatchType,
+			[]byte(`{"rules": [{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]}`), metav1.PatchOptions{FieldManager: "aggregator"}))
+		expectSettled(role)
 	})
 
 	Context("of scope", func() {

@@ -93,12 +93,8 @@ func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts
 		if err != nil {
 			return r.refusal(), err
 		}
-		if attempt < mostReclaims {
-			if reclaimed, err := r.reclaim(ctx); err != nil {
-				return r.refusal(), err
-			} else if reclaimed {
-				continue
-			}
+		if attempt < mostReclaims && r.reclaim(ctx) {
+			continue
 		}
 		if !opts.DryRun && r.hasWrites() {
 			if err = r.locked(ctx, write); errors.Is(err, errOvertaken) {

@@ -26,6 +26,10 @@ func (r *run) findHandedOver(context.Context) error {
 		}
 		inStream[s.id] = true
 	}
+	// Only shard 0 has the overrides in its stream.
+	isCurrent := func(override object.ID) bool {
+		return inStream[override] || r.stream.Seal.Shard.Index > 0 && isRenderedOverride(override)
+	}
 	for _, s := range r.stale {
 		identity, isAgent := identityOf(s.live)
 		if !isAgent || s.action != Kept || s.live.Annotations[object.KeepAnnotation] == "true" || r.Spare != nil && r.Spare(s.source()) {
@@ -39,7 +43,7 @@ func (r *run) findHandedOver(context.Context) error {
 		}
 		overrides := overridesOf(identity.Cluster, func(key string) string { return cluster.Annotations[key] })
 		switch {
-		case !inStream[identity.Cluster] && !slices.ContainsFunc(overrides, func(id object.ID) bool { return inStream[id] }):
+		case !inStream[identity.Cluster] && !slices.ContainsFunc(overrides, isCurrent):
 			// Its input may just be lost.
 		case addsToSveltos(sets, s.live):
 			s.message = identity.Cluster.String() + " still exists, and Sveltos does not set all of the agent's fields; in Overrides mode, prune again once it does"

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/shim/kube"
@@ -61,7 +62,7 @@ func (s *step) needsComparing(live metav1.Object) bool {
 
 // settle plans to apply b, unless the same was applied last and no other manager has taken a field since.
 func (s *step) settle(b body, live metav1.Object, sets *fieldSets) {
-	if s.stamp(b, live) && holds(sets.of(live, kube.FieldManager), b.tracked()) && !sets.lostEmptyList(live, b) {
+	if s.stamp(b, live) && s.isHeld(b, sets.of(live, kube.FieldManager)) {
 		s.action, s.body = Unchanged, nil
 		return
 	}
@@ -69,6 +70,14 @@ func (s *step) settle(b body, live metav1.Object, sets *fieldSets) {
 		b.set(string(live.GetUID()), "metadata", "uid") // Were the agent gone by now, this must not make another.
 	}
 	s.action, s.body = Updated, b.json()
+}
+
+// isHeld lets another manager fill what b leaves empty, such as an aggregated role's rules, but not a revoked binding's subjects.
+func (s *step) isHeld(b body, ours *fieldpath.Set) bool {
+	if _, isList := b["subjects"].([]any); isList && s.isBinding() && !ours.Has(fieldpath.MakePathOrDie("subjects")) {
+		return false
+	}
+	return holds(ours, b.tracked())
 }
 
 func (r *run) checkMembership(s *step) {

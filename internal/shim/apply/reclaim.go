@@ -4,55 +4,74 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/owners"
 )
 
-// isStray picks precast's own fields under another entry, which an apply could neither change nor drop:
-// the annotations that run has patched, and what detach gave to a manager that has not applied since.
-func isStray(entry metav1.ManagedFieldsEntry) bool {
-	switch entry.Manager {
-	case kube.FieldManager:
-		return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == ""
-	case kube.SveltosManager:
-		return false
-	}
-	return owners.IsUntouchedGift(entry)
-}
-
-// reclaim gathers stray fields under precast's own entry, and reports whether the plan must be made again.
-func (r *run) reclaim(ctx context.Context) (bool, error) {
-	steps := where(r.steps, func(s *step) bool {
-		return s.Live != nil && s.action != Failed && s.action != Skipped && slices.ContainsFunc(s.Live.ManagedFields, isStray)
-	})
-	if len(steps) == 0 || r.deleting {
-		return false, nil
-	} else if r.DryRun {
-		r.warn(fmt.Sprintf("apply first takes back the fields that detach or run left on %s, which a dry run cannot: it may show too little, or a false conflict",
-			finding.Plural(len(steps), "object")))
-		return false, nil
-	}
-	return true, kube.Try(steps, func(s *step) error {
-		meta := s.Live.ObjectMeta.DeepCopy()
-		stray, err := owners.Take(meta, isStray)
-		if err == nil {
-			ForgetApplied(meta)
-			err = owners.Give(meta, kube.FieldManager, *stray)
-		}
-		if err == nil {
-			err = r.client.EditMetadata(ctx, s.Resource, s.Live.ObjectMeta, *meta, false)
-		}
-		if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) { // The next plan meets those anew.
-			return fmt.Errorf("taking back the fields of %s: %w", s.id, err)
-		}
-		return nil
-	})
-}
-
 // mostReclaims bounds the plans of one run, on objects that others keep changing.
 const mostReclaims = 3
+
+// reclaim gathers precast's stray fields under its own entry, and reports whether the plan must be made again.
+func (r *run) reclaim(ctx context.Context) bool {
+	hasAgent := map[object.ID]bool{}
+	for _, s := range where(r.steps, func(s *step) bool { return s.Agent != nil }) {
+		hasAgent[s.Agent.Cluster] = true
+	}
+	steps := where(r.steps, func(s *step) bool {
+		isLeftAlone := s.action == Failed || s.action == Skipped || s.action == Conflicted && len(s.conflicts) == 0
+		return !r.deleting && s.Live != nil && !isLeftAlone && slices.ContainsFunc(s.Live.ManagedFields, s.strays(hasAgent))
+	})
+	if len(steps) > 0 && r.DryRun {
+		r.warn(fmt.Sprintf("apply first takes back the fields that detach or run left on %s, which a dry run cannot: it may show too little, or a false conflict",
+			finding.Plural(len(steps), "object")))
+		return false
+	}
+	var changed atomic.Bool
+	kube.Each(steps, func(s *step) {
+		if err := r.takeBack(ctx, s, s.strays(hasAgent)); err == nil || apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			changed.Store(true)
+		} else {
+			r.warn(fmt.Sprintf("the fields of %s could not be taken back: %v", s.id, err))
+		}
+	})
+	return changed.Load()
+}
+
+// strays picks precast's own fields under another entry, which an apply could neither change nor drop:
+// what detach gave to a manager that has not applied since, and the annotations that run has patched.
+// Those stay run's unless the stream decides the cluster's agents, since it may only register the cluster.
+func (s *step) strays(hasAgent map[object.ID]bool) owners.Picker {
+	return func(entry metav1.ManagedFieldsEntry) bool {
+		if entry.Manager != kube.FieldManager {
+			return owners.IsUntouchedGift(entry)
+		}
+		return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" &&
+			agent.IsCluster(s.id) && (hasAgent[s.id] || s.wantsRenderedOverride())
+	}
+}
+
+func (s *step) wantsRenderedOverride() bool {
+	b := parseBody(s.JSON)
+	return slices.ContainsFunc(overridesOf(s.id, func(key string) string { return b.text("metadata", "annotations", key) }), isRenderedOverride)
+}
+
+func (r *run) takeBack(ctx context.Context, s *step, pick owners.Picker) error {
+	meta := s.Live.ObjectMeta.DeepCopy()
+	stray, err := owners.Take(meta, pick)
+	if err != nil {
+		return err
+	}
+	ForgetApplied(meta)
+	if err := owners.Give(meta, kube.FieldManager, *stray); err != nil {
+		return err
+	}
+	return r.client.EditMetadata(ctx, s.Resource, s.Live.ObjectMeta, *meta, false)
+}

@@ -2,12 +2,13 @@
 package owners
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"precast.dev/precast/internal/shim/kube"
 )
 
 // placeholder keeps an entry of managedFields from being empty. The server drops an empty entry,
@@ -96,8 +97,8 @@ func Give(meta *metav1.ObjectMeta, manager string, gift Claim) error {
 
 // IsUntouchedGift reports whether Give made the entry, and its manager has not applied since.
 func IsUntouchedGift(entry metav1.ManagedFieldsEntry) bool {
-	if entry.FieldsV1 == nil || !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:name":{}`)) {
-		return false // This spares parsing most of a fleet.
+	if entry.Operation != metav1.ManagedFieldsOperationApply || entry.Manager == kube.SveltosManager {
+		return false // It cannot be one, and this spares parsing a whole fleet's entries.
 	}
 	fields, err := fieldsOf(entry)
 	return err == nil && fields.Has(placeholder)
