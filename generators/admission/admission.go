@@ -74,8 +74,8 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 	p.chain = loaded
 	for i, entry := range p.spec.Plugins {
 		p.spec.Plugins[i] = chain.Resolve(entry)
-		findings.Add(p.checkKinds(i)...)
 	}
+	findings.Add(p.checkKinds()...)
 	for _, i := range loaded.Skipped {
 		skipped := finding.New(finding.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))
 		if p.spec.Webhook == nil {

@@ -10,30 +10,34 @@ import (
 	"precast.dev/precast/internal/suggest"
 )
 
-// checkKinds warns of a kinds filter that keeps a plugin from running, which would look like consent.
-func (p *policy) checkKinds(n int) finding.List {
-	entry := p.spec.Plugins[n]
+// checkKinds warns of each kinds filter that keeps a plugin from running, which would look like consent.
+func (p *policy) checkKinds() finding.List {
 	known := []string{"Certificate", "Issuer", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} // Another policy may generate them.
 	for _, r := range p.resources {
 		known = append(known, r.kind)
 	}
 	slices.Sort(known)
-	doubt := func(format string, args ...any) finding.Finding {
-		return finding.New(finding.AdmissionPolicyDoubt, p.entryAt(n, "kinds"), format, args...)
+	var findings finding.List
+	for n, entry := range p.spec.Plugins {
+		reach, place := chain.Reach(entry), p.entryAt(n, "kinds")
+		if word, meant := misspeltKind(reach.KindFilter, known); meant != "" {
+			findings.Add(finding.New(finding.AdmissionPolicyDoubt, place, "%q is no known kind", word).
+				WithFix("spell it %s, or add the kind's CustomResourceDefinition to the inputs", meant))
+		} else if p.spec.Webhook == nil && !slices.ContainsFunc(known, reach.Kinds) {
+			findings.Add(finding.New(finding.AdmissionPolicyDoubt, place, "matches no known kind that %s acts on, so it runs on nothing", p.entryName(n)).
+				WithFix("name a kind such as Deployment, or add a custom kind's CustomResourceDefinition to the inputs"))
+		}
 	}
-	if word, meant := misspeltKind(entry.Kinds, known); meant != "" {
-		return finding.List{doubt("%q is no known kind", word).WithFix("spell it %s, or add the kind's CustomResourceDefinition to the inputs", meant)}
-	}
-	if p.spec.Webhook == nil && !slices.ContainsFunc(known, chain.Reach(entry).Kinds) {
-		return finding.List{doubt("matches no known kind that %s acts on, so it runs on nothing", p.entryName(n)).
-			WithFix("name a kind such as Deployment, or add a custom kind's CustomResourceDefinition to the inputs")}
-	}
-	return nil
+	return findings
 }
 
 // misspeltKind returns the first word of a pattern that is part of no known kind, but close to one.
-func misspeltKind(pattern string, known []string) (word, meant string) {
-	parsed, err := syntax.Parse(strings.TrimPrefix(pattern, "(!~)"), syntax.Perl)
+func misspeltKind(filter chain.Pattern, known []string) (word, meant string) {
+	if filter.Expression == nil {
+		return "", ""
+	}
+	pattern := filter.Expression.String()
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return "", ""
 	}

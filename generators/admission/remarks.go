@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	chain "precast.dev/precast/internal/admission"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
@@ -24,8 +25,6 @@ type topic struct {
 	entry int
 	kind  string
 }
-
-const failedPrefix = "the plugin failed: "
 
 // mostAlike is how many remarks on one topic are shown before the rest are counted.
 const mostAlike = 3
@@ -69,7 +68,7 @@ func (p *policy) remarkFinding(r remark) finding.Finding {
 		subject += " in " + r.object.Target
 	}
 	f := finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
-	if r.code == finding.AdmissionDenied && strings.HasPrefix(r.reason, failedPrefix) {
+	if r.code == finding.AdmissionDenied && strings.HasPrefix(r.reason, chain.FailedPrefix) {
 		return f.WithFix("correct the plugin, or set its failurePolicy; in CEL, guard an optional field with has()")
 	}
 	return f

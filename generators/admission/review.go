@@ -153,7 +153,7 @@ func (r *review) takeVerdict(verdict chain.Verdict) bool {
 		case !verdict.Allowed && i == len(verdict.Steps)-1: // The first denial ends the run.
 			r.remark(finding.AdmissionDenied, step.Index, step.Message)
 		case step.Failed:
-			r.remark(finding.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, failedPrefix))
+			r.remark(finding.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, chain.FailedPrefix))
 		case !step.Allowed && step.DryRun:
 			r.remark(finding.AdmissionWouldDeny, step.Index, step.Message)
 		}

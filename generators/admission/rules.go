@@ -146,7 +146,7 @@ func (i *install) addConfigurations() {
 		{"MutatingWebhookConfiguration", mutatePath}, {"ValidatingWebhookConfiguration", validatePath},
 	} {
 		c, entries := i.callsTo(phase.route)
-		if len(c.rules()) == 0 {
+		if len(c) == 0 {
 			continue
 		}
 		meta := i.clusterMeta()

@@ -15,8 +15,6 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-const reservedPrefix = schemas.Group + "/"
-
 func checkSettings(in *generate.Inputs) finding.List {
 	var findings finding.List
 	at, settings := root(in.Config, &findings).child("spec", "rollouts"), in.Settings.Rollouts
@@ -81,8 +79,8 @@ func checkOwnLabels(at field, labels map[string]string) {
 		switch {
 		case key == nameLabel && labels[key] != appName:
 			at.child(key).report(finding.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", appName)
-		case strings.HasPrefix(key, reservedPrefix):
-			at.child(key).report(finding.ReservedLabel, "keys that start with %s are precast's own", reservedPrefix)
+		case strings.HasPrefix(key, object.KeyPrefix):
+			at.child(key).report(finding.ReservedLabel, "keys that start with %s are precast's own", object.KeyPrefix)
 		}
 	}
 }
@@ -90,8 +88,8 @@ func checkOwnLabels(at field, labels map[string]string) {
 func checkAnnotations(at field, annotations map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch entry := at.child(key); {
-		case strings.HasPrefix(key, reservedPrefix) && key != object.KeepAnnotation:
-			entry.report(finding.ReservedAnnotation, "keys that start with %s are precast's own", reservedPrefix)
+		case strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation:
+			entry.report(finding.ReservedAnnotation, "keys that start with %s are precast's own", object.KeyPrefix)
 		case key == object.LocalConfigAnnotation:
 			entry.reportWithFix(finding.ReservedAnnotation, "would make kustomize and kpt drop the whole install",
 				"move it to the manager's own metadata.annotations")

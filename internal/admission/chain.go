@@ -10,6 +10,9 @@ import (
 	"precast.dev/precast/fn/plugin"
 )
 
+// FailedPrefix starts the message of a step whose plugin failed.
+const FailedPrefix = "the plugin failed: "
+
 // Chain is a loaded policy. It is safe for concurrent use.
 type Chain struct {
 	// Skipped holds the indices of the entries that need Environment.Online, where there is none.
@@ -73,7 +76,7 @@ func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
 	step := Step{Index: e.index, Plugin: e.spec.Name, Allowed: result.Allowed, DryRun: e.spec.DryRun, Message: result.Message}
 	verdict := CallAllowed
 	if err != nil {
-		verdict, step.Failed, step.Message = CallFailed, true, "the plugin failed: "+err.Error()
+		verdict, step.Failed, step.Message = CallFailed, true, FailedPrefix+err.Error()
 		c.env.Log.WarnContext(ctx, "plugin failed", "plugin", step.Plugin, "object", seen.id().String(), "error", err)
 	} else if !result.Allowed {
 		verdict, step.Message = CallDenied, cmp.Or(step.Message, "denied, with no reason given")

@@ -14,8 +14,9 @@ type EntryReach struct {
 	// Kinds reports whether the entry acts on a kind.
 	Kinds func(kind string) bool
 	// AllKinds says that the kinds cannot be listed: there is no filter, or it only excludes.
-	AllKinds   bool
-	Namespaces Pattern
+	AllKinds bool
+	// KindFilter and Namespaces are the filters as they are written.
+	KindFilter, Namespaces Pattern
 	// Enforced says that something rests on the entry's answer.
 	Enforced bool
 	// Endpoint reports whether the entry runs for any request on /validate or /mutate,
@@ -36,6 +37,7 @@ func Reach(spec schemas.AdmissionPlugin) EntryReach {
 		Operations: e.operations,
 		Kinds:      kinds,
 		AllKinds:   kinds(kindThatNobodyNames),
+		KindFilter: e.kinds,
 		Namespaces: e.namespaces,
 		Enforced:   !e.spec.DryRun && e.spec.Builtin != BuiltinCacheWarmer,
 		Endpoint: func(route string) bool {

@@ -58,12 +58,14 @@ func betweenMaps(changes []Change, path string, before, after *node.Node) []Chan
 }
 
 // Join returns the path of a key or an index below path.
-func Join(path, step string) string {
-	spelled := node.Path{step}.String()
-	if path == "" || spelled[0] == '[' {
-		return path + spelled
+func Join(path, step string) string { return Concat(path, node.Path{step}.String()) }
+
+// Concat joins two paths that are spelled already.
+func Concat(path, below string) string {
+	if path == "" || below == "" || below[0] == '[' {
+		return path + below
 	}
-	return path + "." + spelled
+	return path + "." + below
 }
 
 func betweenLists(changes []Change, path string, before, after *node.Node) []Change {

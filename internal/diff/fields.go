@@ -28,10 +28,7 @@ func byField(changes []delta.Change) []delta.Change {
 			all = append(all, c)
 		}
 		for i := range inner {
-			if !strings.HasPrefix(inner[i].Path, "[") {
-				inner[i].Path = "." + inner[i].Path
-			}
-			inner[i].Path = c.Path + inner[i].Path
+			inner[i].Path = delta.Concat(c.Path, inner[i].Path)
 		}
 		all = append(all, byField(inner)...)
 	}

@@ -41,7 +41,7 @@ func (o *Object) Mark(n *node.Node) *node.Node {
 
 // IsMark reports whether a label or annotation is precast's own, or one of its marks against pruning.
 func IsMark(key string) bool {
-	return strings.HasPrefix(key, "precast.dev/") || key == syncOptionsAnnotation || node.Get(node.Map(keepMarks...), key) != nil
+	return strings.HasPrefix(key, object.KeyPrefix) || key == syncOptionsAnnotation || node.Get(node.Map(keepMarks...), key) != nil
 }
 
 // withOwnOptions keeps the user's sync options, except those that precast sets.

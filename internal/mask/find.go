@@ -2,8 +2,8 @@ package mask
 
 import (
 	"slices"
-	"strings"
 
+	"precast.dev/precast/internal/delta"
 	"precast.dev/precast/internal/node"
 )
 
@@ -27,12 +27,12 @@ func secretsBelow(n *node.Node) []string {
 	var paths []string
 	for key, field := range node.Fields(n) {
 		for _, rest := range secretsAt(field) {
-			paths = append(paths, join(node.Path{key}.String(), rest))
+			paths = append(paths, delta.Concat(node.Path{key}.String(), rest))
 		}
 	}
 	for i, item := range node.Items(n) {
 		for _, rest := range secretsAt(item) {
-			paths = append(paths, join(node.Path{}.Index(i).String(), rest), join("[name="+node.Text(item, "name")+"]", rest))
+			paths = append(paths, delta.Concat(node.Path{}.Index(i).String(), rest), delta.Concat("[name="+node.Text(item, "name")+"]", rest))
 		}
 	}
 	return paths
@@ -46,11 +46,4 @@ func secretsAt(n *node.Node) []string {
 		return []string{""}
 	}
 	return secretsBelow(n)
-}
-
-func join(step, rest string) string {
-	if rest == "" || strings.HasPrefix(rest, "[") {
-		return step + rest
-	}
-	return step + "." + rest
 }

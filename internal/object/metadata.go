@@ -7,6 +7,9 @@ import (
 	"precast.dev/precast/internal/node"
 )
 
+// KeyPrefix starts each of precast's own labels and annotations.
+const KeyPrefix = "precast.dev/"
+
 // The annotations that precast writes or obeys.
 const (
 	// SourceAnnotation marks a generated object with the input that it came from.

@@ -88,6 +88,16 @@ func overridesOf(cluster object.ID, annotation func(key string) string) []object
 	return configMaps
 }
 
+func liveOverrides(cluster object.ID, live *metav1.PartialObjectMetadata) []object.ID {
+	return overridesOf(cluster, func(key string) string { return live.Annotations[key] })
+}
+
+// wantedOverrides returns those that a cluster points to once it is applied.
+func (s *step) wantedOverrides() []object.ID {
+	b := parseBody(s.JSON)
+	return overridesOf(s.id, func(key string) string { return b.text("metadata", "annotations", key) })
+}
+
 func (r *run) clusterSteps() map[object.ID]*step {
 	clusters := map[object.ID]*step{}
 	for _, s := range r.steps {

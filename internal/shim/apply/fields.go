@@ -10,10 +10,11 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/owners"
 )
 
 func hasManager(live metav1.Object, manager string) bool {
-	return slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == manager && e.Subresource == "" })
+	return slices.ContainsFunc(live.GetManagedFields(), owners.By(manager))
 }
 
 func isOurs(live metav1.Object) bool { return hasManager(live, kube.FieldManager) }
@@ -24,7 +25,7 @@ type fieldSets struct{ parsed sync.Map }
 // of returns the fields that a manager has applied. A list that cannot be read holds none.
 func (c *fieldSets) of(live metav1.Object, manager string) *fieldpath.Set {
 	for _, entry := range live.GetManagedFields() {
-		if entry.Manager != manager || entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != "" || entry.FieldsV1 == nil {
+		if !owners.AppliedBy(manager)(entry) || entry.FieldsV1 == nil {
 			continue
 		}
 		text := entry.FieldsV1.GetRawBytes()

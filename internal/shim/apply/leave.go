@@ -35,7 +35,7 @@ func RemoveBookkeeping(meta *metav1.ObjectMeta) {
 		delete(meta.Labels, partOfLabel)
 	}
 	isOwn := func(key, _ string) bool {
-		return strings.HasPrefix(key, "precast.dev/") && key != object.KeepAnnotation && key != controllerscope.Annotation
+		return strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation && key != controllerscope.Annotation
 	}
 	maps.DeleteFunc(meta.Labels, isOwn)
 	maps.DeleteFunc(meta.Annotations, isOwn)

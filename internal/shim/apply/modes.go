@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"precast.dev/precast/internal/agent"
@@ -41,9 +40,8 @@ func (r *run) findHandedOver(context.Context) error {
 		} else if cluster == nil || !r.stream.Seal.Shard.Holds(identity.Cluster) {
 			continue
 		}
-		overrides := overridesOf(identity.Cluster, func(key string) string { return cluster.Annotations[key] })
 		switch {
-		case !inStream[identity.Cluster] && !slices.ContainsFunc(overrides, isCurrent):
+		case !inStream[identity.Cluster] && !slices.ContainsFunc(liveOverrides(identity.Cluster, cluster), isCurrent):
 			// Its input may just be lost.
 		case addsToSveltos(sets, s.live):
 			s.message = identity.Cluster.String() + " still exists, and Sveltos does not set all of the agent's fields; in Overrides mode, prune again once it does"
@@ -72,9 +70,7 @@ func (r *run) letGoOfHandedOver(ctx context.Context) {
 		nothing.set(s.id.Name, "metadata", "name")
 		nothing.set(string(s.live.UID), "metadata", "uid")
 		nothing.set(s.live.ResourceVersion, "metadata", "resourceVersion")
-		_, err := kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
-			return r.client.Metadata(s.resource, s.id.Namespace).Patch(ctx, s.id.Name, types.ApplyPatchType, nothing.json(), r.patchOptions())
-		})
+		_, err := r.applyBody(ctx, s.resource, s.id, nothing.json())
 		if s.done = err == nil; err != nil {
 			s.action, s.message = Kept, "precast could not let go of it: "+err.Error()
 		}
@@ -86,7 +82,7 @@ func (r *run) warnOfLeavingOverrides(context.Context) error {
 	clusters, leaving := r.clusterSteps(), 0
 	for _, s := range where(r.steps, func(s *step) bool { return s.Agent != nil && s.Live != nil }) {
 		if cluster := clusters[s.Agent.Cluster]; cluster != nil && cluster.Live != nil && cluster.writes() &&
-			slices.ContainsFunc(overridesOf(cluster.id, func(key string) string { return cluster.Live.Annotations[key] }), isRenderedOverride) {
+			slices.ContainsFunc(liveOverrides(cluster.id, cluster.Live), isRenderedOverride) {
 			leaving++
 		}
 	}

@@ -81,12 +81,11 @@ func (r *run) overrideUsers(planning bool) (map[object.ID]object.ID, error) {
 	users := map[object.ID]object.ID{}
 	inStream := r.clusterSteps()
 	for id, cluster := range live {
-		annotation := func(key string) string { return cluster.Annotations[key] }
+		overrides := liveOverrides(id, cluster)
 		if s := inStream[id]; planning && s != nil && s.writes() {
-			applied := parseBody(s.JSON)
-			annotation = func(key string) string { return applied.text("metadata", "annotations", key) }
+			overrides = s.wantedOverrides()
 		}
-		for _, configMap := range overridesOf(id, annotation) {
+		for _, configMap := range overrides {
 			if first, known := users[configMap]; !known || object.Compare(id, first) < 0 {
 				users[configMap] = id
 			}

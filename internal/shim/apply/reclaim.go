@@ -54,13 +54,8 @@ func (s *step) strays(hasAgent map[object.ID]bool) owners.Picker {
 			return owners.IsUntouchedGift(entry)
 		}
 		return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" &&
-			agent.IsCluster(s.id) && (hasAgent[s.id] || s.wantsRenderedOverride())
+			agent.IsCluster(s.id) && (hasAgent[s.id] || slices.ContainsFunc(s.wantedOverrides(), isRenderedOverride))
 	}
-}
-
-func (s *step) wantsRenderedOverride() bool {
-	b := parseBody(s.JSON)
-	return slices.ContainsFunc(overridesOf(s.id, func(key string) string { return b.text("metadata", "annotations", key) }), isRenderedOverride)
 }
 
 func (r *run) takeBack(ctx context.Context, s *step, pick owners.Picker) error {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -127,8 +128,12 @@ func (r *run) patchOptions() metav1.PatchOptions {
 }
 
 func (r *run) apply(ctx context.Context, s *step) (*metav1.PartialObjectMetadata, error) {
+	return r.applyBody(ctx, s.Resource, s.id, s.body)
+}
+
+func (r *run) applyBody(ctx context.Context, resource kube.Resource, id object.ID, body []byte) (*metav1.PartialObjectMetadata, error) {
 	return kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
-		return r.client.Metadata(s.Resource, s.id.Namespace).Patch(ctx, s.id.Name, types.ApplyPatchType, s.body, r.patchOptions())
+		return r.client.Metadata(resource, id.Namespace).Patch(ctx, id.Name, types.ApplyPatchType, body, r.patchOptions())
 	})
 }
 

@@ -47,11 +47,7 @@ func (c *patches) matters(r kube.Resource, before, after metav1.Object) bool {
 // read returns those of the wanted ConfigMaps that it can. The render holds back the readers of the rest.
 func (c *patches) read(ctx context.Context, wanted map[object.ID][]object.ID, p *pass) ([]*object.Object, error) {
 	c.wanted.Store(&wanted)
-	resource, err := c.client.Resource(ctx, "v1", "ConfigMap")
-	if err != nil {
-		return nil, err
-	}
-	w := c.watches.need(watchKey{Resource: resource, view: c})
+	w := c.watches.need(watchKey{Resource: kube.ConfigMaps, view: c})
 	if ok, err := w.synced(ctx); !ok {
 		return nil, err
 	}
@@ -59,7 +55,7 @@ func (c *patches) read(ctx context.Context, wanted map[object.ID][]object.ID, p 
 	var found []*object.Object
 	current := map[object.ID]fetchedPatch{}
 	kube.Each(slices.Collect(maps.Keys(wanted)), func(id object.ID) {
-		patch, err := c.fetch(ctx, resource, w.GetStore(), id)
+		patch, err := c.fetch(ctx, w.GetStore(), id)
 		if err != nil {
 			p.fail(id.String(), err)
 		} else if patch.Object != nil {
@@ -72,7 +68,7 @@ func (c *patches) read(ctx context.Context, wanted map[object.ID][]object.ID, p 
 	return found, nil
 }
 
-func (c *patches) fetch(ctx context.Context, r kube.Resource, seen cache.Store, id object.ID) (fetchedPatch, error) {
+func (c *patches) fetch(ctx context.Context, seen cache.Store, id object.ID) (fetchedPatch, error) {
 	cached, exists, err := seen.GetByKey(cache.NewObjectName(id.Namespace, id.Name).String())
 	if !exists {
 		return fetchedPatch{}, err
@@ -80,7 +76,7 @@ func (c *patches) fetch(ctx context.Context, r kube.Resource, seen cache.Store, 
 	if known := c.fetched[id]; known.version == objectOf(cached).GetResourceVersion() {
 		return known, nil
 	}
-	live, err := c.client.Get(ctx, r, id.Namespace, id.Name)
+	live, err := c.client.Get(ctx, kube.ConfigMaps, id.Namespace, id.Name)
 	if live == nil {
 		return fetchedPatch{}, err
 	}

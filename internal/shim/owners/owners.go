@@ -30,7 +30,8 @@ func By(manager string) Picker {
 	return func(e metav1.ManagedFieldsEntry) bool { return e.Manager == manager && e.Subresource == "" }
 }
 
-func appliedBy(manager string) Picker {
+// AppliedBy picks the one of those that server-side apply keeps.
+func AppliedBy(manager string) Picker {
 	return func(e metav1.ManagedFieldsEntry) bool {
 		return By(manager)(e) && e.Operation == metav1.ManagedFieldsOperationApply
 	}
@@ -75,7 +76,7 @@ func Take(meta *metav1.ObjectMeta, pick Picker) (*Claim, error) {
 
 // Give adds fields to those that a manager has applied, so that its next apply changes or drops them freely.
 func Give(meta *metav1.ObjectMeta, manager string, gift Claim) error {
-	own, err := Take(meta, appliedBy(manager))
+	own, err := Take(meta, AppliedBy(manager))
 	if err != nil {
 		return err
 	}

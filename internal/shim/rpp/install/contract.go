@@ -118,11 +118,17 @@ func (s *Source) Contract(ctx context.Context, name string, choice Choice) (Cont
 	if err != nil {
 		return Contract{}, err
 	}
-	r, err := s.release(ctx, image, versions[0])
+	_, contract, err := s.pluginRelease(ctx, name, image, versions[0])
+	return contract, err
+}
+
+func (s *Source) pluginRelease(ctx context.Context, name string, image rpp.Image, version Version) (release, Contract, error) {
+	r, err := s.release(ctx, image, version)
 	if err != nil {
-		return Contract{}, err
+		return release{}, Contract{}, err
 	}
-	return s.contract(ctx, name, r)
+	contract, err := s.contract(ctx, name, r)
+	return r, contract, err
 }
 
 func (s *Source) contract(ctx context.Context, name string, r release) (Contract, error) {

@@ -98,11 +98,7 @@ func (p *Plugins) firstThatFits(ctx context.Context, name string, image rpp.Imag
 	others = slices.DeleteFunc(others, func(other Installed) bool { return other.Name == name })
 	var refused refusals
 	for _, version := range candidates {
-		r, err := p.Source.release(ctx, image, version)
-		if err != nil {
-			return nil, nil, err
-		}
-		contract, err := p.Source.contract(ctx, name, r)
+		r, contract, err := p.Source.pluginRelease(ctx, name, image, version)
 		if err != nil {
 			return nil, nil, err
 		}

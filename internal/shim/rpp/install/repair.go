@@ -29,11 +29,7 @@ func (p *Plugins) reinstall(ctx context.Context, name string, image rpp.Image, v
 	if err != nil {
 		return err
 	}
-	r, err := p.Source.release(ctx, image, published[0])
-	if err != nil {
-		return err
-	}
-	contract, err := p.Source.contract(ctx, name, r)
+	r, contract, err := p.Source.pluginRelease(ctx, name, image, published[0])
 	if err != nil {
 		return err
 	}
