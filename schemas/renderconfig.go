@@ -27,6 +27,8 @@ type RenderConfigSpec struct {
 	Set *Set `json:"set,omitempty"`
 	// Shard is I/N, counted from 0: render only that share of the clusters.
 	Shard string `json:"shard,omitempty"`
+	// Inputs says which files and objects are read, and who owns them.
+	Inputs InputSettings `json:"inputs,omitzero"`
 	// Shim holds settings for generated objects that run precast-shim.
 	Shim ShimSettings `json:"shim,omitzero"`
 	// Sveltos holds settings for the Sveltos agents.
@@ -113,6 +115,9 @@ type SveltosSettings struct {
 	// AzureIdentity gives the agents of Azure clusters a token: None (the default),
 	// WebhookLabel, or ProjectedToken, which needs no webhook.
 	AzureIdentity AzureIdentity `json:"azureIdentity,omitempty"`
+	// OverridePrefix starts the names of the override ConfigMaps. The default is precast-override.
+	// Give each render that applies to one management cluster a prefix of its own.
+	OverridePrefix string `json:"overridePrefix,omitempty"`
 	// Agent holds settings for sveltos-agent.
 	Agent AgentSettings `json:"agent,omitzero"`
 	// DriftDetection holds settings for drift-detection-manager.
@@ -172,6 +177,9 @@ type RolloutsSettings struct {
 	Env []corev1.EnvVar `json:"env,omitempty"`
 	// ServiceMonitor adds a Prometheus ServiceMonitor, whose CRD must be installed.
 	ServiceMonitor bool `json:"serviceMonitor,omitempty"`
+	// AggregateRoles writes the three ClusterRoles that extend admin, edit and view. The default is true.
+	// Where several renders apply to one cluster, set it to false in all but one.
+	AggregateRoles *bool `json:"aggregateRoles,omitempty"`
 	// OpenShiftPlugin holds settings for the OpenShift Route traffic plugin.
 	OpenShiftPlugin OpenShiftPluginSettings `json:"openShiftPlugin,omitzero"`
 }

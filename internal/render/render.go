@@ -39,6 +39,13 @@ type Options struct {
 	// Strict, Target and Shard override the settings of those names, where they are set.
 	Strict        bool
 	Target, Shard string
+	// Namespace overrides the setting inputs.namespace, and DestinationNamespace is the host's default for it.
+	Namespace, DestinationNamespace string
+	// HostPrunes says that the host deletes whatever leaves the output, so clusters get keep marks by default.
+	HostPrunes bool
+	// Live says that the inputs were read from the cluster, and that the caller writes the
+	// overrides' annotations to the clusters itself. Every cluster then counts as external.
+	Live bool
 	// GeneratedOnly leaves the inputs out of the manifests.
 	GeneratedOnly bool
 	// AllowEmpty accepts inputs among which precast knows none.
