@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/krm"
+	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/output"
 	"precast.dev/precast/internal/render"
 )
@@ -45,11 +46,9 @@ type Options struct {
 // Render writes the manifests for files and folders as one YAML stream.
 // If a finding is an error, it writes nothing and returns a *RefusedError.
 func Render(w io.Writer, paths []string, opts Options) ([]Finding, error) {
-	objects, findings := input.Paths(paths, strings.NewReader(""), input.Options{Keep: render.DropGenerated})
-	result := render.Run(objects, render.Options{
-		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict,
-		GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty, ReadFindings: findings, ReadFile: input.Beside,
-	})
+	result := load.Render(input.Source{Paths: paths}, load.Options{Options: render.Options{
+		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict, GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty,
+	}})
 	if result.Findings.Failed() {
 		return outcome(result.Findings, nil)
 	}

@@ -6,15 +6,19 @@ import (
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/output"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/schemas"
 )
 
 // renderFlags are those of every command that renders paths.
 type renderFlags struct {
 	render.Options
-	limit inputLimit
+	limit     inputLimit
+	exclude   []string
+	kustomize schemas.When
 }
 
 func (f *renderFlags) addTo(cmd *cobra.Command) {
@@ -23,8 +27,14 @@ func (f *renderFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.Shard, "shard", "", "render only share `I/N` of the clusters, counted from 0")
 	flags.BoolVar(&f.Strict, "strict", false, "fail on warnings")
 	flags.BoolVar(&f.AllowEmpty, "allow-empty", false, "accept paths that hold no input that precast knows")
-	f.limit.addTo(cmd)
+	f.addInputFlags(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error { return f.validate() }
+}
+
+// addInputFlags adds the flags that say what is read.
+func (f *renderFlags) addInputFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.Namespace, "namespace", "n", "", "the `NAMESPACE` of namespaced inputs that name none")
+	f.limit.addTo(cmd)
 }
 
 func (f *renderFlags) validate() error {
@@ -38,10 +48,11 @@ func (f *renderFlags) validate() error {
 }
 
 func (f *renderFlags) run(cmd *cobra.Command, paths []string) *render.Result {
-	opts := f.Options
-	objects, findings := input.Paths(paths, cmd.InOrStdin(), input.Options{MaxBytes: f.limit.bytes, Keep: render.DropGenerated})
-	opts.ReadFindings, opts.ReadFile = findings, input.Beside
-	return render.Run(objects, opts)
+	return load.Render(input.Source{Paths: paths, Stdin: cmd.InOrStdin()}, f.loadOptions())
+}
+
+func (f *renderFlags) loadOptions() load.Options {
+	return load.Options{Options: f.Options, MaxBytes: f.limit.bytes, Exclude: f.exclude, Kustomize: f.kustomize}
 }
 
 func needsPaths(_ *cobra.Command, args []string) error {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/render"
 )
 
@@ -64,8 +65,7 @@ func isFolder(path string) bool {
 }
 
 func (c Case) render() *render.Result {
-	objects, findings := input.Paths([]string{c.input()}, nil, input.Options{Keep: render.DropGenerated})
-	return render.Run(objects, render.Options{AllTargets: true, ReadFindings: findings, ReadFile: input.Beside})
+	return load.Render(input.Source{Paths: []string{c.input()}}, load.Options{Options: render.Options{AllTargets: true}})
 }
 
 // manifests returns what the case's render may write, which after an error is nothing.

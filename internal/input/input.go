@@ -28,13 +28,28 @@ type Options struct {
 	Rendered bool
 }
 
-// Paths reads files, folders with all that is below them, and stdin for "-".
-// Objects come in the order of the paths, and within a folder by file name.
-func Paths(paths []string, stdin io.Reader, opts Options) ([]*object.Object, finding.List) {
-	walk := newWalk(disk{}, opts)
-	for _, path := range paths {
+// Source names the files, folders and streams of one run.
+type Source struct {
+	// Paths are files, folders with all that is below them, and "-" for Stdin.
+	Paths []string
+	Stdin io.Reader
+	// FS holds the paths. Nil means the disk.
+	FS fs.FS
+}
+
+func (s Source) filesystem() filesystem {
+	if s.FS == nil {
+		return disk{}
+	}
+	return virtual{s.FS}
+}
+
+// Read returns the objects in the order of the paths, and within a folder by file name.
+func (s Source) Read(opts Options) ([]*object.Object, finding.List) {
+	walk := newWalk(s.filesystem(), opts)
+	for _, path := range s.Paths {
 		if path == "-" {
-			walk.addStream(StdinName, stdin)
+			walk.addStream(StdinName, s.Stdin)
 		} else {
 			walk.addNamed(path)
 		}
@@ -42,11 +57,22 @@ func Paths(paths []string, stdin io.Reader, opts Options) ([]*object.Object, fin
 	return walk.read()
 }
 
+// Beside reads a file that one of the source's objects names.
+func (s Source) Beside(o *object.Object, name string) ([]byte, error) {
+	if s.FS == nil {
+		return Beside(o, name)
+	}
+	return BesideIn(s.FS)(o, name)
+}
+
+// Paths reads files and folders on disk, and stdin for "-".
+func Paths(paths []string, stdin io.Reader, opts Options) ([]*object.Object, finding.List) {
+	return Source{Paths: paths, Stdin: stdin}.Read(opts)
+}
+
 // FS reads the file or folder root of fsys as Paths would. Files are named by their path in fsys.
 func FS(fsys fs.FS, root string, opts Options) ([]*object.Object, finding.List) {
-	walk := newWalk(virtual{fsys}, opts)
-	walk.addNamed(root)
-	return walk.read()
+	return Source{Paths: []string{root}, FS: fsys}.Read(opts)
 }
 
 // Stream reads r as a file of that name.
