@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
 
@@ -41,7 +40,7 @@ func newNamespace() string {
 
 // unusedNamespace is newNamespace for a namespace that does not exist yet.
 func unusedNamespace() string {
-	name := "ns-" + rand.String(8)
+	name := "ns-" + uniqueSuffix(8)
 	DeferCleanup(func() {
 		deployments := appsv1.SchemeGroupVersion.WithResource("deployments")
 		for _, resource := range []schema.GroupVersionResource{deployments, sveltosClusterResource, capiClusterResource, rolloutManagerResource} {

@@ -14,7 +14,7 @@ import (
 func userWithRules(rules ...rbacv1.PolicyRule) string {
 	GinkgoHelper()
 	rbac := typed.RbacV1()
-	role := must(rbac.ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{GenerateName: "user-"}, Rules: rules}, metav1.CreateOptions{}))
+	role := must(rbac.ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "user-" + uniqueSuffix(8)}, Rules: rules}, metav1.CreateOptions{}))
 	must(rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},

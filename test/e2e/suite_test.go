@@ -4,10 +4,16 @@ package e2e
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"flag"
+	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
 	. "github.com/onsi/gomega"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -41,7 +47,30 @@ func TestShim(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(patience)
 	SetDefaultEventuallyPollingInterval(25 * time.Millisecond)
-	RunSpecs(t, "precast-shim")
+	RunSpecs(t, "precast-shim", inFixedOrder())
+}
+
+// inFixedOrder replaces Ginkgo's default seed, the time, by which it shuffles the specs. Pass -ginkgo.seed to try another order.
+func inFixedOrder() types.SuiteConfig {
+	config, _ := GinkgoConfiguration()
+	isGiven := false
+	flag.Visit(func(f *flag.Flag) { isGiven = isGiven || f.Name == "ginkgo.seed" })
+	if !isGiven {
+		config.RandomSeed = 1
+	}
+	return config
+}
+
+// suffixCount is how many suffixes the current spec has drawn.
+var suffixCount atomic.Int64
+
+var _ = BeforeEach(func() { suffixCount.Store(0) })
+
+// uniqueSuffix returns text for a name that no other spec uses. Names decide shards and hashes,
+// so it depends only on the spec's description: a spec gets the same names in every run, alone or among others.
+func uniqueSuffix(length int) string {
+	digest := sha256.Sum256(fmt.Append(nil, CurrentSpecReport().FullText(), "/", suffixCount.Add(1)))
+	return hex.EncodeToString(digest[:])[:length]
 }
 
 // must fails the spec on an error.

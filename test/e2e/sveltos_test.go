@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/yaml"
 
@@ -96,7 +95,7 @@ func (s sveltos) deploy() *appsv1.Deployment {
 }
 
 func (s sveltos) randomName() string {
-	return fmt.Sprint(s.body.Labels["feature"], "-", rand.String(20))
+	return fmt.Sprint(s.body.Labels["feature"], "-", uniqueSuffix(20))
 }
 
 // deployAs is the second half of deploy, as when the list is already out of date.
