@@ -15,7 +15,7 @@ func editedInputs(in *generate.Inputs, edits []generate.Edit) []*generate.Object
 	}
 	var edited []*generate.Object
 	for _, input := range in.Objects {
-		if changes[input.ID] == nil || input.IsLocalConfig() || in.GeneratedOnly {
+		if changes[input.ID] == nil || !input.IsApplied() || in.GeneratedOnly {
 			continue
 		}
 		edited = append(edited, &generate.Object{ID: input.ID, Source: input, Build: func() *node.Node {

@@ -51,7 +51,7 @@ func (i *install) mountInput(entry int, ref schemas.WASMConfigMap) mountedModule
 	case configMap.Namespace != i.namespace():
 		i.refuse(place, "move the ConfigMap to "+i.namespace(), "the webhook cannot mount %s, which is in another namespace", configMap.ID)
 	default:
-		if configMap.IsLocalConfig() || i.in.GeneratedOnly {
+		if !configMap.External && (configMap.IsLocalConfig() || i.in.GeneratedOnly) {
 			i.out.Findings.Add(finding.New(finding.AdmissionPolicyDoubt, place, "the webhook mounts %s, which is not in the output", configMap.ID).
 				WithFix("apply it first by other means, or let it through: it is local-config, or --generated-only leaves it out"))
 		}

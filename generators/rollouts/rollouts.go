@@ -38,8 +38,10 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	installs := parallel.Map(managers, func(m manager) []*generate.Object {
 		return recipe{in: in, manager: m, pin: pins[m.Namespace]}.generate(installParts)
 	})
-	shared := recipe{in: in, manager: consensus(managers)}.generate(sharedParts)
-	return generate.Output{Objects: append(slices.Concat(installs...), shared...), Edits: annotations(managers), Findings: findings}
+	if wanted := in.Settings.Rollouts.AggregateRoles; wanted == nil || *wanted {
+		installs = append(installs, recipe{in: in, manager: consensus(managers)}.generate(sharedParts))
+	}
+	return generate.Output{Objects: slices.Concat(installs...), Edits: annotations(managers), Findings: findings}
 }
 
 // manager is a RolloutManager, and what is wrong with it on its own.

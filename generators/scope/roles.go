@@ -66,7 +66,7 @@ func (c controller) gather(into *role, r *resource, seen map[*resource]bool) {
 		}
 	}
 	for i, rule := range typed.Rules {
-		placed, unsure := c.kinds.place(rule)
+		placed, unsure := place(c.kinds, rule)
 		into.add(placed)
 		if len(unsure) > 0 {
 			into.findings.Add(finding.New(finding.RuleNotPlaced, c.at(r, node.Path{"rules"}.Index(i)...),

@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"precast.dev/precast/internal/kinds"
 )
 
 const wildcard = "*"
@@ -26,19 +29,19 @@ func appendNew(rules, more []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	return rules
 }
 
-// place divides a rule. A resource of unknown reach goes to the namespaces, where it can grant too little but never too much.
-func (t kindTable) place(rule rbacv1.PolicyRule) (placed rights, unsure []string) {
+// place divides a rule. A resource of unknown scope goes to the namespaces, where it can grant too little but never too much.
+func place(scopes kinds.Scopes, rule rbacv1.PolicyRule) (placed rights, unsure []string) {
 	if len(rule.NonResourceURLs) > 0 {
 		placed.cluster = []rbacv1.PolicyRule{{Verbs: rule.Verbs, NonResourceURLs: rule.NonResourceURLs}}
 	}
 	for _, group := range rule.APIGroups {
 		for _, resource := range rule.Resources {
-			if t.reachOf(group, resource) == unknown {
+			if scopes.OfResource(group, resource) == kinds.UnknownScope {
 				unsure = append(unsure, schema.GroupResource{Group: group, Resource: resource}.String())
 			}
 		}
 	}
-	cluster, others := divide(rule, func(group, resource string) bool { return t.reachOf(group, resource) == clusterWide })
+	cluster, others := divide(rule, func(group, resource string) bool { return scopes.OfResource(group, resource) == kinds.ClusterScoped })
 	return rights{namespaced: others, cluster: append(placed.cluster, cluster...)}, unsure
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/kinds"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
@@ -14,7 +15,7 @@ import (
 type world struct {
 	all           []*resource
 	byID          map[object.ID]*resource
-	kinds         kindTable
+	kinds         kinds.Scopes
 	generatedOnly bool
 	out           generate.Output
 }
@@ -37,7 +38,7 @@ func (r *resource) tree() *node.Node {
 
 func newWorld(in *generate.Inputs, out generate.Output) *world {
 	out.Objects, out.Edits = slices.Clone(out.Objects), slices.Clone(out.Edits)
-	w := &world{byID: map[object.ID]*resource{}, kinds: newKindTable(in), generatedOnly: in.GeneratedOnly, out: out}
+	w := &world{byID: map[object.ID]*resource{}, kinds: kinds.NewScopes(in.Objects), generatedOnly: in.GeneratedOnly, out: out}
 	add := func(r *resource) {
 		if w.byID[r.ID] == nil {
 			w.byID[r.ID], w.all = r, append(w.all, r)
@@ -91,6 +92,9 @@ func (c controller) change(r *resource, cause generate.Cause, changes ...origina
 		})
 	}
 	switch {
+	case r.input.External:
+		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is external, so what %s changes in it is never applied", c.Object.ID).
+			WithFix("apply it from precast's output, such as through the Helm post-renderer, and do not mark it external"))
 	case r.input.IsLocalConfig():
 		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
 			WithFix("remove the annotation %s", object.LocalConfigAnnotation))

@@ -1,6 +1,7 @@
 package sveltos
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,6 +31,9 @@ func readClusters(in *generate.Inputs, findings *finding.List) []*cluster {
 	inputs := slices.DeleteFunc(slices.Clone(in.Objects), func(o *object.Object) bool { return !agent.IsCluster(o.ID) })
 	return slices.DeleteFunc(parallel.Map(inputs, readCluster), func(c *cluster) bool {
 		findings.Add(c.findings...)
+		if reason := c.stubReason(); reason != "" && c.IsApplied() && !in.GeneratedOnly && !in.Live {
+			findings.Add(finding.New(finding.ClusterStub, finding.At(c.Object), "%s, and whatever applies this output will claim it as its own", reason))
+		}
 		return c.findings.Failed()
 	})
 }
@@ -51,6 +55,22 @@ func readCluster(o *object.Object) *cluster {
 		c.findings.Add(finding.New(finding.ClusterTerminating, finding.At(o, "metadata", "deletionTimestamp"), "the cluster is being deleted"))
 	}
 	return c
+}
+
+// stubReason says why the input plainly stands in for a cluster that another tool makes, or is empty.
+// A SveltosCluster needs no spec, so its absence alone shows nothing.
+func (c *cluster) stubReason() string {
+	spec := node.Get(c.Node, "spec")
+	hasSpec := node.IsMap(spec) && len(spec.Content) > 0
+	switch owner := node.Get(c.Node, "metadata", "ownerReferences", "0"); {
+	case owner != nil:
+		return fmt.Sprintf("the cluster belongs to the %s %s", node.Text(owner, "kind"), node.Text(owner, "name"))
+	case !hasSpec && c.Kind == schemas.KindCluster:
+		return "the Cluster has no spec, so another tool must define it"
+	case !hasSpec && c.Namespace == "mgmt" && c.Name == "mgmt":
+		return "Sveltos registers this cluster itself"
+	}
+	return ""
 }
 
 func (c *cluster) checkNames() {

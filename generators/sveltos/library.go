@@ -103,6 +103,10 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 		l.findings.Add(l.notFound(id, namedAt))
 		return nil
 	}
+	if source.IsApplied() && source.Annotation(object.NeedsHashAnnotation) == "enabled" {
+		l.findings.Add(finding.New(finding.PatchConfigMapRenamed, finding.At(source),
+			"kustomize will add a hash to the name of this patch ConfigMap, and Sveltos looks for %s", id.Name))
+	}
 	l.compiled[id] = l.compile(source)
 	return l.compiled[id]
 }

@@ -46,7 +46,7 @@ func (a *instance) sveltosCanRead(set *patchSet) bool {
 	if set == nil {
 		return true
 	}
-	if set.source.IsLocalConfig() {
+	if !set.source.IsInCluster() {
 		needsNone := !slices.ContainsFunc(a.parts, func(p part) bool { return len(p.applied) > 0 })
 		return needsNone && a.override == nil
 	}

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
@@ -21,13 +20,13 @@ import (
 
 // override is the content of a ConfigMap that makes Sveltos build an agent as precast would.
 type override struct {
-	name string
+	hash string
 	data map[string]string
 	// unordered names the patches of an object that would depend on their order.
 	unordered []*namedPatch
 }
 
-// overridesFor points each agent that needs it at an override, and emits each distinct override once.
+// overridesFor points each agent that needs it at an override, and emits each distinct override once in each shard.
 func overridesFor(agents []*instance, s *settings) generate.Output {
 	var known parallel.Cache[string, *override]
 	var nativeOrder parallel.Cache[string, bool]
@@ -38,50 +37,79 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 		return known.Get(a.overrideKey(), a.newOverride)
 	})
 
-	var out generate.Output
-	var refused groups[*override]
-	var stripped groups[*component]
-	var unapplied []*instance
+	out := generate.Output{Findings: overrideFindings(agents, overrides, s)}
 	emitted := map[string]bool{}
 	mode := func() generate.Cause { return s.cause("mode") }
 	for i, o := range overrides {
 		a := agents[i]
-		if o == nil {
-			continue
-		} else if o.unordered != nil {
-			refused.add(o, a)
+		if o == nil || o.unordered != nil || a.leftToShim() {
 			continue
 		}
-		if a.unnamedGlobal != nil && !a.unnamedGlobal.IsLocalConfig() && a.override == nil {
-			stripped.add(a.component, a)
-		}
-		if !emitted[o.name] {
-			emitted[o.name] = true
-			out.Objects = append(out.Objects, o.configMap(a))
+		name := o.nameFor(a)
+		if !emitted[name] {
+			emitted[name] = true
+			out.Objects = append(out.Objects, o.configMap(name, a))
 		}
 		out.Edits = append(out.Edits, generate.Edit{
 			Object: a.cluster.ID,
 			Path:   node.Path{"metadata", "annotations", a.overrideAnnotation},
-			Value:  node.String(s.Namespace + "/" + o.name),
+			Value:  node.String(s.Namespace + "/" + name),
 			Cause:  mode,
-			Refers: configMapID(s.Namespace, o.name),
+			Refers: configMapID(s.Namespace, name),
 		})
-		if a.cluster.IsLocalConfig() || s.in.GeneratedOnly {
-			unapplied = append(unapplied, a)
-		}
-	}
-	for o, group := range refused.all() {
-		out.Findings.Add(o.refusal(group))
-	}
-	for c, group := range stripped.all() {
-		out.Findings.Add(c.unnamedPatches(finding.GlobalPatchesDropped, s, c.unnamedGlobal, "an override would take these patches from %s", describe(group)))
-	}
-	if len(unapplied) > 0 {
-		out.Findings.Add(finding.New(finding.OverrideNotApplied,
-			finding.At(unapplied[0].cluster.Object),
-			"Sveltos will not find the override of %s, since the annotated cluster is not in the output", describe(unapplied)))
 	}
 	return out
+}
+
+// leftToShim reports whether the agent's override is for precast-shim run to apply, and not for this render.
+func (a *instance) leftToShim() bool { return a.cluster.External && !a.settings.in.Live }
+
+// nameFor has the index of the cluster's shard in the name, so that no two shards claim one ConfigMap.
+func (o *override) nameFor(a *instance) string {
+	prefix, shard := a.settings.OverridePrefix, a.settings.in.Shard
+	if shard.IsWhole() {
+		return prefix + "-" + o.hash
+	}
+	return fmt.Sprintf("%s-%d-%s", prefix, shard.Of(a.cluster.ID).Index, o.hash)
+}
+
+// overrideFindings reports the overrides that cannot be written, or will not reach their agents from this output.
+func overrideFindings(agents []*instance, overrides []*override, s *settings) finding.List {
+	var refused groups[*override]
+	var stripped groups[*component]
+	var external, unapplied []*instance
+	for i, a := range agents {
+		switch o := overrides[i]; {
+		case o == nil:
+			continue
+		case o.unordered != nil:
+			refused.add(o, a)
+			continue
+		case a.leftToShim():
+			external = append(external, a)
+		case !s.in.Live && (a.cluster.IsLocalConfig() || s.in.GeneratedOnly):
+			unapplied = append(unapplied, a)
+		}
+		if a.unnamedGlobal != nil && a.unnamedGlobal.IsInCluster() && a.override == nil {
+			stripped.add(a.component, a)
+		}
+	}
+	var findings finding.List
+	for o, group := range refused.all() {
+		findings.Add(o.refusal(group))
+	}
+	for c, group := range stripped.all() {
+		findings.Add(c.unnamedPatches(finding.GlobalPatchesDropped, s, c.unnamedGlobal, "an override would take these patches from %s", describe(group)))
+	}
+	if len(unapplied) > 0 {
+		findings.Add(finding.New(finding.OverrideNotApplied, finding.At(unapplied[0].cluster.Object),
+			"Sveltos will not find the override of %s, since the annotated cluster is not in the output", describe(unapplied)))
+	}
+	if len(external) > 0 {
+		findings.Add(finding.New(finding.ExternalClusterOverride, finding.At(external[0].cluster.Object),
+			"the output has neither the override nor the annotation for %s, since an external cluster is never written", describe(external)))
+	}
+	return findings
 }
 
 func (a *instance) failed() bool {
@@ -116,7 +144,7 @@ func (a *instance) newOverride() *override {
 		}
 	}
 	digest := sha256.Sum256(node.JSON(node.StringMap(o.data)))
-	o.name = agent.OverridePrefix + hex.EncodeToString(digest[:8])
+	o.hash = hex.EncodeToString(digest[:8])
 	return o
 }
 
@@ -147,13 +175,14 @@ func (a *instance) keysFor(p *part) map[string]string {
 }
 
 // configMap returns the override, with the history that it has for one of its agents.
-func (o *override) configMap(a *instance) *generate.Object {
+func (o *override) configMap(name string, a *instance) *generate.Object {
 	s := a.settings
 	generated := generate.New(s.in.Config, &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Name: o.name, Namespace: s.Namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.Namespace},
 		Data:       o.data,
 	})
+	generated.NamedBy = a.cluster.ID
 	generated.History = func() []generate.Step { return a.overrideHistory(generated.Build()) }
 	return generated
 }

@@ -40,6 +40,7 @@ func readSettings(in *generate.Inputs, findings *finding.List) *settings {
 	s.readVersion(findings)
 	s.readNamespace(findings)
 	s.readRegistry(findings)
+	s.readOverridePrefix(findings)
 	s.readClusterSelector(findings)
 	s.checkNewClusters(findings)
 	return s
@@ -120,6 +121,18 @@ func (s *settings) readRegistry(findings *finding.List) {
 			WithFix("write HOST[:PORT][/PATH], without a scheme or a final slash"))
 		s.Registry = ""
 	}
+}
+
+// longestOverridePrefix leaves room in a ConfigMap's name for a shard's index and the hash.
+const longestOverridePrefix = 200
+
+func (s *settings) readOverridePrefix(findings *finding.List) {
+	if s.OverridePrefix != "" && (len(s.OverridePrefix) > longestOverridePrefix || len(validation.IsDNS1123Subdomain(s.OverridePrefix)) > 0) {
+		findings.Add(finding.New(finding.InvalidField, s.at("overridePrefix"), "%q cannot start the name of a ConfigMap", s.OverridePrefix).
+			WithFix("use at most %d lower-case letters, digits, and inner hyphens and dots; precast adds the final hyphen", longestOverridePrefix))
+		s.OverridePrefix = ""
+	}
+	s.OverridePrefix = cmp.Or(s.OverridePrefix, agent.DefaultOverridePrefix)
 }
 
 func (s *settings) readClusterSelector(findings *finding.List) {

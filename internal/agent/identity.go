@@ -36,12 +36,14 @@ const (
 )
 
 // OverridePrefix starts the name of each override ConfigMap that precast generates.
-const OverridePrefix = "precast-override-"
+const OverridePrefix = DefaultOverridePrefix + "-"
 
 // Defaults of the settings. They never change.
 const (
 	DefaultNamespace = "projectsveltos"
 	DefaultVersion   = "v1.14.0"
+	// DefaultOverridePrefix starts the names of the override ConfigMaps.
+	DefaultOverridePrefix = "precast-override"
 )
 
 // Identity is what the four discovery labels say. A cluster has one agent of each feature at most.

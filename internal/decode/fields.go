@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -43,4 +44,23 @@ func (f fields) fixFor(unknown string) string {
 		return "remove it, or check its indentation"
 	}
 	return suggest.OneOf(unknown, names)
+}
+
+// TypeAt returns the Go type of the field at a path of JSON names and list indices, without pointers.
+// It is nil where t has no such field, or leaves its type open.
+func TypeAt(t reflect.Type, path []string) reflect.Type {
+	for t != nil && t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case t == nil || t.Kind() == reflect.Interface || t == reflect.TypeFor[json.RawMessage]():
+		return nil
+	case len(path) == 0:
+		return t
+	case t.Kind() == reflect.Map || t.Kind() == reflect.Slice:
+		return TypeAt(t.Elem(), path[1:])
+	case t.Kind() == reflect.Struct && fieldsOf(t)[path[0]] != nil:
+		return TypeAt(t.FieldByIndex(fieldsOf(t)[path[0]]).Type, path[1:])
+	}
+	return nil
 }

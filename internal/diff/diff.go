@@ -109,7 +109,12 @@ func (r *Report) noteForms(before, after *side, opts Options) {
 }
 
 func (r *Report) compare(before, after []*item, foldsOverrides bool) {
-	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(foldsOverrides) })
+	var folded overrideRefs
+	if foldsOverrides {
+		folded = overridesAmong(before, after)
+	}
+	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(folded) })
+	keepAgentsOfKeptClusters(outcomes)
 	var changed []*outcome
 	for _, o := range outcomes {
 		r.count(o)

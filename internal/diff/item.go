@@ -2,12 +2,15 @@ package diff
 
 import (
 	"cmp"
+	"strings"
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/schemas"
 )
 
 // item is one object of one side. It holds compact JSON or a way to build the tree, so that no fleet is in memory as trees.
@@ -19,6 +22,8 @@ type item struct {
 	// identity is set for an agent that Sveltos finds by its labels.
 	identity             agent.Identity
 	generated, predicted bool
+	// override says that the object is a ConfigMap of patches that precast made for Sveltos.
+	override bool
 
 	json  []byte
 	build func() *node.Node
@@ -27,6 +32,7 @@ type item struct {
 // describe returns the item of an object, without its content.
 func describe(o *object.Object) *item {
 	it := &item{ID: o.ID, generated: o.IsGenerated()}
+	it.override = o.Is("", "ConfigMap") && !seal.Is(o) && strings.HasPrefix(o.Annotation(object.SourceAnnotation), schemas.KindRenderConfig+"/")
 	cluster, isForCluster := agent.ParseCluster(o.Annotation(object.SourceAnnotation))
 	if !isForCluster {
 		return it

@@ -7,8 +7,10 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
 )
 
 // outcome is what happens to one object.
@@ -25,17 +27,21 @@ type outcome struct {
 }
 
 const (
-	twoAgentsWarning = "The name changes, and the old agent carries the never-prune marks. If it runs, its cluster gets two agents, " +
+	twoAgentsWarning = "The name changes, and the old agent carries the keep marks. If it runs, its cluster gets two agents, " +
 		"which breaks Sveltos: delete the old one, or pin its name in an Adoption."
-	neverPruneWarning = "Carries the never-prune marks: Argo CD, Flux and kpt leave it in place."
-	toSveltosWarning  = "Leaves the output and passes to Sveltos. Check that your tool does not prune it."
-	toPrecastWarning  = "Passes from Sveltos to precast. A running agent has a random name: pin it in an Adoption or apply with " +
+	neverPruneWarning  = "Carries the keep marks: Argo CD, Flux, Helm and kpt leave it in place."
+	keptClusterWarning = "Leaves the output but carries the keep marks, so it stays in the management cluster, and its agents go on running. " +
+		"Delete it by hand to remove it. If it is to stay, list it as an external input, or it may name an override that is pruned."
+	prunedClusterWarning = "Has no keep marks unless Argo CD's plugin rendered it, so a tool that prunes deletes it. " +
+		"Deleting a Cluster API Cluster destroys its machines."
+	toSveltosWarning = "Leaves the output and passes to Sveltos. Check that your tool does not prune it."
+	toPrecastWarning = "Passes from Sveltos to precast. A running agent has a random name: pin it in an Adoption or apply with " +
 		"precast-shim, or its cluster gets two agents, which breaks Sveltos."
 )
 
-// judge compares the two objects. With foldsOverrides, their effect is shown on the agents and not here.
-func (p pair) judge(foldsOverrides bool) *outcome {
-	o := &outcome{pair: p, isOverride: foldsOverrides && p.latest().isOverride() && (p.before == nil || p.after == nil)}
+// judge compares the two objects. The effect of the folded overrides is shown on the agents and not here.
+func (p pair) judge(folded overrideRefs) *outcome {
+	o := &outcome{pair: p, isOverride: folded != nil && p.latest().isOverride() && (p.before == nil || p.after == nil)}
 	switch {
 	case p.before == nil:
 		n := p.after.tree()
@@ -43,16 +49,21 @@ func (p pair) judge(foldsOverrides bool) *outcome {
 	case p.after == nil:
 		n := p.before.tree()
 		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, n, true))
-		if !p.before.predicted && isNeverPruned(n) {
+		switch kept := keep.IsKept(n); {
+		case agent.IsCluster(p.before.ID) && kept:
+			o.consequence, o.changes, o.warning = Keep, nil, keptClusterWarning
+		case agent.IsCluster(p.before.ID):
+			o.warning = prunedClusterWarning
+		case kept && !p.before.predicted:
 			o.warning = neverPruneWarning
 		}
 	case p.before.json == nil || !bytes.Equal(p.before.json, p.after.json):
-		o.judgeFields(foldsOverrides)
+		o.judgeFields(folded)
 	}
 	return o
 }
 
-func (o *outcome) judgeFields(foldsOverrides bool) {
+func (o *outcome) judgeFields(folded overrideRefs) {
 	before, after := o.before.tree(), o.after.tree()
 	renamed := o.before.ID != o.after.ID
 	if renamed && (o.before.predicted || o.after.predicted) {
@@ -61,8 +72,8 @@ func (o *outcome) judgeFields(foldsOverrides bool) {
 		renamed = o.before.Namespace != o.after.Namespace
 	}
 	changes := byField(delta.Between(before, after))
-	if all := len(changes); foldsOverrides && agent.IsCluster(o.after.ID) {
-		changes = slices.DeleteFunc(changes, isRepointing)
+	if all := len(changes); folded != nil && agent.IsCluster(o.after.ID) {
+		changes = slices.DeleteFunc(changes, folded.isRepointing)
 		o.repointed = len(changes) < all
 	}
 	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handover()
@@ -134,9 +145,17 @@ func isWithin(path string, fields ...string) bool {
 	})
 }
 
-func isNeverPruned(n *node.Node) bool {
-	annotations := node.Get(n, "metadata", "annotations")
-	return strings.Contains(node.Text(annotations, "argocd.argoproj.io/sync-options"), "Prune=false") &&
-		node.Text(annotations, "kustomize.toolkit.fluxcd.io/prune") == "disabled" &&
-		node.Text(annotations, "client.lifecycle.config.k8s.io/deletion") == "detach"
+// keepAgentsOfKeptClusters corrects the outcome of agents whose cluster stays: Sveltos removes an agent only with its cluster.
+func keepAgentsOfKeptClusters(outcomes []*outcome) {
+	kept := map[object.ID]bool{}
+	for _, o := range outcomes {
+		if o.consequence == Keep {
+			kept[o.before.ID] = true
+		}
+	}
+	for _, o := range outcomes {
+		if o.consequence == Prune && kept[o.before.cluster] && (o.before.predicted || o.before.isAgent()) {
+			o.consequence, o.changes, o.warning = Keep, nil, ""
+		}
+	}
 }

@@ -14,9 +14,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-func (it *item) isOverride() bool {
-	return it.generated && it.Is("", "ConfigMap") && strings.HasPrefix(it.Name, agent.OverridePrefix)
-}
+func (it *item) isOverride() bool { return it.override }
 
 // predictAgents gives a rendered side in Overrides mode the agents that Sveltos would build from it.
 // It reports whether there are agents to show the overrides' effect on.
@@ -36,7 +34,7 @@ func (r *Report) predictAgents(before, after *side) bool {
 			return false
 		}
 		if other.Form == Inputs {
-			local := clustersWhere(other.plain, (*object.Object).IsLocalConfig)
+			local := clustersWhere(other.plain, func(o *object.Object) bool { return !o.IsApplied() })
 			dropAgents(before, after, func(it *item) bool { return local[it.cluster] }) // No rendered side holds those.
 			r.note("The %s side's agents are predicted from its overrides, for the Sveltos install that the %s side describes.", s.role, other.role)
 		} else if s == after || !after.overrides {
@@ -70,7 +68,8 @@ func (s *side) predict(other *side) (obstacle string) {
 	case other.Form == Rendered && slices.ContainsFunc(other.items, func(it *item) bool { return it.isAgent() && !it.predicted }):
 		return "does not say which Sveltos builds them"
 	}
-	result := render.Run(append(s.seenBySveltos(), s.installConfig(other)), render.Options{AllTargets: true})
+	seen := s.seenBySveltos(other)
+	result := render.Run(append(seen, installConfig(s, other, seen)), render.Options{AllTargets: true})
 	if errs := slices.DeleteFunc(slices.Clone(result.Findings), isNoObstacle); len(errs) > 0 {
 		first := errs.Sorted()[0]
 		return finding.Printable(fmt.Sprintf("predicting from it gives %s, beginning with %s: %s: %s",
@@ -82,7 +81,7 @@ func (s *side) predict(other *side) (obstacle string) {
 
 // isNoObstacle also holds for an override that the prediction generates again: its name is a digest, so the two are equal.
 func isNoObstacle(f finding.Finding) bool {
-	return f.Severity != finding.Error || f.Code == finding.DuplicateObject && strings.Contains(f.Subject(), "/"+agent.OverridePrefix)
+	return f.Severity != finding.Error || f.Code == finding.DuplicateObject && f.Object.Is("", "ConfigMap")
 }
 
 func (it *item) isDrift() bool { return strings.HasPrefix(it.agentName(), agent.FeatureDrift) }
@@ -98,8 +97,14 @@ func clustersWhere(objects []*object.Object, holds func(*object.Object) bool) ma
 }
 
 // seenBySveltos returns the clusters and ConfigMaps, without the marks by which a render would undo its own work.
-func (s *side) seenBySveltos() []*object.Object {
+// No output holds an external ConfigMap, so those come from the other side's inputs.
+func (s *side) seenBySveltos(other *side) []*object.Object {
 	var objects []*object.Object
+	for _, o := range other.plain {
+		if o.External && o.Is("", "ConfigMap") && !slices.ContainsFunc(s.plain, func(own *object.Object) bool { return own.ID == o.ID }) {
+			objects = append(objects, object.New(object.WithAnnotation(o.Node, object.ExternalAnnotation, "true")))
+		}
+	}
 	for _, it := range s.items {
 		if agent.IsCluster(it.ID) || it.Is("", "ConfigMap") {
 			objects = append(objects, object.New(object.WithoutAnnotations(it.tree(), func(key string) bool {
@@ -111,7 +116,7 @@ func (s *side) seenBySveltos() []*object.Object {
 }
 
 // installConfig returns settings that describe Sveltos alone: whatever precast adds is in the overrides already.
-func (s *side) installConfig(other *side) *object.Object {
+func installConfig(s, other *side, seen []*object.Object) *object.Object {
 	install := chartInstall(sveltosNamespace(s, other))
 	if other.Form == Inputs {
 		install = node.Map()
@@ -124,7 +129,7 @@ func (s *side) installConfig(other *side) *object.Object {
 	for _, workload := range []string{"agent", "driftDetection", "applier"} {
 		install = node.Without(install, workload, "image")
 		name := node.Text(install, workload, "patchConfigMap")
-		if !slices.ContainsFunc(s.plain, func(o *object.Object) bool {
+		if !slices.ContainsFunc(seen, func(o *object.Object) bool {
 			return o.Is("", "ConfigMap") && (o.Name == name || o.Namespace+"/"+o.Name == name)
 		}) {
 			install = node.Without(install, workload, "patchConfigMap")
@@ -140,10 +145,23 @@ var pointerPaths = []string{
 
 func annotationPath(key string) string { return node.Path{"metadata", "annotations", key}.String() }
 
+// overrideRefs holds NAMESPACE/NAME of each override whose effect is shown on the agents. It is nil where none is.
+type overrideRefs map[string]bool
+
+func overridesAmong(items ...[]*item) overrideRefs {
+	refs := overrideRefs{}
+	for _, it := range slices.Concat(items...) {
+		if it.isOverride() {
+			refs[it.Namespace+"/"+it.Name] = true
+		}
+	}
+	return refs
+}
+
 // isRepointing reports whether a change of a cluster only follows from a change of its agents.
-func isRepointing(c delta.Change) bool {
+func (refs overrideRefs) isRepointing(c delta.Change) bool {
 	return c.Path == annotationPath(object.OriginalAnnotation) ||
-		slices.Contains(pointerPaths, c.Path) && strings.Contains(node.Text(c.Old)+node.Text(c.New), "/"+agent.OverridePrefix)
+		slices.Contains(pointerPaths, c.Path) && (refs[node.Text(c.Old)] || refs[node.Text(c.New)])
 }
 
 func (r *Report) noteLateDrift(changed []*outcome) {

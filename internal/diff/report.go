@@ -14,20 +14,22 @@ import (
 // Consequence is what a change does.
 type Consequence string
 
-// Each changed object has one of the first five. RBAC is any right that is gained or lost.
+// Each changed object has one of the first six. Keep is for a cluster that leaves the output but not the
+// management cluster, and for its agents. RBAC is any right that is gained or lost.
 const (
 	Create  Consequence = "create"
 	Update  Consequence = "update"
 	Restart Consequence = "restart"
 	Replace Consequence = "replace"
 	Prune   Consequence = "prune"
+	Keep    Consequence = "keep"
 	RBAC    Consequence = "rbac"
 )
 
 // Consequences are all that a gate may name.
 var Consequences = []Consequence{Create, Update, Restart, Replace, Prune, RBAC}
 
-var byGravity = []Consequence{Prune, Replace, Restart, Update, Create}
+var byGravity = []Consequence{Prune, Keep, Replace, Restart, Update, Create}
 
 // Report is the difference between two sides. Its JSON form is that of --format json.
 type Report struct {
@@ -52,6 +54,7 @@ type Summary struct {
 	Restarted int `json:"restarted"`
 	Replaced  int `json:"replaced"`
 	Pruned    int `json:"pruned"`
+	Kept      int `json:"kept,omitempty"`
 	// Untouched includes UntouchedAgents.
 	Untouched       int `json:"untouched"`
 	UntouchedAgents int `json:"untouchedAgents"`
@@ -137,7 +140,8 @@ func (r *Report) occurrences(c Consequence) (count int) {
 		}
 	}
 	for _, e := range r.Entries {
-		if e.Consequence == c || c == Restart && e.Restarts {
+		// A gate on prune guards against a lost input file, whether or not its clusters would stay.
+		if e.Consequence == c || c == Restart && e.Restarts || c == Prune && e.Consequence == Keep {
 			count += len(e.Members)
 		}
 	}
@@ -175,6 +179,8 @@ func (r *Report) count(o *outcome) {
 		s.Replaced++
 	case o.consequence == Prune:
 		s.Pruned++
+	case o.consequence == Keep:
+		s.Kept++
 	case o.latest().isAgent():
 		s.Untouched++
 		s.UntouchedAgents++

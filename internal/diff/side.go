@@ -88,7 +88,7 @@ func (s *side) settleForm(other *side) {
 
 // isNeverRendered reports whether an object shows that its side is inputs.
 func isNeverRendered(o *object.Object) bool {
-	return o.Group == schemas.Group || o.IsLocalConfig() && yieldsObjects(o)
+	return o.Group == schemas.Group || o.IsLocalConfig() && yieldsObjects(o) || o.Annotation(object.ExternalAnnotation) == "true" && !o.IsLocalConfig()
 }
 
 func yieldsObjects(o *object.Object) bool {
@@ -197,9 +197,7 @@ func writtenItems(result *render.Result) []*item {
 }
 
 func predictedItems(result *render.Result) []*item {
-	return parallel.Map(slices.DeleteFunc(slices.Clone(result.Generated), func(o *generate.Object) bool {
-		return !o.Predicted || !result.InShard(o) || result.Target != "" && o.Target != result.Target
-	}), predictedBy)
+	return parallel.Map(result.Predicted(), predictedBy)
 }
 
 func (s *side) has(target string) bool {
@@ -213,6 +211,8 @@ func (s *side) narrow(opts Options, shard seal.Shard) {
 		if it.generated {
 			owner = it.cluster
 		}
-		return opts.Target != "" && it.target != opts.Target || opts.GeneratedOnly && !it.generated || !shard.Holds(owner)
+		// An override has no cluster of its own. A render has picked the shard's already, and a shard's output holds no others.
+		inShard := it.isOverride() || shard.Holds(owner)
+		return opts.Target != "" && it.target != opts.Target || opts.GeneratedOnly && !it.generated || !inShard
 	})
 }

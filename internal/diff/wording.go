@@ -35,7 +35,11 @@ func (r *Report) headline() string {
 		return "No difference."
 	}
 	s := r.Summary
-	return fmt.Sprintf("%d created, %d updated in place, %d restarted, %d replaced, %d pruned.", s.Created, s.Updated, s.Restarted, s.Replaced, s.Pruned)
+	text := fmt.Sprintf("%d created, %d updated in place, %d restarted, %d replaced, %d pruned", s.Created, s.Updated, s.Restarted, s.Replaced, s.Pruned)
+	if s.Kept > 0 {
+		text += fmt.Sprintf(", %d left in place", s.Kept)
+	}
+	return text + "."
 }
 
 // overview is what follows the headline.
@@ -77,6 +81,7 @@ var verbs = map[Consequence][2]string{
 	Restart: {"restarts", "restart"},
 	Replace: {"is replaced", "are replaced"},
 	Prune:   {"is pruned", "are pruned"},
+	Keep:    {"is left in place", "are left in place"},
 }
 
 var plainKind = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,62}$`)

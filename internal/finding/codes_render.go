@@ -10,7 +10,7 @@ var (
 		"correct the kind or the apiVersion")
 	MissingNamespace = define(Error, "MissingNamespace",
 		"a cluster or a RolloutManager has no namespace, which is part of what is generated for it",
-		"add metadata.namespace")
+		"add metadata.namespace, or give a default with spec.inputs.namespace or -n")
 	MultipleRenderConfigs = define(Error, "MultipleRenderConfigs",
 		"there is more than one RenderConfig",
 		"keep one, or render their folders apart")
@@ -27,8 +27,18 @@ var (
 		"the target is not a cluster that has objects of its own in this render",
 		"name a pull-mode cluster, or any cluster under placement: Managed")
 	InvalidOriginal = define(Error, "InvalidOriginal",
-		"an input's precast.dev/original annotation is damaged, or is from a later release",
+		"an input's precast.dev/original or precast.dev/protected annotation is damaged, or is from a later release",
 		"restore the file from Git, or remove the annotation together with the fields that it lists")
+
+	OnlySettings = define(Warning, "OnlySettings",
+		"precast found its settings, but nothing to generate from, so a tool that prunes would remove all that it generated before",
+		"check the path and the excludes, or pass --allow-empty if an empty render is intended")
+	AmbiguousValue = define(Warning, "AmbiguousValue",
+		"kubectl reads an unquoted yes, no, on or off as a boolean and decodes !!binary, but precast writes text, as it cannot tell what the field takes",
+		"write true or false for a boolean, and put text in quotes")
+	ExternalMatchedNothing = define(Warning, "ExternalMatchedNothing",
+		"an entry of spec.inputs.external selects no input, so what it was meant for may be written",
+		"correct the entry, or remove it")
 
 	ManagedClusterObjects = define(Info, "ManagedClusterObjects",
 		"some clusters run their agents themselves, so those are not in the management cluster's output",

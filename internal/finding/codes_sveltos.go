@@ -8,6 +8,9 @@ var (
 	PatchConfigMapNotFound = define(Error, "PatchConfigMapNotFound",
 		"a setting or a cluster's annotation names a patch ConfigMap that is not among the inputs",
 		"add the ConfigMap to the inputs, or correct the reference")
+	PatchConfigMapRenamed = define(Error, "PatchConfigMapRenamed",
+		"a configMapGenerator makes a patch ConfigMap, and kustomize adds a hash to its name but not to Sveltos' references",
+		"add `options: {disableNameSuffixHash: true}` to that configMapGenerator")
 	InvalidOverrideRef = define(Error, "InvalidOverrideRef",
 		"a cluster's config-override-ref annotation is malformed",
 		"write NAME for a ConfigMap in the cluster's namespace, or NAMESPACE/NAME")
@@ -63,5 +66,12 @@ var (
 		"remove the pin, or add the cluster, or enable its drift detection")
 	OverrideNotApplied = define(Warning, "OverrideNotApplied",
 		"in Overrides mode, a cluster that needs an override annotation is left out of the output, by local-config or generated-only",
-		"apply the clusters from precast's output, or annotate the live ones by other means")
+		"apply the cluster from precast's output; if another tool makes it, select it in spec.inputs.external and use `precast-shim run`")
+	ClusterStub = define(Warning, "ClusterStub",
+		"a cluster in the output stands in for one that another tool makes; applying it can wipe that tool's fields, and pruning it deletes the cluster",
+		`annotate it precast.dev/external: "true", or select it in spec.inputs.external`)
+
+	ExternalClusterOverride = define(Info, "ExternalClusterOverride",
+		"in Overrides mode, an external cluster needs an override, which a render does not write",
+		"apply it with `precast-shim run --once --config DIR`, or keep `precast-shim run` going")
 )

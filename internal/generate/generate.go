@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
 )
 
@@ -33,6 +34,10 @@ type Inputs struct {
 	Adoptions []Adoption
 	// GeneratedOnly says that no input is written, so that an edit would be lost.
 	GeneratedOnly bool
+	// Live says that the caller writes the edits of external inputs to the cluster itself.
+	Live bool
+	// Shard is the share of the fleet that was asked for. Generators still see, and generate for, every input.
+	Shard seal.Shard
 	// ReadFile is nil under a host that has no files.
 	ReadFile FileReader
 }

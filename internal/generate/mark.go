@@ -3,54 +3,28 @@ package generate
 import (
 	"strings"
 
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
 
-const syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
-
-var (
-	sourceKey, syncOptionsKey = node.String(object.SourceAnnotation), node.String(syncOptionsAnnotation)
-
-	keepOptions, agentOptions = node.String("Prune=false,Delete=false"), node.String("Prune=false,Delete=false,ServerSideApply=true")
-
-	keepMarks = []*node.Node{
-		node.String("client.lifecycle.config.k8s.io/deletion"), node.String("detach"),
-		node.String("kustomize.toolkit.fluxcd.io/prune"), node.String("disabled"),
-	}
-)
+// agentMarks also ask Argo CD for server-side apply, without which it cannot share an agent with Sveltos.
+var agentMarks = keep.Always.WithSyncOption("ServerSideApply=true")
 
 // Mark puts the object's marks on a tree of it. They go on after every patch and edit.
 func (o *Object) Mark(n *node.Node) *node.Node {
-	annotations := node.Get(n, "metadata", "annotations")
-	marks := make([]*node.Node, 0, 8)
-	if o.Agent {
-		marks = append(append(marks, syncOptionsKey, withOwnOptions(agentOptions, annotations)), keepMarks...)
-	} else if o.Is("", "Secret") || o.Is("", "Namespace") {
-		marks = append(append(marks, syncOptionsKey, withOwnOptions(keepOptions, annotations)), keepMarks...)
+	var marks keep.Marks
+	switch {
+	case o.Agent:
+		marks = agentMarks
+	case o.Is("", "Secret") || o.Is("", "Namespace"):
+		marks = keep.Always
+	case o.OutlivesApplication:
+		marks = keep.WithoutApplication
 	}
-	marked := node.Map(append(marks, sourceKey, node.String(o.Source.String()))...)
-	if annotations != nil {
-		for key, value := range node.Fields(marked) {
-			annotations = node.With(annotations, value, key)
-		}
-		marked = annotations
-	}
-	return node.With(n, marked, "metadata", "annotations")
+	annotations := marks.Join(node.Get(n, "metadata", "annotations"))
+	return node.With(n, node.With(annotations, node.String(o.Source.String()), object.SourceAnnotation), "metadata", "annotations")
 }
 
-// IsMark reports whether a label or annotation is precast's own, or one of its marks against pruning.
-func IsMark(key string) bool {
-	return strings.HasPrefix(key, object.KeyPrefix) || key == syncOptionsAnnotation || node.Get(node.Map(keepMarks...), key) != nil
-}
-
-// withOwnOptions keeps the user's sync options, except those that precast sets.
-func withOwnOptions(ours, annotations *node.Node) *node.Node {
-	for option := range strings.SplitSeq(node.Text(annotations, syncOptionsAnnotation), ",") {
-		option = strings.TrimSpace(option)
-		if name, _, _ := strings.Cut(option, "="); option != "" && !strings.Contains(","+ours.Value, ","+name+"=") {
-			ours = node.String(ours.Value + "," + option)
-		}
-	}
-	return ours
-}
+// IsMark reports whether a label or annotation is precast's own, or one of its keep marks.
+func IsMark(key string) bool { return strings.HasPrefix(key, object.KeyPrefix) || keep.IsMark(key) }

@@ -12,11 +12,16 @@ type Object struct {
 	object.ID
 	// Source is the input that the object is generated for.
 	Source *object.Object
+	// NamedBy is one of the inputs that an edit points at the object, if there are any.
+	// The object is written in that input's shard, and before the inputs that may name it.
+	NamedBy object.ID
 	// Target is the managed cluster that the object goes to, as KIND/NS/NAME.
 	// Empty means the management cluster.
 	Target string
 	// Agent says that Sveltos shares the object, so that no other tool may prune it.
 	Agent bool
+	// OutlivesApplication says that deleting an Argo CD Application leaves the object, though pruning removes it.
+	OutlivesApplication bool
 	// Predicted says that Sveltos will build the object: it is checked and reviewed, never written.
 	Predicted bool
 	// AsSveltosBuilds is a predicted object without the edits that a webhook will make, if there are any.

@@ -2,6 +2,7 @@
 //
 // A case is a folder with input/ and expected/. expected/ has a YAML stream for each target,
 // management.yaml and KIND/NS/NAME.yaml, and findings.txt if there are warnings or errors.
+// The agents that Sveltos will build in Overrides mode are in the same layout below predicted/.
 package golden
 
 import (
@@ -74,4 +75,19 @@ func manifests(result *render.Result) map[string][]render.Manifest {
 		return nil
 	}
 	return result.ByTarget()
+}
+
+// predictedFolder keeps the predicted agents apart from the streams that someone might apply.
+const predictedFolder = "predicted"
+
+// predictions returns what Sveltos will build for each target, without precast's marks.
+func predictions(result *render.Result) map[string][]render.Manifest {
+	if result.Findings.Failed() {
+		return nil
+	}
+	byTarget := map[string][]render.Manifest{}
+	for _, o := range result.Predicted() {
+		byTarget[o.Target] = append(byTarget[o.Target], render.Manifest{ID: o.ID, Build: o.Build})
+	}
+	return byTarget
 }

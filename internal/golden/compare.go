@@ -52,7 +52,11 @@ func (c Case) Compare() ([]Difference, error) {
 	if result.Findings.Failed() && len(differences) > 0 {
 		return differences, nil // Every object is missing, and the findings say why.
 	}
-	return append(differences, compareObjects(expected, renderedObjects(result))...), nil
+	rendered := renderedObjects(result)
+	if c.isFirstFormat() {
+		rendered.narrowTo(expected)
+	}
+	return append(differences, compareObjects(expected, rendered)...), nil
 }
 
 func renderedObjects(result *render.Result) objects {
@@ -66,7 +70,13 @@ func renderedObjects(result *render.Result) objects {
 	rendered := objects{}
 	for target, all := range manifests(result) {
 		for _, m := range all {
-			rendered.add(target, m.ID, &entry{tree: m.Build(), from: sources[objectKey{target: target, id: m.ID}]})
+			key := objectKey{target: target, id: m.ID}
+			rendered.add(key, &entry{tree: m.Build(), from: sources[key]})
+		}
+	}
+	for target, all := range predictions(result) {
+		for _, m := range all {
+			rendered.add(objectKey{target: target, id: m.ID, predicted: true}, &entry{tree: m.Build(), from: sources[objectKey{target: target, id: m.ID}]})
 		}
 	}
 	return rendered
@@ -75,15 +85,21 @@ func renderedObjects(result *render.Result) objects {
 type objectKey struct {
 	target string
 	id     object.ID
+	// predicted is set for an object that Sveltos builds, and no render writes.
+	predicted bool
 	// repeat tells apart objects of one name, and those of none.
 	repeat int
 }
 
 func (k objectKey) String() string {
-	if k.target == "" {
-		return k.id.String()
+	text := k.id.String()
+	if k.target != "" {
+		text += " in " + k.target
 	}
-	return k.id.String() + " in " + k.target
+	if k.predicted {
+		text += " (built by Sveltos)"
+	}
+	return text
 }
 
 // entry is an object's tree, and the document that a report points to for it.
@@ -94,8 +110,19 @@ type entry struct {
 
 type objects map[objectKey]*entry
 
-func (all objects) add(target string, id object.ID, e *entry) {
-	key := objectKey{target: target, id: id}
+// narrowTo leaves out what expected files of the first format say nothing about.
+func (all objects) narrowTo(expected objects) {
+	holdsPredictions := slices.ContainsFunc(slices.Collect(maps.Keys(expected)), func(key objectKey) bool { return key.predicted })
+	for key, e := range all {
+		if key.predicted && !holdsPredictions {
+			delete(all, key)
+		} else if want := expected[key]; want != nil {
+			e.tree = withoutLaterMarks(e.tree, want.tree)
+		}
+	}
+}
+
+func (all objects) add(key objectKey, e *entry) {
 	for all[key] != nil {
 		key.repeat++
 	}
@@ -117,7 +144,9 @@ func (c Case) expectedObjects() (objects, error) {
 	found, err := c.readExpected()
 	expected := objects{}
 	for _, o := range found {
-		expected.add(output.TargetOf(strings.TrimPrefix(o.File, filepath.ToSlash(c.expected()))), o.ID, &entry{tree: o.Node, from: o})
+		file := strings.TrimPrefix(o.File, filepath.ToSlash(c.expected())+"/")
+		key := objectKey{target: output.TargetOf(file), id: o.ID, predicted: strings.HasPrefix(file, predictedFolder+"/")}
+		expected.add(key, &entry{tree: o.Node, from: o})
 	}
 	return expected, err
 }
@@ -127,7 +156,7 @@ func compareObjects(expected, rendered objects) []Difference {
 	maps.Copy(both, rendered)
 	var differences []Difference
 	for _, key := range slices.SortedFunc(maps.Keys(both), func(a, b objectKey) int {
-		return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.id, b.id), cmp.Compare(a.repeat, b.repeat))
+		return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.id, b.id), cmp.Compare(a.repeat, b.repeat), cmp.Compare(a.String(), b.String()))
 	}) {
 		switch want, got := expected[key], rendered[key]; {
 		case got == nil:
@@ -147,7 +176,7 @@ func (c Case) compareFindings(expected []string, findings finding.List) []Differ
 	for _, f := range findings {
 		if i := slices.Index(expected, findingLine(f)); i >= 0 {
 			expected = slices.Delete(expected, i, i+1)
-		} else {
+		} else if !isLaterWarning(f) || !c.isFirstFormat() {
 			differences = append(differences, Difference{Verdict: Extra, Subject: findingLine(f), Details: []string{f.String()}, Place: f.Place})
 		}
 	}

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"precast.dev/precast/internal/output"
+	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/tree"
 )
 
@@ -16,16 +18,9 @@ func streamFile(target string) string { return output.Folder(target) + ".yaml" }
 // Update makes the case expect what it renders now, a refusal included.
 func (c Case) Update() error {
 	result := c.render()
-	var files []tree.File
-	for target, all := range manifests(result) {
-		files = append(files, tree.File{Path: streamFile(target), Content: func() []byte {
-			var stream []byte
-			for _, m := range all {
-				stream = output.Document(stream, m)
-			}
-			return stream
-		}})
-	}
+	files := []tree.File{{Path: formatFile, Content: func() []byte { return []byte(currentFormat) }}}
+	files = append(files, streams("", manifests(result))...)
+	files = append(files, streams(predictedFolder, predictions(result))...)
 	if findings := notable(result.Findings); len(findings) > 0 {
 		files = append(files, tree.File{Path: findingsFile, Content: func() []byte { return c.formatFindings(findings) }})
 	}
@@ -33,6 +28,20 @@ func (c Case) Update() error {
 		return err
 	}
 	return tree.Write(c.expected(), files)
+}
+
+func streams(folder string, byTarget map[string][]render.Manifest) []tree.File {
+	var files []tree.File
+	for target, all := range byTarget {
+		files = append(files, tree.File{Path: path.Join(folder, streamFile(target)), Content: func() []byte {
+			var stream []byte
+			for _, m := range all {
+				stream = output.Document(stream, m)
+			}
+			return stream
+		}})
+	}
+	return files
 }
 
 // removeHandWritten removes the expectations that tree.Write would keep as the user's files.

@@ -63,10 +63,8 @@ func workloads(result *render.Result) []user {
 			users = append(users, user{Manifest: m, target: target})
 		}
 	}
-	for _, o := range result.Generated {
-		if o.Predicted && result.InShard(o) && (result.Target == "" || result.Target == o.Target) {
-			users = append(users, user{Manifest: render.Marked(o), target: o.Target, predicted: true})
-		}
+	for _, o := range result.Predicted() {
+		users = append(users, user{Manifest: render.Marked(o), target: o.Target, predicted: true})
 	}
 	users = slices.DeleteFunc(users, func(u user) bool { return workload.PodSpecPath(u.ID) == nil })
 	slices.SortStableFunc(users, func(a, b user) int { return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID)) })

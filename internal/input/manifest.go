@@ -39,9 +39,12 @@ func (s *source) addObject(out *result, o *object.Object) {
 		s.addWholeList(out, o.Node)
 	default:
 		out.manifests = out.manifests || !isOtherToolsFile(o)
-		if problems := append(checkType(o), checkMetadata(o)...); len(problems) > 0 {
+		typeProblems := checkType(o)
+		if problems := append(typeProblems, checkMetadata(o)...); len(problems) > 0 {
 			s.report(out, problems...)
-		} else {
+		}
+		// Bad metadata fails a render only if the object is needed or written, which the pipeline decides.
+		if len(typeProblems) == 0 {
 			s.keep(out, o)
 		}
 	}

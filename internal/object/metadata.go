@@ -23,6 +23,9 @@ const (
 	// LocalConfigAnnotation marks an input that is read but not applied.
 	LocalConfigAnnotation = "config.kubernetes.io/local-config"
 
+	// NeedsHashAnnotation, as "enabled", says that kustomize will add a hash to the object's name.
+	NeedsHashAnnotation = "internal.config.kubernetes.io/needsHashSuffix"
+
 	PathAnnotation        = "internal.config.kubernetes.io/path"
 	IndexAnnotation       = "internal.config.kubernetes.io/index"
 	LegacyPathAnnotation  = "config.kubernetes.io/path"

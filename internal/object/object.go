@@ -22,6 +22,9 @@ type Object struct {
 	// Lines says whether the line numbers in Node are those of File.
 	// A host passes objects on in a stream of its own making.
 	Lines bool
+	// External says that the object exists in the cluster and belongs to another tool. The pipeline
+	// sets it, from ExternalAnnotation and from the setting inputs.external.
+	External bool
 }
 
 // New returns the object that a tree describes.
@@ -73,6 +76,12 @@ func (o *Object) IsLocalConfig() bool {
 	mark := node.Get(o.Node, "metadata", "annotations", LocalConfigAnnotation)
 	return mark != nil && node.Text(mark) != "false"
 }
+
+// IsApplied reports whether the input is applied from precast's output, and so takes precast's edits with it.
+func (o *Object) IsApplied() bool { return !o.External && !o.IsLocalConfig() }
+
+// IsInCluster reports whether the input reaches the cluster, from precast's output or from another tool.
+func (o *Object) IsInCluster() bool { return o.External || !o.IsLocalConfig() }
 
 // Labels lets a label selector read a mapping of labels or annotations in place.
 type Labels struct{ Node *node.Node }

@@ -17,8 +17,16 @@ import (
 )
 
 // readConfig finds the one RenderConfig, lays the host's settings over it, and decodes it.
-func readConfig(in *generate.Inputs, opts Options, findings *finding.List) {
-	configs := in.OfKind(schemas.Group, schemas.KindRenderConfig)
+func readConfig(in *generate.Inputs, objects []*object.Object, opts Options, findings *finding.List) {
+	var configs []*object.Object
+	for _, o := range objects {
+		if o.APIVersion == schemas.APIVersion && o.Kind == schemas.KindRenderConfig && o.Name != "" {
+			configs = append(configs, o)
+		}
+	}
+	slices.SortFunc(configs, compareInputs)
+	// Copies that differ are reported with the other inputs' copies.
+	configs = slices.CompactFunc(configs, func(a, b *object.Object) bool { return a.ID == b.ID })
 	settings := map[string]string{}
 	switch given := opts.FunctionConfig; {
 	case given == nil:

@@ -9,10 +9,66 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/original"
 	"precast.dev/precast/schemas"
 )
+
+// inputs is what the pipeline makes of the objects that it is given, before anything is generated.
+type inputs struct {
+	*generate.Inputs
+	selection
+	// all has every object that was not generated, and distinct each named one once.
+	all, distinct []*object.Object
+	// findings include readFindings, which are those of Options that matter.
+	findings, readFindings finding.List
+}
+
+func readInputs(objects []*object.Object, opts Options) inputs {
+	read := inputs{Inputs: &generate.Inputs{GeneratedOnly: opts.GeneratedOnly, Live: opts.Live, ReadFile: opts.ReadFile}}
+	var ofObjects finding.List
+	read.all = restore(objects, &ofObjects)
+	readConfig(read.Inputs, unwrapped(read.all), opts, &read.findings)
+	read.selection = newSelection(read.Inputs, opts, &read.findings)
+	read.Shard = read.shard
+
+	read.all = newPreparer(read.Inputs, read.all, opts, &read.findings).prepareAll(read.all, &ofObjects)
+	slices.SortFunc(read.all, compareInputs)
+	read.distinct = distinctInputs(read.all, &ofObjects)
+	read.takeObjects(opts)
+
+	matters := read.matters()
+	read.readFindings = onlyAbout(opts.ReadFindings, matters)
+	read.findings.Add(read.readFindings...)
+	read.findings.Add(onlyAbout(ofObjects, matters)...)
+	read.findings.Add(read.emptiness(opts)...)
+	return read
+}
+
+// restore drops what an earlier pass generated, and undoes its edits.
+func restore(objects []*object.Object, findings *finding.List) []*object.Object {
+	restored := make([]*object.Object, 0, len(objects))
+	for _, o := range objects {
+		if o.IsGenerated() {
+			continue
+		}
+		damaged := func(annotation string, err error) {
+			findings.Add(finding.New(finding.InvalidOriginal, finding.At(o, "metadata", "annotations", annotation), "cannot be read: %v", err))
+		}
+		unprotected, err := keep.Unprotect(o.Node)
+		if err != nil {
+			damaged(keep.ProtectedAnnotation, err)
+		}
+		unedited, err := original.Restore(o.WithNode(unprotected))
+		if err != nil {
+			damaged(object.OriginalAnnotation, err)
+		}
+		restored = append(restored, unedited)
+	}
+	return restored
+}
 
 // compareInputs orders even copies of one object, and objects without a name, by what they hold.
 func compareInputs(a, b *object.Object) int {
@@ -42,7 +98,7 @@ func distinctInputs(sorted []*object.Object, findings *finding.List) []*object.O
 			continue
 		}
 		first := distinct[len(distinct)-1]
-		if o.IsLocalConfig() && first.IsLocalConfig() && !isRead(o.ID) || node.Equal(object.Desired(first.Node), object.Desired(o.Node)) {
+		if node.Equal(object.Desired(first.Node), object.Desired(o.Node)) {
 			continue
 		}
 		findings.Add(finding.New(finding.DuplicateObject, finding.At(o), "differs from the object of the same name in %s",
@@ -73,29 +129,45 @@ func isHostFile(o *object.Object) bool {
 	return o.Kind == "" || o.Group == "kustomize.config.k8s.io" || o.Is("kpt.dev", "Kptfile")
 }
 
-// newInputs returns what the generators may see: the objects that are in order, and the settings.
-func newInputs(distinct []*object.Object, opts Options, findings *finding.List) *generate.Inputs {
-	in := &generate.Inputs{Objects: make([]*object.Object, 0, len(distinct)), GeneratedOnly: opts.GeneratedOnly, ReadFile: opts.ReadFile}
-	knowsAny := opts.FunctionConfig != nil
-	for _, o := range distinct {
-		knowsAny = knowsAny || kindOf(o.ID) != nil
+// takeObjects gives the generators the inputs that are in order.
+func (read *inputs) takeObjects(opts Options) {
+	// The reader keeps an object whose metadata it refused, in case that object does not matter.
+	refused := map[object.ID]bool{}
+	for _, f := range opts.ReadFindings {
+		refused[f.Object] = refused[f.Object] || f.Severity == finding.Error
+	}
+	read.Objects = make([]*object.Object, 0, len(read.distinct))
+	for _, o := range read.distinct {
+		if refused[o.ID] && kindOf(o.ID) != nil {
+			continue
+		}
 		if problem, found := misfit(o); found {
-			findings.Add(problem)
+			read.findings.Add(problem)
 		} else {
-			in.Objects = append(in.Objects, o)
+			read.Objects = append(read.Objects, o)
 		}
 	}
-	if !knowsAny && !opts.AllowEmpty && !findings.Failed() {
-		findings.Add(finding.New(finding.NoInputs, finding.Place{},
-			"read %s, but no cluster, RolloutManager or %s kind", finding.Plural(len(distinct), "object"), schemas.Group))
-	}
-	readConfig(in, opts, findings)
-	for _, o := range in.OfKind(schemas.Group, schemas.KindAdoption) {
+	for _, o := range read.OfKind(schemas.Group, schemas.KindAdoption) {
 		adoption, problems := decode.Input[schemas.Adoption](o)
-		findings.Add(problems...)
+		read.findings.Add(problems...)
 		if !problems.Failed() {
-			in.Adoptions = append(in.Adoptions, generate.Adoption{Object: o, AdoptionSpec: adoption.Spec})
+			read.Adoptions = append(read.Adoptions, generate.Adoption{Object: o, AdoptionSpec: adoption.Spec})
 		}
 	}
-	return in
+}
+
+// emptiness reports inputs from which nothing can be generated. That is more often a wrong path than an empty fleet.
+func (read *inputs) emptiness(opts Options) finding.List {
+	isSettings := func(o *object.Object) bool {
+		return o.Is(schemas.Group, schemas.KindRenderConfig) || o.Is(schemas.Group, schemas.KindAdoption)
+	}
+	isSource := func(o *object.Object) bool { return kindOf(o.ID) != nil && !isSettings(o) }
+	switch {
+	case opts.AllowEmpty || read.findings.Failed() || slices.ContainsFunc(read.distinct, isSource):
+		return nil
+	case opts.FunctionConfig != nil || slices.ContainsFunc(read.distinct, isSettings):
+		return finding.List{finding.New(finding.OnlySettings, finding.At(read.Config), "there are settings, but no cluster, RolloutManager or other input")}
+	}
+	return finding.List{finding.New(finding.NoInputs, finding.Place{},
+		"read %s, but no cluster, RolloutManager or %s kind", finding.Plural(len(read.distinct), "object"), schemas.Group)}
 }

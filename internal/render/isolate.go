@@ -22,9 +22,7 @@ type Isolated struct {
 
 // Readers returns each ConfigMap that a render looks for, with the clusters that depend on it.
 func Readers(objects []*object.Object, opts Options) map[object.ID][]object.ID {
-	var reportedByRun finding.List
-	distinct := distinctInputs(restore(objects, &reportedByRun), &reportedByRun)
-	return sveltos.Generator{}.Readers(newInputs(distinct, opts, &reportedByRun))
+	return sveltos.Generator{}.Readers(readInputs(objects, opts).Inputs)
 }
 
 // exactRounds bounds the renders. One finding may stand for many inputs and name only the

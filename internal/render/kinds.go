@@ -1,6 +1,7 @@
 package render
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type inputKind struct {
 	versions    []string
 	// needsNamespace says that the namespace ends up in what is generated.
 	needsNamespace bool
+	// goType is set for an upstream kind, which is passed through.
+	goType reflect.Type
 	// common says that other projects may have a kind of this name, or of one like it.
 	common bool
 }
@@ -26,9 +29,9 @@ type inputKind struct {
 var alpha = []string{"v1alpha1"}
 
 var inputKinds = []inputKind{
-	{group: schemas.SveltosGroup, kind: schemas.KindSveltosCluster, versions: []string{"v1beta1"}, needsNamespace: true},
+	{group: schemas.SveltosGroup, kind: schemas.KindSveltosCluster, versions: []string{"v1beta1"}, needsNamespace: true, goType: reflect.TypeFor[schemas.SveltosCluster]()},
 	{group: schemas.ClusterAPIGroup, kind: schemas.KindCluster, versions: []string{"v1beta2", "v1beta1"}, needsNamespace: true, common: true},
-	{group: schemas.RolloutsGroup, kind: schemas.KindRolloutManager, versions: alpha, needsNamespace: true},
+	{group: schemas.RolloutsGroup, kind: schemas.KindRolloutManager, versions: alpha, needsNamespace: true, goType: reflect.TypeFor[schemas.RolloutManager]()},
 	{group: schemas.RolloutsGroup, kind: schemas.KindRolloutsManager, versions: alpha, needsNamespace: true},
 	{group: schemas.Group, kind: schemas.KindRenderConfig, versions: alpha, common: true},
 	{group: schemas.Group, kind: schemas.KindAdoption, versions: alpha, common: true},
@@ -46,11 +49,6 @@ func kindOf(id object.ID) *inputKind {
 		}
 	}
 	return nil
-}
-
-// isRead reports whether a generator may read objects of this kind.
-func isRead(id object.ID) bool {
-	return kindOf(id) != nil || id.Is("", "ConfigMap") || id.Is("", "Node")
 }
 
 // isLocalKind reports whether objects of this kind count as local-config without being marked.

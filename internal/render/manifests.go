@@ -17,11 +17,32 @@ type Manifest struct {
 }
 
 // Manifests returns what is to be applied to the target that was asked for.
-func (r *Result) Manifests() []Manifest { return append(r.appliedInputs(r.Target), r.Generation()...) }
+func (r *Result) Manifests() []Manifest { return r.stream(r.Target, r.generatedFor(r.Target)) }
 
 // Generation returns the generated objects of the target that was asked for, and their seal.
-func (r *Result) Generation() []Manifest {
-	return r.sealed(slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool { return o.Target != r.Target || !r.writes(o) }))
+func (r *Result) Generation() []Manifest { return r.sealed(r.generatedFor(r.Target)) }
+
+func (r *Result) generatedFor(target string) []*generate.Object {
+	return slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool { return o.Target != target || !r.writes(o) })
+}
+
+// stream puts a target's inputs before its generated objects and their seal. A generated object that an input
+// names goes among the inputs, after their Namespaces, so that no applier leaves the reference dangling meanwhile.
+func (r *Result) stream(target string, generated []*generate.Object) []Manifest {
+	applied := r.appliedInputs(target)
+	var named, rest []Manifest
+	for i, m := range r.sealed(generated) {
+		if i < len(generated) && generated[i].NamedBy != (object.ID{}) && len(applied) > 0 {
+			named = append(named, m)
+		} else {
+			rest = append(rest, m)
+		}
+	}
+	at := 0
+	for len(named) > 0 && at < len(applied) && applied[at].Stage() <= named[0].Stage() {
+		at++
+	}
+	return slices.Concat(applied[:at], named, applied[at:], rest)
 }
 
 // ByTarget returns what is to be applied to each target, or to the managed cluster that was asked for.
@@ -34,7 +55,7 @@ func (r *Result) ByTarget() map[string][]Manifest {
 	}
 	all := make(map[string][]Manifest, len(generated))
 	for target, objects := range generated {
-		all[target] = append(r.appliedInputs(target), r.sealed(objects)...)
+		all[target] = r.stream(target, objects)
 	}
 	return all
 }
@@ -59,13 +80,13 @@ func (r *Result) appliedInputs(target string) []Manifest {
 	for _, o := range r.Inputs {
 		isCopy := o.Name != "" && len(manifests) > 0 && manifests[len(manifests)-1].ID == o.ID
 		if !isLocal(o) && !isCopy && r.shard.Holds(o.ID) {
-			manifests = append(manifests, Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(o.Node) }})
+			manifests = append(manifests, Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(r.protected(o).Node) }})
 		}
 	}
 	return manifests
 }
 
-func isLocal(o *object.Object) bool { return o.IsLocalConfig() || isLocalKind(o.ID) || isHostFile(o) }
+func isLocal(o *object.Object) bool { return !o.IsApplied() || isLocalKind(o.ID) || isHostFile(o) }
 
 var localConfigPath = node.Path{"metadata", "annotations", object.LocalConfigAnnotation}
 
@@ -77,10 +98,10 @@ func (r *Result) HandBack(o *object.Object) *object.Object {
 		return o
 	case isLocalKind(o.ID):
 		return o.WithNode(node.With(o.Node, node.String("true"), localConfigPath...))
-	case r.Target != "" || !r.shard.Holds(o.ID):
+	case o.External || r.Target != "" || !r.shard.Holds(o.ID):
 		return original.Set(o, localConfigPath, node.String("true"))
 	}
-	return o
+	return r.protected(o)
 }
 
 // Marked returns a generated object with precast's marks.

@@ -71,16 +71,15 @@ type Result struct {
 	Edits   []generate.Edit
 	Patches []func() []generate.Patch
 	selection
-	generatedOnly bool
+	generatedOnly, protectsClusters bool
 }
 
 // Run renders the inputs.
 func Run(objects []*object.Object, opts Options) *Result {
-	findings := slices.Clone(opts.ReadFindings)
-	result := &Result{Inputs: restore(objects, &findings), generatedOnly: opts.GeneratedOnly}
-	distinct := distinctInputs(result.Inputs, &findings)
-	in := newInputs(distinct, opts, &findings)
-	result.selection = newSelection(in, opts, &findings)
+	read := readInputs(objects, opts)
+	in, distinct, findings := read.Inputs, read.distinct, read.findings
+	result := &Result{Inputs: read.all, selection: read.selection, generatedOnly: opts.GeneratedOnly}
+	result.protectsClusters = protectsClusters(in, opts, &findings)
 
 	var out generate.Output
 	for _, generator := range generators {
@@ -91,7 +90,11 @@ func Run(objects []*object.Object, opts Options) *Result {
 	}
 	slices.SortFunc(out.Objects, compareGenerated)
 	result.Generated, result.Edits, result.Patches = out.Objects, out.Edits, out.Patches
-	result.Inputs = edited(result.Inputs, out.Edits, &findings)
+	for _, o := range result.Generated {
+		// A cluster that outlives its Application must not be left naming an override that is gone.
+		o.OutlivesApplication = result.protectsClusters && o.NamedBy != object.ID{}
+	}
+	result.Inputs = result.edited(out.Edits, &findings)
 
 	findings.Add(out.Findings...)
 	findings.Add(check.Objects(result.Generated)...)
@@ -99,7 +102,8 @@ func Run(objects []*object.Object, opts Options) *Result {
 	if !findings.Failed() {
 		findings.Add(result.targetFindings(distinct, opts)...)
 	}
-	result.Findings = judge(findings, in, opts)
+	opts.ReadFindings = read.readFindings
+	result.Findings = judge(withVariableFixes(findings), in, opts)
 	return result
 }
 
@@ -118,41 +122,28 @@ func DropGenerated(o *object.Object) *object.Object {
 	return o
 }
 
-// restore undoes an earlier pass, and puts the inputs in order.
-func restore(objects []*object.Object, findings *finding.List) []*object.Object {
-	inputs := make([]*object.Object, 0, len(objects))
-	for _, o := range objects {
-		if o.IsGenerated() {
-			continue
-		}
-		restored, err := original.Restore(o)
-		if err != nil {
-			findings.Add(finding.New(finding.InvalidOriginal,
-				finding.At(o, "metadata", "annotations", object.OriginalAnnotation), "cannot be read: %v", err))
-		}
-		inputs = append(inputs, restored)
-	}
-	slices.SortFunc(inputs, compareInputs)
-	return inputs
-}
-
-func edited(inputs []*object.Object, edits []generate.Edit, findings *finding.List) []*object.Object {
+// edited returns the inputs with the edits.
+func (r *Result) edited(edits []generate.Edit, findings *finding.List) []*object.Object {
 	byObject := map[object.ID][]generate.Edit{}
 	for _, edit := range edits {
 		byObject[edit.Object] = append(byObject[edit.Object], edit)
 	}
-	result := slices.Clone(inputs)
+	result := slices.Clone(r.Inputs)
 	for i, o := range result {
 		for _, edit := range byObject[o.ID] {
 			result[i] = original.Edit(result[i], edit.Change())
 		}
 		items, _ := input.Unwrap(o)
 		for _, item := range items {
-			if byObject[item.ID] != nil {
-				findings.Add(finding.New(finding.InvalidManifest, finding.At(item), "needs an edit, but the host passed it inside a List").
-					WithFix("make it a document of its own"))
+			if byObject[item.ID] != nil || r.protects(item) {
+				findings.Add(editInsideList(item))
 			}
 		}
 	}
 	return result
+}
+
+func editInsideList(item *object.Object) finding.Finding {
+	return finding.New(finding.InvalidManifest, finding.At(item), "needs an edit, but the host passed it inside a List").
+		WithFix("make it a document of its own")
 }

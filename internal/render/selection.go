@@ -72,7 +72,16 @@ func (r *Result) Targets() []string {
 func (r *Result) Shard() seal.Shard { return r.shard }
 
 // InShard reports whether a generated object is in the shard that was asked for.
-func (r *Result) InShard(o *generate.Object) bool { return r.shard.Holds(o.Source.ID) }
+func (r *Result) InShard(o *generate.Object) bool {
+	return r.shard.Holds(cmp.Or(o.NamedBy, o.Source.ID))
+}
+
+// Predicted returns the objects of the shard that an operator will build: those of the target, if one was asked for.
+func (r *Result) Predicted() []*generate.Object {
+	return slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool {
+		return !o.Predicted || !r.InShard(o) || r.Target != "" && o.Target != r.Target
+	})
+}
 
 func (r *Result) writes(o *generate.Object) bool { return !o.Predicted && r.InShard(o) }
 
@@ -108,7 +117,7 @@ func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.L
 func (r *Result) collisions(inputs []*object.Object) finding.List {
 	applied := map[object.ID]*object.Object{}
 	for _, o := range inputs {
-		if !isLocal(o) && !agent.IsCluster(o.ID) {
+		if (o.External || !isLocal(o)) && !agent.IsCluster(o.ID) {
 			applied[o.ID] = o
 		}
 	}

@@ -1,22 +1,25 @@
-package scope
+// Package kinds holds what precast knows about the kinds of Kubernetes and of common extensions.
+package kinds
 
 import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
 )
 
-// reach is where the objects of a resource live.
-type reach int
+// Scope says whether the objects of a resource live in namespaces.
+type Scope int
 
+// The values of Scope.
 const (
-	unknown reach = iota
-	namespaced
-	clusterWide
+	UnknownScope Scope = iota
+	Namespaced
+	ClusterScoped
 )
 
 // builtIn has every group that Kubernetes serves, with its cluster-scoped resources. All others are namespaced.
@@ -58,10 +61,13 @@ var wellKnown = map[string]struct{ namespaced, clusterWide string }{
 		"clusteranalysistemplates clusterworkflowtemplates",
 	},
 	"cert-manager.io":           {"certificaterequests certificates issuers", "clusterissuers"},
+	"cluster.x-k8s.io":          {namespaced: "clusterclasses clusters machinedeployments machinehealthchecks machinepools machines machinesets"},
+	"config.projectsveltos.io":  {"profiles", "clusterprofiles"},
 	"eks.amazonaws.com":         {namespaced: "targetgroupbindings"},
 	"elbv2.k8s.aws":             {"targetgroupbindings", "ingressclassparams"},
 	"gateway.networking.k8s.io": {"gateways grpcroutes httproutes referencegrants tcproutes tlsroutes udproutes", "gatewayclasses"},
 	"getambassador.io":          {namespaced: "ambassadormappings mappings"},
+	"lib.projectsveltos.io":     {namespaced: "sveltosclusters"},
 	"monitoring.coreos.com":     {namespaced: "podmonitors prometheusrules servicemonitors"},
 	"networking.istio.io":       {namespaced: "destinationrules gateways serviceentries virtualservices"},
 	"route.openshift.io":        {namespaced: "routes"},
@@ -72,32 +78,50 @@ var wellKnown = map[string]struct{ namespaced, clusterWide string }{
 	"x.getambassador.io":        {namespaced: "ambassadormappings mappings"},
 }
 
-// kindTable holds what the CustomResourceDefinitions among the inputs say.
-type kindTable map[schema.GroupResource]reach
-
-func newKindTable(in *generate.Inputs) kindTable {
-	table, reaches := kindTable{}, map[string]reach{"Namespaced": namespaced, "Cluster": clusterWide}
-	for _, crd := range in.OfKind("apiextensions.k8s.io", "CustomResourceDefinition") {
-		spec := node.Get(crd.Node, "spec")
-		defined := schema.GroupResource{Group: node.Text(spec, "group"), Resource: node.Text(spec, "names", "plural")}
-		table[defined] = reaches[node.Text(spec, "scope")]
-	}
-	return table
+// Scopes answers from some CustomResourceDefinitions first, and then from the built-in tables.
+type Scopes struct {
+	byResource map[schema.GroupResource]Scope
+	byKind     map[schema.GroupKind]Scope
 }
 
-func (t kindTable) reachOf(group, resource string) reach {
+// NewScopes reads the CustomResourceDefinitions among the objects.
+func NewScopes(objects []*object.Object) Scopes {
+	s := Scopes{byResource: map[schema.GroupResource]Scope{}, byKind: map[schema.GroupKind]Scope{}}
+	for _, crd := range objects {
+		if !crd.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
+			continue
+		}
+		spec := node.Get(crd.Node, "spec")
+		group, scope := node.Text(spec, "group"), map[string]Scope{"Namespaced": Namespaced, "Cluster": ClusterScoped}[node.Text(spec, "scope")]
+		s.byResource[schema.GroupResource{Group: group, Resource: node.Text(spec, "names", "plural")}] = scope
+		s.byKind[schema.GroupKind{Group: group, Kind: node.Text(spec, "names", "kind")}] = scope
+	}
+	return s
+}
+
+// OfKind returns the scope of an object's kind.
+func (s Scopes) OfKind(id object.ID) Scope {
+	if defined := s.byKind[schema.GroupKind{Group: id.Group, Kind: id.Kind}]; defined != UnknownScope {
+		return defined
+	}
+	resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: id.Kind})
+	return s.OfResource(id.Group, resource.Resource)
+}
+
+// OfResource returns the scope of a resource as an RBAC rule names it: with a subresource, or as *.
+func (s Scopes) OfResource(group, resource string) Scope {
 	resource, _, _ = strings.Cut(resource, "/")
 	among := func(words string) bool { return slices.Contains(strings.Fields(words), resource) }
 	clusterScoped, isBuiltIn := builtIn[group]
-	switch defined := t[schema.GroupResource{Group: group, Resource: resource}]; {
-	case defined != unknown:
+	switch defined := s.byResource[schema.GroupResource{Group: group, Resource: resource}]; {
+	case defined != UnknownScope:
 		return defined
-	case resource == wildcard && (!isBuiltIn || clusterScoped != ""):
-		return unknown
+	case resource == "*" && (!isBuiltIn || clusterScoped != ""):
+		return UnknownScope
 	case among(clusterScoped) || among(wellKnown[group].clusterWide):
-		return clusterWide
+		return ClusterScoped
 	case isBuiltIn || among(wellKnown[group].namespaced):
-		return namespaced
+		return Namespaced
 	}
-	return unknown
+	return UnknownScope
 }

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"regexp"
+	"slices"
+
+	"precast.dev/precast/generators/sveltos"
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/schemas"
+)
+
+// matters returns a test of whether a finding about an input counts. It does not if the input is
+// neither written nor needed by a generator: a repository holds much that is none of precast's business.
+func (read *inputs) matters() func(finding.Finding) bool {
+	var idle map[object.ID]bool // Few renders have a finding about an input, so this waits for the first.
+	return func(f finding.Finding) bool {
+		if idle == nil {
+			idle = read.idle()
+		}
+		return !idle[f.Object]
+	}
+}
+
+// idle returns the inputs of which no copy is written or needed.
+func (read *inputs) idle() map[object.ID]bool {
+	patches := sveltos.Generator{}.Readers(read.Inputs)
+	has := func(kind string) bool { return len(read.OfKind(schemas.Group, kind)) > 0 }
+	hasPolicy, hasProxy, hasScope := has(schemas.KindAdmissionPolicy), has(schemas.KindRegistryPackagesProxy), has(schemas.KindControllerScope)
+	isNeeded := func(id object.ID) bool {
+		_, isPatch := patches[id]
+		return kindOf(id) != nil || isPatch || hasPolicy && id.Is("", "ConfigMap") || hasProxy && id.Is("", "Node") ||
+			hasScope && (id.Is("apps", "Deployment") || id.Is("", "ServiceAccount") || id.Group == "rbac.authorization.k8s.io")
+	}
+	idle := map[object.ID]bool{}
+	for _, o := range read.all {
+		isWritten := !isLocal(o) && !read.GeneratedOnly && read.Target == ""
+		soFar, seen := idle[o.ID]
+		idle[o.ID] = (soFar || !seen) && o.Kind != "" && !isWritten && !isNeeded(o.ID)
+	}
+	return idle
+}
+
+func onlyAbout(findings finding.List, matters func(finding.Finding) bool) finding.List {
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !matters(f) })
+}
+
+var variable = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}`)
+
+// withVariableFixes corrects the advice for a value that is wrong only because Flux or envsubst has yet to fill it in.
+func withVariableFixes(findings finding.List) finding.List {
+	for i, f := range findings {
+		if name := variable.FindString(f.Message); name != "" && f.Severity == finding.Error {
+			findings[i] = f.WithFix("substitute %s before precast reads it, as in `flux envsubst < FILE | precast render -`", name)
+		}
+	}
+	return findings
+}
