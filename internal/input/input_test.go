@@ -226,8 +226,8 @@ func TestEveryBrokenDocumentIsReported(t *testing.T) {
 	for _, f := range read.findings {
 		lines = append(lines, f.Line)
 	}
-	if want := []int{4, 14, 19}; !slices.Equal(lines, want) || len(read.objects) != 1 {
-		t.Errorf("got %d objects and\n%s\nwant one, and findings on lines %v", len(read.objects), places(read.findings), want)
+	if want := []int{4, 14, 19}; !slices.Equal(lines, want) || len(read.objects) != 2 {
+		t.Errorf("got %d objects and\n%s\nwant the two that parse, and findings on lines %v", len(read.objects), places(read.findings), want)
 	}
 }
 

@@ -36,10 +36,58 @@ spec:
                 type: array
                 items:
                   type: string
+              inputs:
+                description: inputs says which files and objects are read, and who owns them.
+                type: object
+                properties:
+                  exclude:
+                    description: exclude lists files and folders that are not read, as gitignore patterns from this file's folder.
+                    type: array
+                    items:
+                      type: string
+                  external:
+                    description: 'external selects inputs that exist in the cluster and belong to another tool. They are read and never written, like those annotated precast.dev/external: "true".'
+                    type: array
+                    items:
+                      description: InputSelector selects the inputs that match every field that is set.
+                      type: object
+                      properties:
+                        kind:
+                          description: kind is the object's kind, such as ConfigMap or Cluster.
+                          type: string
+                        labelSelector:
+                          description: labelSelector selects by the object's labels, such as env=prod.
+                          type: string
+                        name:
+                          description: name is the object's name. A * matches any text.
+                          type: string
+                        namespace:
+                          description: namespace is the object's namespace. A * matches any text.
+                          type: string
+                  kustomize:
+                    description: kustomize is Auto (the default), which builds a folder as kustomize would when its kustomization, a base or a component lists precast; Always; or Never.
+                    type: string
+                    enum:
+                    - Auto
+                    - Always
+                    - Never
+                  namespace:
+                    description: namespace is for namespaced inputs that name none. Under Argo CD the default is the destination's.
+                    type: string
+                  protectClusters:
+                    description: protectClusters marks the clusters in the output so that Argo CD, Flux, Helm and kpt never delete them. It is Auto (the default), which does so in Overrides mode, in a shard and under Argo CD; Always; or Never.
+                    type: string
+                    enum:
+                    - Auto
+                    - Always
+                    - Never
               rollouts:
                 description: rollouts holds settings for the Argo Rollouts installs.
                 type: object
                 properties:
+                  aggregateRoles:
+                    description: aggregateRoles writes the three ClusterRoles that extend admin, edit and view. The default is true. Where several renders apply to one cluster, set it to false in all but one.
+                    type: boolean
                   allowedScope:
                     description: allowedScope is Any (the default), Cluster or Namespace.
                     type: string
@@ -244,6 +292,9 @@ spec:
                     enum:
                     - Replace
                     - Merge
+                  overridePrefix:
+                    description: overridePrefix starts the names of the override ConfigMaps. The default is precast-override. Give each render that applies to one management cluster a prefix of its own.
+                    type: string
                   placement:
                     description: placement is Management (the default), for agents in the management cluster, or Managed, for agents in their own clusters. Pull mode is always Managed.
                     type: string
