@@ -13,6 +13,7 @@ linters:
     - errname
     - errorlint
     - exptostd
+    - forbidigo
     - funlen
     - gocheckcompilerdirectives
     - gocognit
@@ -36,6 +37,23 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    # No test may depend on chance, or prove an absence by waiting. Explain each exception with //nolint:forbidigo:
+    # polling is one, and so is behaviour that is itself about time.
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^time\.Sleep$
+          msg: wait for something that must happen later, or count reconciles
+        - pattern: \.Consistently(WithOffset)?$|^Consistently(WithOffset)?$
+          msg: wait for something that must happen later, and then check once
+        - pattern: ^rand\.(Int|Uint|Float|Norm|Exp|Perm|Shuffle|Read|N$)
+          pkg: ^math/rand(/v2)?$
+          msg: use a generator with a fixed seed, such as rand.New(rand.NewPCG(1, 2))
+        - pattern: ^(rand|uuid)\.
+          pkg: ^k8s\.io/apimachinery/pkg/util/(rand|uuid)$
+          msg: derive names from the test's own
+        - pattern: \.(Set)?GenerateName$
+          msg: the server would pick the name at random
     funlen:
       lines: 70
       statements: 45
@@ -51,6 +69,8 @@ linters:
     presets:
       - std-error-handling
     rules:
+      - path-except: (_test\.go$|test/|testenv/)
+        linters: [forbidigo]
       # A table of cases is long without being hard to read.
       - path: _test\.go
         linters: [funlen, gocognit]

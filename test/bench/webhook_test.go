@@ -123,7 +123,7 @@ func steady(b *testing.B, post func() error) []time.Duration {
 	start := time.Now()
 	for i := range latencies {
 		due := start.Add(time.Duration(i) * time.Second / steadyRate)
-		time.Sleep(time.Until(due))
+		time.Sleep(time.Until(due)) //nolint:forbidigo // The benchmark sends at a fixed rate.
 		group.Go(func() error {
 			err := post()
 			latencies[i] = time.Since(due)

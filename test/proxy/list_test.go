@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -58,9 +59,10 @@ func (c *cluster) checkSnapshot(t *testing.T, limit int64) {
 // writeBeforeEachRead changes a namespace just before the proxy reads it.
 func (r *rig) writeBeforeEachRead(t *testing.T) fault {
 	t.Helper()
+	var writes atomic.Int64
 	return func(w http.ResponseWriter, req *http.Request, next http.Handler) {
 		if i := slices.IndexFunc(r.namespaces, callOf(req).in); i >= 0 && i != 2 {
-			patch := fmt.Appendf(nil, `{"data":{"value":"%d"}}`, time.Now().UnixNano())
+			patch := fmt.Appendf(nil, `{"data":{"value":"%d"}}`, writes.Add(1))
 			_, err := r.admin.CoreV1().ConfigMaps(r.namespaces[i]).Patch(req.Context(), "seed", types.MergePatchType, patch, metav1.PatchOptions{})
 			if err != nil && req.Context().Err() == nil {
 				t.Error(err)
@@ -91,9 +93,9 @@ func (c *cluster) testStreamingList(t *testing.T) {
 	release := r.back.hold(slow)
 	go func() {
 		for r.back.calls.count(slow) == 0 && t.Context().Err() == nil {
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(10 * time.Millisecond) //nolint:forbidigo // It polls.
 		}
-		time.Sleep(3 * r.options.BookmarkInterval)
+		time.Sleep(3 * r.options.BookmarkInterval) //nolint:forbidigo // The fault is a list that outlasts the interval.
 		release()
 	}()
 	stream := r.watch(t, metav1.ListOptions{

@@ -79,7 +79,7 @@ func await(t *testing.T, check func() error) {
 		if time.Now().After(deadline) {
 			t.Fatalf("after %v: %v", longestWait, err)
 		}
-		time.Sleep(50 * time.Millisecond)
+		time.Sleep(50 * time.Millisecond) //nolint:forbidigo // It polls.
 	}
 }
 

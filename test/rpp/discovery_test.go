@@ -149,9 +149,9 @@ func TestDiscovery(t *testing.T) {
 		fast := s.proxy(t, s.ca)
 		slow := brokenMaster(t, func(conn net.Conn) {
 			for len(fast.Requests()) == 0 && t.Context().Err() == nil {
-				time.Sleep(10 * time.Millisecond)
+				time.Sleep(10 * time.Millisecond) //nolint:forbidigo // It polls.
 			}
-			time.Sleep(50 * time.Millisecond)
+			time.Sleep(50 * time.Millisecond) //nolint:forbidigo // The behaviour is a grace period, for a master that answers this much later.
 			if upstream, err := net.Dial("tcp", s.master.Addr); err == nil {
 				defer upstream.Close()
 				go func() { _, _ = io.Copy(conn, upstream) }()

@@ -97,8 +97,9 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	shim(0, "plugins install vault --version v2.0.0")
 
 	// The new binary runs while the lock is held, and so can stand in for a terminal that closes then.
+	// It then hangs until the shim ends it, so that it cannot finish before the signal is seen.
 	proxy.Push("deckhouse-cli/plugins/cut", "v1.0.0", rpptest.Image{
-		Layer: rpptest.Archive(t, rpptest.File{Name: "plugin", Content: "#!/bin/sh\nkill -HUP $PPID\nexec /bin/sleep 2\n"}),
+		Layer: rpptest.Archive(t, rpptest.File{Name: "plugin", Content: "#!/bin/sh\nkill -HUP $PPID\nexec /bin/sleep 600\n"}),
 	})
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // Under nohup, the shim would inherit that it is ignored.
 	t.Cleanup(func() { signal.Reset(syscall.SIGHUP) })

@@ -128,7 +128,7 @@ func (c *cluster) route(t *testing.T) {
 
 func (c *cluster) eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(50 * time.Millisecond) { //nolint:forbidigo // It polls.
 		if time.Now().After(deadline) {
 			if c.webhook != nil {
 				t.Log(c.webhook.Log())

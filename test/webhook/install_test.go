@@ -35,10 +35,10 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 		labelled = `builtin: enforce_labels, configuration: 'labels: {team: .+}'`
 		node     = "{apiVersion: v1, kind: Node, metadata: {name: n1}}"
 		access   = "{apiVersion: authorization.k8s.io/v1, kind: SelfSubjectAccessReview, spec: {resourceAttributes: {verb: get}}}"
-		service  = "{apiVersion: v1, kind: Service, metadata: {generateName: s, namespace: " + home + "}, spec: {ports: [{port: 80}]}}"
+		service  = "{apiVersion: v1, kind: Service, metadata: {name: s, namespace: " + home + "}, spec: {ports: [{port: 80}]}}"
 	)
 	lease := func(namespace string) string {
-		return "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {generateName: l, namespace: " + namespace + "}}"
+		return "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: l, namespace: " + namespace + "}}"
 	}
 	for name, p := range map[string]struct {
 		plugins          []string

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"context"
 	"bytes"
 	"io"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"precast.dev/precast/internal/shim/rpp/rpptest"
 )
@@ -66,10 +69,8 @@ func TestHeldLockStaysFresh(t *testing.T) {
 	w := newWorld(t)
 	path := w.lockAged(2 * time.Hour)
 	go keepFresh(t.Context(), path, time.Millisecond)
-	for deadline := time.Now().Add(time.Minute); isStale(path); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("the lock is still stale")
-		}
+	if wait.PollUntilContextTimeout(t.Context(), time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return !isStale(path), nil }) != nil {
+		t.Fatal("the lock is still stale")
 	}
 }
 
