@@ -2,31 +2,44 @@ package main
 
 import (
 	"cmp"
+	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/shim/controller"
 )
 
 // watchedMaxPrune stands in for the limit by share, which would refuse to prune the only Rollouts install.
 const watchedMaxPrune = 100
 
-type runFlags struct{ controller.Options }
+type runFlags struct {
+	controller.Options
+	once bool
+	// report holds --output and --verbose.
+	report streamFlags
+}
 
 func newRun() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "run [-f PATH | --config FILE]",
+		Use:   "run [-f PATH | --config PATH] [--once]",
 		Short: "Keep rendered output applied, or render from the cluster's own objects",
 		Long: `run is a controller. With -f it keeps rendered output applied, and reloads it on change.
 Without, it renders from the SveltosClusters, Cluster API Clusters, RolloutManagers
 and patch ConfigMaps in the cluster, and writes each RolloutManager's status.
 
-A bad file or object never removes what runs: the last good state stays.`,
+--config may be the folder that precast render reads. run then leaves to render what render
+writes, and applies the overrides of the other clusters, on which it changes only annotations.
+
+A bad file or object never removes what runs: the last good state stays.
+With --once it prints a report, and exits 1 if anything failed, conflicted or was held back.`,
 		Example: `  precast-shim run -f /etc/precast/rendered --prune --leader-elect
-  precast-shim run --config render-config.yaml --metrics-bind-address :8080`,
+  precast-shim run --config render-config.yaml --metrics-bind-address :8080
+  precast-shim run --config fleet/ --once`,
 		Args: cobra.NoArgs,
 	}
 	var f runFlags
@@ -43,6 +56,9 @@ A bad file or object never removes what runs: the last good state stays.`,
 		if f.Namespace, _, err = conn.ToRawKubeConfigLoader().Namespace(); err != nil {
 			return err
 		}
+		if f.once {
+			return f.reconcileOnce(cmd, config)
+		}
 		f.LeaderElectionNamespace = cmp.Or(f.LeaderElectionNamespace, f.Namespace)
 		f.Log = serverLog(cmd)
 		return controller.Run(cmd.Context(), config, f.Options)
@@ -50,10 +66,28 @@ A bad file or object never removes what runs: the last good state stays.`,
 	return cmd
 }
 
+func (f *runFlags) reconcileOnce(cmd *cobra.Command, config *rest.Config) error {
+	for _, name := range []string{"resync", "leader-elect", "health-probe-bind-address", "metrics-bind-address"} {
+		if cmd.Flags().Changed(name) { // No error, so that a Job can take the Deployment's arguments.
+			cmd.PrintErrf("--%s has no effect with --once\n", name)
+		}
+	}
+	f.Stdin, f.Log = cmd.InOrStdin(), slog.New(slog.DiscardHandler)
+	outcome, err := controller.Once(cmd.Context(), config, f.Options)
+	_ = finding.WritePainted(cmd.ErrOrStderr(), outcome.Findings, cli.PaletteFor(cmd.ErrOrStderr())) // There is nowhere left to report it.
+	if err == nil && len(outcome.Report.Results) == 0 {
+		cmd.PrintErrln("nothing to apply: no object needs to be generated")
+	}
+	return f.report.print(cmd, outcome.Report, err)
+}
+
 func (f *runFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.Files, "filename", "f", nil, "file or folder of rendered output to keep applied; may be repeated")
-	flags.StringVar(&f.Config, "config", "", "file of the RenderConfig, and any Adoption, for the cluster's own objects")
+	flags.StringVar(&f.Config, "config", "", "file or folder with the RenderConfig for the cluster's own objects")
+	flags.BoolVar(&f.once, "once", false, "reconcile one time, print a report and exit")
+	flags.BoolVarP(&f.report.verbose, "verbose", "v", false, "with --once, also list the objects that need no attention")
+	cli.ChoiceVar(cmd, &f.report.format, "output", "o", "with --once, the report's format", "text", "json")
 	flags.DurationVar(&f.Resync, "resync", 10*time.Minute, "reconcile this often, even if nothing seems to have changed")
 
 	addPlanOptions(cmd, &f.Apply)
@@ -75,8 +109,10 @@ func (f *runFlags) complete(cmd *cobra.Command) error {
 	switch {
 	case len(f.Files) > 0 && f.Config != "":
 		return cli.Usagef("-f takes output that is rendered already, so --config would have no effect: pass one of them")
-	case slices.Contains(f.Files, "-") || f.Config == "-":
-		return cli.Usagef("stdin cannot be reloaded: name a file")
+	case !f.once && (slices.Contains(f.Files, "-") || f.Config == "-"):
+		return cli.Usagef("stdin cannot be reloaded: name a file, or pass --once")
+	case !f.once && (given("output") || given("verbose")):
+		return cli.Usagef("--output and --verbose are for the report of --once")
 	case slices.Contains(f.Files, "") || given("config") && f.Config == "":
 		return cli.Usagef("the path of -f or --config is empty")
 	case f.Resync <= 0 || f.Apply.Timeout <= 0:

@@ -25,6 +25,7 @@ On a fleet that already runs, a second agent for one cluster breaks Sveltos, so 
 	ci.Flags().StringVar(&inputs, "inputs", "", "the fleet's `folder`, from DIR (default: where its clusters and RenderConfig are)")
 	cmd.AddCommand(ci,
 		newInitHost("kustomize", "Write a kustomization that runs precast, and fails if it is skipped", "fleet/", scaffold.Kustomize),
+		newInitHost("shim", "Write the install of the precast-shim controller, for clusters that are not in Git", "fleet/", scaffold.Shim),
 		newInitHost("kpt", "Write a kpt package that runs precast", "fleet/", scaffold.Kpt),
 		newInitHost("argocd", "Write an Argo CD Application and the plugin's sidecar", "fleet/", scaffold.ArgoCD))
 	return cmd

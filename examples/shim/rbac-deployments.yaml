@@ -20,7 +20,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: precast-shim-deployments
+  name: precast-shim-record-deployments
   namespace: precast-system
 rules:
 - {apiGroups: [apps], resources: [deployments], verbs: [list]}
@@ -28,8 +28,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: precast-shim-deployments
+  name: precast-shim-record-deployments
   namespace: precast-system
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim-deployments}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim-record-deployments}
 subjects:
 - {kind: ServiceAccount, name: precast-shim, namespace: precast-system}

@@ -24,9 +24,6 @@ metadata:
   name: precast-shim
   namespace: precast-system
 rules:
-# The record is precast-system/precast-shim, unless spec.set names another. A plain create cannot be limited to a name.
-- {apiGroups: [""], resources: [configmaps], verbs: [create]}
-- {apiGroups: [""], resources: [configmaps], resourceNames: [precast-shim], verbs: [update]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [precast-shim], verbs: [get, update]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
@@ -37,5 +34,24 @@ metadata:
   name: precast-shim
   namespace: precast-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim}
+subjects:
+- {kind: ServiceAccount, name: precast-shim, namespace: precast-system}
+---
+# The set's record is precast-system/precast-shim, unless spec.set names another.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: precast-shim-record
+  namespace: precast-system
+rules:
+- {apiGroups: [""], resources: [configmaps], verbs: [create]} # A plain create cannot be limited to a name.
+- {apiGroups: [""], resources: [configmaps], resourceNames: [precast-shim], verbs: [update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: precast-shim-record
+  namespace: precast-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim-record}
 subjects:
 - {kind: ServiceAccount, name: precast-shim, namespace: precast-system}

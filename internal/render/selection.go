@@ -68,6 +68,9 @@ func (r *Result) Targets() []string {
 	return slices.Compact(targets)
 }
 
+// Config returns the RenderConfig with the host's settings laid over it, or nil if there is none.
+func (r *Result) Config() *object.Object { return r.config }
+
 // Shard returns the shard that was asked for.
 func (r *Result) Shard() seal.Shard { return r.shard }
 

@@ -53,9 +53,15 @@ func installShim(rbacFile string, edits ...string) *shimInstall {
 		})
 	}
 
+	return installFrom(dir)
+}
+
+// installFrom applies a kustomization of the shim.
+func installFrom(dir string) *shimInstall {
+	GinkgoHelper()
 	applyAs("test", "apiVersion: v1\nkind: Namespace\nmetadata: {name: "+sveltosNamespace+"}")
 	kubectl := testenv.Tool(GinkgoTB(), "kubectl")
-	start(kubectl, adminKubeconfig, "", []string{"apply", "-k", dir}).wait().exits(0)
+	start(kubectl, adminKubeconfig, "", []string{"apply", "--server-side", "-k", dir}).wait().exits(0)
 	i := &shimInstall{objects: parse(start(kubectl, "", "", []string{"kustomize", dir}).wait().exits(0).Stdout)}
 	DeferCleanup(i.remove)
 
@@ -188,6 +194,52 @@ var _ = Describe("examples/shim", func() {
 		deleteAll(annotatedManager(ns, ns))
 		secretsReach(ns, tenant).Should(BeEmpty())
 		Expect(string(running.Err.Contents())).NotTo(ContainSubstring("level=ERROR"))
+	})
+
+	Context("as precast init shim fits it to a folder", func() {
+		initShim := func(files map[string]string) *shimInstall {
+			GinkgoHelper()
+			dir := writeFolder(files)
+			before := precast("", "render", dir).exits(0).Stdout
+			precast("", "init", "shim", dir).exits(0)
+			Expect(precast("", "render", dir).exits(0).Stdout).To(Equal(before))
+			return installFrom(filepath.Join(dir, ".precast", "shim"))
+		}
+
+		It("has just the rights for external clusters, and leaves those in Git alone", func() {
+			config := settings{Namespace: ns, Set: "fleet", Mode: "Overrides", PatchConfigMap: "global"}
+			install := initShim(map[string]string{
+				"precast":  config.String() + "  shim: {image: example.com/shim:v7}\n",
+				"patch":    localConfig(patchConfigMap(ns, "global", `[{"op": "add", "path": "/metadata/labels/team", "value": "blue"}]`)),
+				"clusters": documents(sveltosCluster(ns, "in-git"), external(sveltosCluster(ns, "a"))),
+			})
+			Expect(install.pod().Containers[0].Image).To(Equal("example.com/shim:v7"))
+			applyAs("test", sveltosCluster(ns, "in-git"))
+			prove(install, func() {
+				applyAs("test", sveltosCluster(ns, "a"), capiCluster(ns, "b"))
+				soon(func() string { return overrideText(ns, "a") }).Should(ContainSubstring("blue"))
+				soon(func() any {
+					return must(untyped.Resource(capiClusterResource).Namespace(ns).Get(ctx, "b", metav1.GetOptions{})).GetAnnotations()
+				}).Should(HaveKey(agent.AgentOverrideAnnotation))
+				Expect(clusterAnnotations(ns, "in-git")).To(BeEmpty())
+				deleteAll(sveltosCluster(ns, "a"), capiCluster(ns, "b"))
+				soon(func() any { return configMapNames(ns) }).Should(ConsistOf("fleet-live"))
+			})
+		})
+
+		It("has just the rights for agents and managers", func() {
+			home := newNamespace()
+			prove(initShim(map[string]string{"precast": settings{Namespace: home}.String() + "  set: {name: fleet, namespace: " + ns + "}\n"}), func() {
+				sveltosFor(settings{Namespace: home}, azureCluster(ns, "a")).deploy()
+				applyAs("test", azureCluster(ns, "a"), capiCluster(ns, "b"), rolloutManager(ns, clusterScope))
+				soon(func() any { return deployments(home) }).Should(HaveLen(2))
+				secretsReach(ns).Should(ConsistOf(wholeCluster, ns))
+				applyAs("test", rolloutManager(ns, namespaceScope))
+				secretsReach(ns).Should(ConsistOf(ns))
+				deleteAll(sveltosCluster(ns, "a"), rolloutManager(ns, namespaceScope))
+				secretsReach(ns).Should(BeEmpty())
+			})
+		})
 	})
 
 	It("can write no other role, and bind no other", func() {

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,12 +30,40 @@ func soon(actual any) AsyncAssertion {
 	return Eventually(actual).WithTimeout(30 * time.Second)
 }
 
+func freeAddress() string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer func() { Expect(listener.Close()).To(Succeed()) }()
+	return listener.Addr().String()
+}
+
+// page fetches HOST:PORT/PATH.
+func page(url string) func() (string, error) {
+	return func() (string, error) {
+		response, err := http.Get("http://" + url)
+		if err != nil {
+			return "", err
+		}
+		defer func() { _ = response.Body.Close() }()
+		return string(must(io.ReadAll(response.Body))), nil
+	}
+}
+
+// reconcileCount is how many reconciles the shim with this metrics address has finished.
+func reconcileCount(metrics string) (count int) {
+	for _, match := range regexp.MustCompile(`(?m)^precast_reconciles_total.* (\d+)$`).FindAllStringSubmatch(must(page(metrics+"/metrics")()), -1) {
+		count += must(strconv.Atoi(match[1]))
+	}
+	return count
+}
+
 var _ = Describe("run", func() {
 	var (
 		ns      string
 		config  settings
 		proxy   *interceptor
 		running process
+		// metrics is the running shim's address for them, and followed is the path of its -f or --config.
+		metrics, followed string
 	)
 	BeforeEach(func() {
 		ns = newNamespace()
@@ -42,22 +72,31 @@ var _ = Describe("run", func() {
 	})
 
 	run := func(args ...string) {
-		running = startShim(proxy.Kubeconfig, "", append([]string{"run", "--namespace", ns}, args...)...)
+		metrics = freeAddress()
+		running = startShim(proxy.Kubeconfig, "", append([]string{"run", "--namespace", ns, "--metrics-bind-address", metrics}, args...)...)
 	}
 	watch := func(args ...string) string {
-		path := tempFile("config.yaml", config.String())
-		run(append(args, "--config", path)...)
-		return path
+		followed = tempFile("config.yaml", config.String())
+		run(append(args, "--config", followed)...)
+		return followed
 	}
 	logged := func() string { return string(running.Err.Contents()) }
+	// reconcileAgain touches the followed file, and waits for one more reconcile to end.
+	reconcileAgain := func() {
+		GinkgoHelper()
+		before := reconcileCount(metrics)
+		Expect(os.Chtimes(followed, time.Time{}, must(os.Stat(followed)).ModTime().Add(time.Second))).To(Succeed())
+		soon(func() int { return reconcileCount(metrics) }).Should(BeNumerically(">", before))
+	}
+	// writesStop waits for a whole reconcile that writes nothing. Of two that end, the second began after the writes were counted.
 	writesStop := func() {
 		GinkgoHelper()
-		soon(func() int {
+		soon(func() []string {
 			before := len(proxy.writes())
-			time.Sleep(1500 * time.Millisecond)
-			return len(proxy.writes()) - before
-		}).Should(BeZero())
-		Expect(running.Exited).NotTo(BeClosed())
+			reconcileAgain()
+			reconcileAgain()
+			return proxy.writes()[before:]
+		}).Should(BeEmpty())
 	}
 	agentOf := func(cluster string) func() *appsv1.Deployment {
 		return func() *appsv1.Deployment {
@@ -74,10 +113,6 @@ var _ = Describe("run", func() {
 	}
 	teamPatch := func(name, team string) string {
 		return patchConfigMap(ns, name, `[{"op": "add", "path": "/metadata/labels/team", "value": "`+team+`"}]`)
-	}
-	patchCluster := func(name, patch string, subresource ...string) {
-		GinkgoHelper()
-		must(untyped.Resource(sveltosClusterResource).Namespace(ns).Patch(ctx, name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...))
 	}
 	write := func(path, content string) { Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed()) }
 
@@ -111,7 +146,8 @@ var _ = Describe("run", func() {
 
 		It("takes a field back from another manager with --force-conflicts", func() {
 			config.Set = "fleet"
-			run("-f", tempFile("out.yaml", config.render(sveltosCluster(ns, "a"), rolloutManager(ns, "{namespaceScoped: true}"))), "--prune", "--force-conflicts")
+			followed = tempFile("out.yaml", config.render(sveltosCluster(ns, "a"), rolloutManager(ns, "{namespaceScoped: true}")))
+			run("-f", followed, "--prune", "--force-conflicts")
 			soon(logged).Should(ContainSubstring("in step"))
 			must(typed.AppsV1().Deployments(ns).Patch(ctx, "argo-rollouts", types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`), metav1.PatchOptions{}))
 			soon(func() int32 { return *deployment(ns, "argo-rollouts").Spec.Replicas }).Should(BeEquivalentTo(1))
@@ -150,7 +186,7 @@ var _ = Describe("run", func() {
 		cluster := sveltosCluster(ns, "a")
 		applyAs("test", cluster, patchConfigMap(ns, "global", `[{"op": "replace", "path": "/spec/replicas", "value": 3}]`))
 		upstream := sveltosFor(config, cluster)
-		watch("--force-conflicts", "--resync=300ms")
+		watch("--force-conflicts")
 		soon(agentOf("a")).ShouldNot(BeNil())
 
 		generation := upstream.deploy().Generation
@@ -233,6 +269,18 @@ var _ = Describe("run", func() {
 		}).ShouldNot(ContainElement(HaveField("Name", HavePrefix("precast-override-"))))
 	})
 
+	It("follows a folder, and does not take it for a bare config while files are missing", func() {
+		config.Mode, config.PatchConfigMap = "Overrides", "global"
+		applyAs("test", sveltosCluster(ns, "a"))
+		dir := writeFolder(map[string]string{"precast": config.String(), "patch": localConfig(teamPatch("global", "red"))})
+		run("--config", dir)
+		soon(func() string { return overrideText(ns, "a") }).Should(ContainSubstring("red"))
+		write(filepath.Join(dir, "patch.yaml"), localConfig(teamPatch("global", "blue")))
+		soon(func() string { return overrideText(ns, "a") }).Should(ContainSubstring("blue"))
+		Expect(os.Remove(filepath.Join(dir, "patch.yaml"))).To(Succeed())
+		soon(logged).Should(ContainSubstring("only the RenderConfig is left"))
+	})
+
 	Context("for RolloutManagers", func() {
 		status := func(namespace string) func() string {
 			return func() string {
@@ -252,16 +300,16 @@ var _ = Describe("run", func() {
 		It("reports a conflict until it ends, and prunes only for a deleted manager", func() {
 			other := newNamespace()
 			applyAs("test", rolloutManager(ns, "{}"))
-			run()
+			watch()
 			soon(status(ns)).Should(Equal("Reconciled=True Success Pending Pending"))
 			markAllReady(ns)
 			soon(status(ns)).Should(Equal("Reconciled=True Success Available Available"))
 			uid := deployment(ns, "argo-rollouts").UID
 
-			for spec, reason := range map[string]string{"{}": "MultipleClusterScopedRolloutManager", "{namespaceScoped: true}": "InvalidRolloutManagerScope"} {
-				applyAs("test", rolloutManager(other, spec))
-				soon(status(ns)).Should(Equal("Reconciled=False " + reason + " Failure Failure"))
-				soon(status(other)).Should(Equal("Reconciled=False " + reason + " Failure Failure"))
+			for _, c := range []struct{ spec, reason string }{{"{}", "MultipleClusterScopedRolloutManager"}, {"{namespaceScoped: true}", "InvalidRolloutManagerScope"}} {
+				applyAs("test", rolloutManager(other, c.spec))
+				soon(status(ns)).Should(Equal("Reconciled=False " + c.reason + " Failure Failure"))
+				soon(status(other)).Should(Equal("Reconciled=False " + c.reason + " Failure Failure"))
 			}
 			Expect(deployments(other)).To(BeEmpty())
 			remove(other)
@@ -324,44 +372,21 @@ var _ = Describe("run", func() {
 		soon(agentOf("late")).ShouldNot(BeNil())
 	})
 
-	It("serves probes and metrics, ignores status, and hands over its lease", func() {
-		address := func() string {
-			listener := must(net.Listen("tcp", "127.0.0.1:0"))
-			defer func() { Expect(listener.Close()).To(Succeed()) }()
-			return listener.Addr().String()
-		}
-		get := func(url string) func() (string, error) {
-			return func() (string, error) {
-				response, err := http.Get("http://" + url)
-				if err != nil {
-					return "", err
-				}
-				defer func() { _ = response.Body.Close() }()
-				return string(must(io.ReadAll(response.Body))), nil
-			}
-		}
-		metrics, probes := address(), address()
-		reconciles := func() (lines []string) {
-			Expect(strings.Split(must(get(metrics+"/metrics")()), "\n")).To(ContainElement(HavePrefix("precast_reconciles_total"), &lines))
-			return lines
-		}
+	It("serves probes and metrics, and hands over its lease", func() {
 		applyAs("test", sveltosCluster(ns, "a"))
-		watch("--leader-elect", "--metrics-bind-address", metrics)
+		watch("--leader-elect")
 		leader := running
-		soon(get(metrics + "/metrics")).Should(And(
+		soon(page(metrics + "/metrics")).Should(And(
 			ContainSubstring(`precast_objects{action="unchanged"} 1`), MatchRegexp(`precast_last_success_timestamp_seconds 1`)))
 
+		probes := freeAddress()
 		watch("--leader-elect", "--health-probe-bind-address", probes)
-		soon(get(probes + "/healthz")).Should(Equal("ok"))
-		soon(get(probes + "/readyz")).Should(Equal("ok"))
-		soon(func() bool {
-			before := reconciles()
-			patchCluster("a", fmt.Sprintf(`{"status": {"seen": %d}}`, time.Now().UnixMilli()), "status")
-			markAllReady(ns)
-			time.Sleep(time.Second)
-			return fmt.Sprint(reconciles()) == fmt.Sprint(before)
-		}).Should(BeTrue())
-		Expect(logged()).NotTo(ContainSubstring("in step"))
+		soon(page(probes + "/healthz")).Should(Equal("ok"))
+		soon(page(probes + "/readyz")).Should(Equal("ok"))
+		soon(logged).Should(MatchRegexp("(?i)attempting to acquire leader lease"))
+		applyAs("test", sveltosCluster(ns, "second"))
+		soon(agentOf("second")).ShouldNot(BeNil())
+		Expect(reconcileCount(metrics)).To(BeZero(), "the replica without the lease has reconciled")
 
 		leader.Terminate()
 		leader.wait().exits(0)

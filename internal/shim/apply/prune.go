@@ -31,7 +31,7 @@ func (r *run) checkPruneLimit() error {
 	case r.ShowChanges:
 	case r.Isolate:
 		for _, s := range where(r.stale, (*stale).goes) {
-			s.action, s.message = Kept, "too many would be deleted"
+			s.action, s.message = Kept, overPruneLimit
 		}
 	default:
 		return fmt.Errorf("%w; nothing was written", problem)

@@ -86,6 +86,14 @@ func (r *Report) Writes() bool {
 	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Action.IsWrite() })
 }
 
+// overPruneLimit is the message of an object that an isolating run keeps, where another run would be refused.
+const overPruneLimit = "too many would be deleted"
+
+// PruneRefused reports whether the limit on deletions kept the run from pruning.
+func (r *Report) PruneRefused() bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Message == overPruneLimit })
+}
+
 // Summary counts the objects by action.
 func (r *Report) Summary() map[Action]int {
 	counts := map[Action]int{}

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,20 +24,17 @@ type annotationChange struct {
 	values  map[string]*string
 }
 
-// overridesInPlace tells which overrides a cluster may point to. Shard 0 writes them all, so any other looks in the cluster.
-func overridesInPlace(ctx context.Context, client *kube.Client, edits []generate.Edit, report *apply.Report, p *pass) map[object.ID]bool {
+// overridesInPlace tells which overrides a cluster may point to.
+func overridesInPlace(edits []generate.Edit, report *apply.Report, p *pass) map[object.ID]bool {
+	needed := map[object.ID]bool{}
+	for _, edit := range edits {
+		needed[edit.Refers] = true
+	}
 	inPlace := map[object.ID]bool{}
 	for _, applied := range report.Results {
 		inPlace[applied.Object] = !applied.Action.IsFailure() && applied.Action != apply.Skipped
-	}
-	for _, edit := range edits {
-		id := edit.Refers
-		if _, isKnown := inPlace[id]; isKnown || !id.Is("", "ConfigMap") {
-			continue
-		}
-		live, err := client.GetMetadata(ctx, kube.ConfigMaps, id.Namespace, id.Name)
-		if inPlace[id] = live != nil; live == nil {
-			p.fail(id.String(), cmp.Or(err, errors.New("shard 0 has not written it yet, so no cluster is pointed to it")))
+		if needed[applied.Object] && applied.Action == apply.Skipped {
+			p.fail(applied.Object.String(), errors.New("no cluster is pointed to it, since it was skipped: "+applied.Message))
 		}
 	}
 	return inPlace
@@ -110,7 +106,7 @@ func (patch sourcePatch) send(ctx context.Context, client *kube.Client, s liveSo
 		})
 	}
 	if apierrors.IsConflict(err) {
-		p.repeat()
+		p.lostRace(s.id)
 	} else if err != nil && !apierrors.IsNotFound(err) {
 		p.fail(s.id.String(), err)
 	}

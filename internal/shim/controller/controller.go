@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"time"
 
@@ -18,15 +19,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"precast.dev/precast/internal/shim/apply"
-	"precast.dev/precast/internal/shim/kube"
 )
 
 // Options say what to keep applied, and how.
 type Options struct {
 	// Files hold rendered output. Without any, the inputs are the cluster's own objects.
 	Files []string
-	// Config is the file of a RenderConfig, and any Adoption, for those inputs, or "".
+	// Config is the file or folder of the RenderConfig for those inputs, or "".
 	Config string
+	// Stdin is read for a path of "-", which only Once can take.
+	Stdin io.Reader
 	// Namespace is the default for objects, and for the set.
 	Namespace string
 	Apply     apply.Options
@@ -44,16 +46,7 @@ const debounce = 200 * time.Millisecond
 
 // Run reconciles until the context ends or the lease is lost. A file that is bad from the start is an error.
 func Run(ctx context.Context, config *rest.Config, opts Options) error {
-	client, err := kube.New(config)
-	if err != nil {
-		return err
-	}
-	r := newReconciler(client, opts)
-	if len(opts.Files) > 0 {
-		r.planner, err = newRendered(opts)
-	} else {
-		r.planner, err = newFleet(client, r.watches, opts)
-	}
+	r, err := newReconciler(config, opts)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/render"
@@ -31,7 +32,7 @@ func newFleet(client *kube.Client, w *watches, opts Options) (*fleet, error) {
 	if opts.Config != "" {
 		paths = append(paths, opts.Config)
 	}
-	file, err := newReloader(paths, opts.Log, func(*config) (*config, error) { return readConfig(opts.Config, opts.Namespace) })
+	file, err := newReloader(paths, opts.Log, func(last *config) (*config, error) { return readConfig(opts, last) })
 	return &fleet{client: client, watches: w, config: file, patches: &patches{client: client, watches: w}}, err
 }
 
@@ -44,33 +45,83 @@ func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
 	config := f.config.Current()
 	all, unread := f.readSources(ctx, p)
 	f.unread.Store(&unread)
-	live := slices.DeleteFunc(slices.Clone(all), func(s liveSource) bool { return s.GetDeletionTimestamp() != nil })
-	inputs := parallel.Map(live, liveSource.input)
-	configMaps, err := f.patches.read(ctx, render.Readers(inputs, config.Options), p)
+	live, inputs := config.managed(all)
+	p.notes = config.notes(all, live)
+	configMaps, err := f.patches.read(ctx, render.Readers(inputs, config.options), config, p)
 	if err != nil {
 		return nil, err
 	}
-	result := render.Isolate(slices.Concat(inputs, scopesOf(inputs), configMaps, config.pins), config.Options)
-	p.findings, p.held = result.Findings, len(result.Held)
+	result := render.Isolate(slices.Concat(inputs, scopesOf(inputs), configMaps, config.Pins), config.options)
+	p.findings, p.held = result.Findings, result.Held
 	stream, err := apply.FromManifests(result.Generation())
 	if err != nil {
 		return nil, err
 	}
+	spare := spared(all, live, unread, result)
 	own := slices.DeleteFunc(live, func(s liveSource) bool { return !config.shard.Holds(s.id) })
-	return &plan{stream: stream, spare: spared(all, unread, result), finish: func(ctx context.Context, report *apply.Report, refusal error) {
+	return &plan{stream: stream, spare: spare, finish: func(ctx context.Context, report *apply.Report, refusal error) {
 		if refusal == nil {
-			edits := slices.DeleteFunc(slices.Clone(result.Edits), func(edit generate.Edit) bool { return !config.shard.Holds(edit.Object) })
-			annotate(ctx, f.client, annotationsDue(own, result, overridesInPlace(ctx, f.client, edits, report, p)), p)
+			annotate(ctx, f.client, annotationsDue(own, result, overridesInPlace(result.Edits, report, p)), p)
 		}
 		writeStatuses(ctx, f.client, own, verdicts{result.Held, report, refusal}, p)
 	}}, nil
 }
 
-// spared picks the sources that were left out of the render for any reason but being gone.
-func spared(all []liveSource, unread []schema.GroupKind, result render.Isolated) func(source string) bool {
-	left := map[string]bool{}
+// managed returns the sources that run is in charge of, and the same as a render's inputs.
+func (c *config) managed(all []liveSource) (live []liveSource, inputs []*object.Object) {
+	for i, o := range parallel.Map(all, liveSource.input) {
+		if s := all[i]; s.GetDeletionTimestamp() == nil && c.Manages(o, len(renderedBy(s)) > 0) {
+			live, inputs = append(live, s), append(inputs, o)
+		}
+	}
+	return live, inputs
+}
+
+// notes name what a user may have expected run to manage. They leave out the inputs that render is plainly in charge of.
+func (c *config) notes(all, managed []liveSource) []string {
+	exists, isManaged := idSet(all), idSet(managed)
+	var missing, rendered, unselected []string
+	for id, o := range c.Inputs {
+		switch {
+		case !o.External || !agent.IsCluster(id) && !isManager(id) || isManaged[id]:
+		case !exists[id]:
+			missing = append(missing, id.String())
+		case !c.Manages(o, false):
+			rendered = append(rendered, id.String())
+		}
+	}
 	for _, s := range all {
-		if result.Held[s.id] != nil || s.GetDeletionTimestamp() != nil {
+		if c.Inputs[s.id] == nil && !isManaged[s.id] && s.GetDeletionTimestamp() == nil {
+			unselected = append(unselected, s.id.String())
+		}
+	}
+	return slices.Concat(
+		noteOn(missing, "external in the config, but not found in the cluster"),
+		noteOn(rendered, "left to precast render, which writes their Deployments"),
+		noteOn(unselected, "left alone, since inputs.external does not select them or another render writes them"))
+}
+
+func noteOn(names []string, text string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	return []string{text + ": " + finding.Enumerate(names)}
+}
+
+func idSet(live []liveSource) map[object.ID]bool {
+	ids := make(map[object.ID]bool, len(live))
+	for _, s := range live {
+		ids[s.id] = true
+	}
+	return ids
+}
+
+// spared picks the sources that were left out of the render for any reason but being gone.
+func spared(all, managed []liveSource, unread []schema.GroupKind, result render.Isolated) func(source string) bool {
+	left, isManaged := map[string]bool{}, idSet(managed)
+	for _, s := range all {
+		if result.Held[s.id] != nil || !isManaged[s.id] {
 			left[apply.Owner(s.id.String())] = true
 		}
 	}

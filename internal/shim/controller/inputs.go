@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -15,6 +16,7 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/controllerscope"
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
@@ -62,10 +64,10 @@ func (sources) whole() bool { return true }
 func (sources) trim(o metav1.Object) {
 	annotations := o.GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
-		return !slices.Contains(overrideAnnotations, key) && key != controllerscope.Annotation
+		return !slices.Contains(overrideAnnotations, key) && key != controllerscope.Annotation && key != object.ExternalAnnotation
 	})
 	o.SetAnnotations(annotations)
-	o.SetManagedFields(nil)
+	o.SetManagedFields(renderedBy(o))
 	switch content := o.(*unstructured.Unstructured); content.GetKind() {
 	case schemas.KindCluster:
 		delete(content.Object, "spec")
@@ -73,6 +75,24 @@ func (sources) trim(o metav1.Object) {
 	case schemas.KindSveltosCluster:
 		delete(content.Object, "status")
 	}
+}
+
+// renderedBy returns the field managers that brought a render's edits to an object, without their fields.
+// Those own the record of its keep marks or of its override. run writes the latter too, but with a patch and never an apply.
+func renderedBy(o metav1.Object) []metav1.ManagedFieldsEntry {
+	var managers []metav1.ManagedFieldsEntry
+	for _, entry := range o.GetManagedFields() {
+		isRun := entry.Manager == kube.FieldManager && entry.Operation == metav1.ManagedFieldsOperationUpdate
+		isTrimmed := entry.FieldsV1 == nil
+		if !isRun && (isTrimmed || owns(entry, object.OriginalAnnotation) || owns(entry, keep.ProtectedAnnotation)) {
+			managers = append(managers, metav1.ManagedFieldsEntry{Manager: entry.Manager, Operation: entry.Operation})
+		}
+	}
+	return managers
+}
+
+func owns(entry metav1.ManagedFieldsEntry, annotation string) bool {
+	return bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+annotation+`"`))
 }
 
 func (sources) matters(_ kube.Resource, before, after metav1.Object) bool {

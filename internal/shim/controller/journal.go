@@ -14,28 +14,48 @@ import (
 // pass is what one reconcile met with.
 type pass struct {
 	findings finding.List
-	held     int
+	// held are the clusters and managers that errors kept out of the render.
+	held     map[object.ID]finding.List
 	results  []apply.Result
 	warnings []string
+	// notes tell of objects that the config names or leaves out.
+	notes []string
+	// pruneRefused says that the limit on deletions was exceeded.
+	pruneRefused bool
 	// absent are the kinds of input that the cluster does not serve.
 	absent []string
 
 	mutex sync.Mutex
 	// failures may go away by themselves, and so are tried again. Findings do not.
-	failures []problem
+	failures []failure
 	// outdated says that a watch may not yet show a write, so that another pass is due.
 	outdated bool
+	// raced are the sources that changed between being read and being patched.
+	raced        []object.ID
+	annotatedAny bool
 }
 
 type problem struct{ subject, text string }
 
+type failure struct {
+	problem
+	// isInResults says that one of the pass's results tells the same.
+	isInResults bool
+}
+
 func (p *pass) fail(subject string, err error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.failures = append(p.failures, problem{subject, err.Error()})
+	p.failures = append(p.failures, failure{problem: problem{subject, err.Error()}})
 }
 
-func (p *pass) repeat() {
+func (p *pass) lostRace(source object.ID) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.raced = append(p.raced, source)
+}
+
+func (p *pass) recheck() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.outdated = true
@@ -44,14 +64,15 @@ func (p *pass) repeat() {
 func (p *pass) annotated(cluster object.ID) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	p.annotatedAny = true
 	p.results = append(p.results, apply.Result{Object: cluster, Action: apply.Updated, Message: "override annotations"})
 }
 
 func (p *pass) note(report *apply.Report) {
-	p.results, p.warnings = append(p.results, report.Results...), report.Warnings
+	p.results, p.warnings, p.pruneRefused = append(p.results, report.Results...), report.Warnings, report.PruneRefused()
 	for _, result := range report.Results {
 		if result.Action.IsFailure() {
-			p.failures = append(p.failures, problem{result.Object.String(), describe(result)})
+			p.failures = append(p.failures, failure{problem{result.Object.String(), describe(result)}, true})
 		}
 	}
 }
@@ -95,6 +116,11 @@ func (j *journal) record(p *pass) {
 	for _, kind := range p.absent {
 		if isNew(kind, "") {
 			j.log.Info("skipped until its CRD is installed", "kind", kind)
+		}
+	}
+	for _, note := range p.notes {
+		if isNew("", note) {
+			j.log.Info("note on the config", "detail", note)
 		}
 	}
 	for _, warning := range p.warnings {

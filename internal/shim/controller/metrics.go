@@ -44,7 +44,7 @@ func measure(p *pass) {
 	for _, f := range p.findings {
 		findingsByCode.WithLabelValues(string(f.Severity), string(f.Code)).Inc()
 	}
-	heldSources.Set(float64(p.held))
+	heldSources.Set(float64(len(p.held)))
 	switch {
 	case p.succeeded():
 		lastSuccess.SetToCurrentTime()

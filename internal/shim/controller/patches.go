@@ -45,14 +45,20 @@ func (c *patches) matters(r kube.Resource, before, after metav1.Object) bool {
 }
 
 // read returns those of the wanted ConfigMaps that it can. The render holds back the readers of the rest.
-func (c *patches) read(ctx context.Context, wanted map[object.ID][]object.ID, p *pass) ([]*object.Object, error) {
+func (c *patches) read(ctx context.Context, wanted map[object.ID][]object.ID, config *config, p *pass) ([]*object.Object, error) {
+	var found []*object.Object
+	for id := range wanted {
+		if local := config.LocalPatch(id); local != nil {
+			found = append(found, local)
+			delete(wanted, id)
+		}
+	}
 	c.wanted.Store(&wanted)
 	w := c.watches.need(watchKey{Resource: kube.ConfigMaps, view: c})
 	if ok, err := w.synced(ctx); !ok {
 		return nil, err
 	}
 	var mutex sync.Mutex
-	var found []*object.Object
 	current := map[object.ID]fetchedPatch{}
 	kube.Each(slices.Collect(maps.Keys(wanted)), func(id object.ID) {
 		patch, err := c.fetch(ctx, w.GetStore(), id)

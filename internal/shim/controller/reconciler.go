@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -35,13 +36,23 @@ type reconciler struct {
 	backOff workqueue.TypedRateLimiter[reconcile.Request]
 }
 
-func newReconciler(client *kube.Client, opts Options) *reconciler {
+func newReconciler(config *rest.Config, opts Options) (*reconciler, error) {
+	client, err := kube.New(config)
+	if err != nil {
+		return nil, err
+	}
 	w := newWatches(client)
 	opts.Apply.Isolate = true
-	return &reconciler{
+	r := &reconciler{
 		client: client, opts: opts, watches: w, outputs: &outputs{client: client, watches: w}, journal: journal{log: opts.Log},
 		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, min(opts.Resync, 5*time.Minute)),
 	}
+	if len(opts.Files) > 0 {
+		r.planner, err = newRendered(opts)
+	} else {
+		r.planner, err = newFleet(client, w, opts)
+	}
+	return r, err
 }
 
 // Reconcile returns no error, which controller-runtime would log at every retry.
@@ -60,7 +71,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{RequeueAfter: r.backOff.When(request)}, nil
 	}
 	r.backOff.Forget(request)
-	if p.outdated {
+	if p.outdated || len(p.raced) > 0 {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
 	return reconcile.Result{RequeueAfter: r.opts.Resync}, nil
@@ -71,7 +82,9 @@ func (r *reconciler) converge(ctx context.Context, p *pass) error {
 	if err != nil {
 		return err
 	}
-	r.outputs.watch(ctx, plan.stream)
+	if !r.watches.listOnly {
+		r.outputs.watch(ctx, plan.stream)
+	}
 	report, err := r.apply(ctx, plan)
 	p.note(report)
 	if plan.finish != nil && ctx.Err() == nil {

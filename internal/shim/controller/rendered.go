@@ -12,7 +12,7 @@ type rendered struct{ *reloader[apply.Stream] }
 
 func newRendered(opts Options) (rendered, error) {
 	files, err := newReloader(opts.Files, opts.Log, func(last *apply.Stream) (*apply.Stream, error) {
-		stream, err := apply.Read(opts.Files, nil, opts.Namespace)
+		stream, err := apply.Read(opts.Files, opts.Stdin, opts.Namespace)
 		switch {
 		case err != nil || stream.Seal != nil:
 			return stream, err

@@ -58,8 +58,8 @@ func (v verdicts) of(manager object.ID) verdict {
 			return verdict{string(code), errors[i].Message + "; " + errors[i].Fix, phaseFailure}
 		}
 	}
-	if err := errorsOf(errors); err != nil {
-		return verdict{reason: reasonError, message: err.Error()}
+	if len(errors) > 0 {
+		return verdict{reason: reasonError, message: errorLines(errors)}
 	}
 	source, wasApplied := apply.Owner(manager.String()), false
 	for _, result := range v.report.Results {
@@ -90,7 +90,7 @@ func writeStatuses(ctx context.Context, client *kube.Client, live []liveSource, 
 			}
 		}
 		if status := statusOf(manager); status.update(v, manager.GetGeneration()) && (sourcePatch{Status: status}).send(ctx, client, manager, p, "status") {
-			p.repeat()
+			p.recheck()
 		}
 	})
 }

@@ -25,6 +25,8 @@ type watches struct {
 	lifetime context.Context
 	trigger  func()
 	running  map[watchKey]*watcher
+	// listOnly fills each cache from one list, which needs no right to watch.
+	listOnly bool
 }
 
 type watchKey struct {
@@ -55,6 +57,17 @@ func newWatches(client *kube.Client) *watches {
 	return &watches{client: client, running: map[watchKey]*watcher{}}
 }
 
+// listOnce makes the next pass list all that it needs afresh, and follow nothing.
+func (w *watches) listOnce(lifetime context.Context) {
+	w.lifetime, w.trigger, w.listOnly = lifetime, func() {}, true
+	clear(w.running)
+}
+
+// plainLists tells client-go not to ask for the first list as a watch.
+type plainLists bool
+
+func (p plainLists) IsWatchListSemanticsUnSupported() bool { return bool(p) }
+
 // need starts a watch unless it runs, and keeps it until a pass no longer needs it.
 func (w *watches) need(key watchKey) *watcher {
 	if w.running[key] == nil {
@@ -70,7 +83,7 @@ func (w *watches) endPass(p *pass) {
 			running.stop()
 			delete(w.running, key)
 		} else if err := running.err(); err != nil && !apierrors.IsNotFound(err) {
-			p.fail("watch of "+key.GroupResource().String(), err)
+			p.fail("reading "+key.GroupResource().String(), err)
 		}
 		running.used = false
 	}
@@ -110,8 +123,15 @@ func (w *watches) informer(key watchKey, owner *watcher) cache.SharedIndexInform
 			return objects.List(ctx, opts)
 		}
 	}
-	return cache.NewSharedIndexInformer(&cache.ListWatch{
+	listOnly := w.listOnly
+	if listOnly {
+		follow = func(context.Context, metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil }
+	}
+	functions := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
+			if listOnly {
+				opts.ResourceVersion = "" // No event will correct a list from the server's cache.
+			}
 			found, err := list(ctx, opts)
 			owner.failure.Store(&err)
 			return found, err
@@ -124,7 +144,8 @@ func (w *watches) informer(key watchKey, owner *watcher) cache.SharedIndexInform
 			}
 			return events, err
 		},
-	}, example, 0, cache.Indexers{})
+	}
+	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(functions, plainLists(listOnly)), example, 0, cache.Indexers{})
 }
 
 func objectOf(event any) metav1.Object {
