@@ -38,9 +38,13 @@ func TargetOf(file string) string {
 // Tree writes a folder for each target, with a file for each object.
 // Without the management cluster the render is of one target, and the others' folders stay.
 func Tree(dir string, shard seal.Shard, byTarget map[string][]render.Manifest) error {
+	return tree.Update(dir, func() ([]tree.File, error) { return treeFiles(dir, shard, byTarget) })
+}
+
+func treeFiles(dir string, shard seal.Shard, byTarget map[string][]render.Manifest) ([]tree.File, error) {
 	files, err := claimFor(shard, dir)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
 		for i, m := range byTarget[target] {
@@ -57,11 +61,11 @@ func Tree(dir string, shard seal.Shard, byTarget map[string][]render.Manifest) e
 	if _, isWhole := byTarget[""]; !isWhole {
 		others, err := filesOfOtherTargets(dir, byTarget)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		files = append(files, others...)
 	}
-	return tree.Write(dir, files)
+	return files, nil
 }
 
 func filesOfOtherTargets(dir string, byTarget map[string][]render.Manifest) ([]tree.File, error) {

@@ -63,7 +63,7 @@ func interrupted(t *testing.T, old layout, fails func(int64) bool) (dir string, 
 	root, err := os.OpenRoot(dir)
 	must(t, err)
 	d := &faultyDisk{Root: root, fails: fails}
-	err = write(d, after.files())
+	err = write(d, after.files(), func() bool { return false })
 	must(t, root.Close())
 	return dir, d.struck.Load(), err
 }

@@ -11,10 +11,12 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"os/signal"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // File is one file of a tree.
@@ -44,19 +46,29 @@ const (
 )
 
 // Write makes files the only ones of precast's in dir. It leaves other files alone, and refuses
-// to overwrite one unless it already has the right content. On an error, dir is as it was.
-// Only one Write at a time may work on a folder.
+// to overwrite one unless it already has the right content. On a failure, dir is as it was.
+//
+// It waits for any other write to the folder to end. SIGINT and SIGTERM make it
+// return an error, and leave either the old tree or the new one.
 func Write(dir string, files []File) error {
-	if err := writeFolder(dir, files); err != nil {
-		return fmt.Errorf("cannot write %s: %w", dir, err)
-	}
-	return nil
+	return Update(dir, func() ([]File, error) { return files, nil })
 }
 
-func writeFolder(dir string, files []File) (err error) {
-	if err := checkFiles(files); err != nil {
-		return err
+// Update is Write for files that depend on what dir holds: list is called with the folder locked.
+func Update(dir string, list func() ([]File, error)) error {
+	err := updateFolder(dir, list)
+	if err != nil && !errors.Is(err, errInterruptedLate) {
+		return fmt.Errorf("cannot write %s: %w", dir, err)
 	}
+	return err
+}
+
+var (
+	errInterrupted     = errors.New("interrupted; the folder is as it was")
+	errInterruptedLate = errors.New("interrupted, but the new tree is complete")
+)
+
+func updateFolder(dir string, list func() ([]File, error)) (err error) {
 	made := missingFolders(dir)
 	defer func() {
 		if err != nil {
@@ -73,7 +85,30 @@ func writeFolder(dir string, files []File) (err error) {
 		return err
 	}
 	defer root.Close()
-	return write(root, files)
+	held, err := lock(root)
+	if err != nil {
+		return fmt.Errorf("locking the folder: %w", err)
+	}
+	defer held.Close()
+	files, err := list()
+	if err != nil {
+		return err
+	}
+	if err := checkFiles(files); err != nil {
+		return err
+	}
+	return writeCatchingSignals(root, files)
+}
+
+func writeCatchingSignals(d disk, files []File) error {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	err := write(d, files, func() bool { return len(signals) > 0 })
+	signal.Stop(signals)
+	if err == nil && len(signals) > 0 {
+		return errInterruptedLate // The caller must not go on to its next folder.
+	}
+	return err
 }
 
 // missingFolders returns dir and its parents as far as they do not exist, deepest first.
@@ -88,7 +123,7 @@ func missingFolders(dir string) []string {
 	return missing
 }
 
-func write(d disk, files []File) error {
+func write(d disk, files []File, interrupted func() bool) error {
 	old, err := survey(d, files)
 	if err != nil {
 		return err
@@ -97,7 +132,7 @@ func write(d disk, files []File) error {
 	if err != nil {
 		return t.rollBack(err)
 	}
-	if err := t.update(old, files); err != nil {
+	if err := t.update(old, files, interrupted); err != nil {
 		return t.rollBack(err)
 	}
 	_ = d.RemoveAll(stagingFolder) // The tree is right, and the next write tries again.

@@ -18,8 +18,17 @@ type change struct {
 	err    error
 }
 
-func (t *transaction) update(old *oldTree, files []File) error {
-	changes := parallel.Map(files, func(file File) change { return t.prepare(old, file) })
+// update gives up if it is interrupted while it stages. Once it renames, finishing is as quick as going back.
+func (t *transaction) update(old *oldTree, files []File, interrupted func() bool) error {
+	changes := parallel.Map(files, func(file File) change {
+		if interrupted() {
+			return change{}
+		}
+		return t.prepare(old, file)
+	})
+	if interrupted() {
+		return errInterrupted
+	}
 	if err := firstError(changes); err != nil {
 		return err
 	}
