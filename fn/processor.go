@@ -21,7 +21,7 @@ var _ sdk.ResourceListProcessor = Processor{}
 func (Processor) Process(list *sdk.ResourceList) (bool, error) {
 	request, findings := input.ReadResourceList(strings.NewReader(encode(list)), input.Options{Keep: krm.Stub})
 	reply := krm.Run(request.Items, request.FunctionConfig, findings)
-	list.Results = append(list.Results, krm.Results(reply.Findings)...)
+	list.Results = append(list.Results, reply.Results()...)
 	if reply.Findings.Failed() {
 		return false, nil
 	}

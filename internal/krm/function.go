@@ -2,7 +2,10 @@
 package krm
 
 import (
+	"slices"
+
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
@@ -11,10 +14,17 @@ import (
 
 // Reply is what a function gives back. With an error among the findings it has no items.
 type Reply struct {
-	// Inputs are the host's own items, to be written with their comments.
-	Inputs    []*object.Object
-	Generated []render.Manifest
-	Findings  finding.List
+	Items    []Item
+	Findings finding.List
+	// request holds the host's items, which say where in its file each finding's object is.
+	request []*object.Object
+}
+
+// Item is one object of a reply.
+type Item struct {
+	render.Manifest
+	// input is the host's own item, to be written with its comments. It is nil for a generated object.
+	input *object.Object
 }
 
 // Stub is the input filter of function mode. Of an earlier pass's object it keeps
@@ -39,23 +49,56 @@ func Run(items []*object.Object, config *object.Object, readFindings finding.Lis
 	}
 	// A package may lose its last cluster, and that cluster's files must then go.
 	result := render.Run(items, render.Options{FunctionConfig: config, AllowEmpty: true, ReadFindings: readFindings})
-	reply := Reply{Findings: result.Findings}
+	reply := Reply{Findings: result.Findings, request: items}
 	if reply.Findings.Failed() {
 		return reply
 	}
 	generated := result.Generation()
-	reply.Generated = placed(generated, items)
-	taken := make(map[object.ID]bool, len(generated))
-	for _, m := range generated {
-		taken[m.ID] = true
+	if reply.Findings.Add(checkSelection(generated, items)...); !reply.Findings.Failed() {
+		reply.Items = ordered(handedBack(result, generated), placed(generated, items), result.Edits)
 	}
+	return reply
+}
+
+func handedBack(result *render.Result, generated []render.Manifest) []Item {
+	taken := idsOf(generated)
+	var inputs []Item
 	for _, o := range result.Inputs {
 		// kustomize refuses two objects of one name even if one is hidden, and has no file to lose.
 		if !taken[o.ID] || fileOf(o) != "" {
-			reply.Inputs = append(reply.Inputs, result.HandBack(o))
+			input := result.HandBack(o)
+			inputs = append(inputs, Item{render.Manifest{ID: o.ID, Build: func() *node.Node { return input.Node }}, input})
 		}
 	}
-	return reply
+	return inputs
+}
+
+func idsOf(manifests []render.Manifest) map[object.ID]bool {
+	ids := make(map[object.ID]bool, len(manifests))
+	for _, m := range manifests {
+		ids[m.ID] = true
+	}
+	return ids
+}
+
+// ordered puts generated objects after the inputs, but an override before the clusters that name it.
+func ordered(inputs []Item, generated []render.Manifest, edits []generate.Edit) []Item {
+	referring, referred := map[object.ID]bool{}, map[object.ID]bool{}
+	for _, edit := range edits {
+		if edit.Refers != (object.ID{}) {
+			referring[edit.Object], referred[edit.Refers] = true, true
+		}
+	}
+	var early, late []Item
+	for _, m := range generated {
+		if referred[m.ID] {
+			early = append(early, Item{Manifest: m})
+		} else {
+			late = append(late, Item{Manifest: m})
+		}
+	}
+	first := max(0, slices.IndexFunc(inputs, func(item Item) bool { return referring[item.ID] }))
+	return slices.Concat(inputs[:first], early, inputs[first:], late)
 }
 
 // isGeneratorCall recognises kustomize's generators:, which passes the config alone. kpt's items have files.

@@ -21,13 +21,15 @@ func fileOf(o *object.Object) string {
 // placed tells the host where each generated object goes: where the last pass
 // left it, or, if the host keeps files, into a file that nothing else is in.
 func placed(generated []render.Manifest, items []*object.Object) []render.Manifest {
-	earlier, files := map[object.ID]*object.Object{}, map[string]bool{}
+	earlier, files, wanted := map[object.ID]*object.Object{}, map[string]bool{}, idsOf(generated)
 	for _, o := range items {
 		if o.IsGenerated() {
 			earlier[o.ID] = o
 		}
+		// An object that is dropped frees its file. If a later function renamed it, its successor needs that very file.
 		if file := fileOf(o); file != "" {
-			files[strings.ToLower(path.Clean(file))] = true
+			file = strings.ToLower(path.Clean(file))
+			files[file] = files[file] || !o.IsGenerated() || wanted[o.ID]
 		}
 	}
 	result := make([]render.Manifest, len(generated))

@@ -5,10 +5,8 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
-	"precast.dev/precast/internal/render"
 )
 
 // ServePlugin is kustomize's legacy plugin: the config in a file, and plain YAML in and out.
@@ -28,11 +26,7 @@ func ServePlugin(configFile string, r io.Reader, w io.Writer) (finding.List, err
 		return finding.List{finding.New(finding.UsedAsGenerator, finding.At(config), "precast was given no resources on stdin")}, nil
 	}
 	reply := Run(items, config, findings)
-	manifests := make([]render.Manifest, 0, len(reply.Inputs)+len(reply.Generated))
-	for _, o := range reply.Inputs {
-		manifests = append(manifests, render.Manifest{ID: o.ID, Build: func() *node.Node { return o.Node }})
-	}
-	return reply.Findings, output.Stream(w, append(manifests, reply.Generated...))
+	return reply.Findings, output.Each(w, reply.Items, func(out []byte, item Item) []byte { return output.Document(out, item.Manifest) })
 }
 
 // withoutPlace forgets where an object was read: kustomize's streams and temporary files mean nothing to the user.

@@ -2,6 +2,7 @@ package krm
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 	"sync"
@@ -14,7 +15,6 @@ import (
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
-	"precast.dev/precast/internal/render"
 )
 
 // Serve reads a ResourceList, and writes the one that answers it. The error is for a failed write.
@@ -34,7 +34,7 @@ func Serve(r io.Reader, w io.Writer, limits input.Options) (finding.List, error)
 	if config := request.FunctionConfig; config != nil {
 		tail = append(tail, node.String("functionConfig"), config.Node)
 	}
-	if results := mergeResults(request.Results, reply.Findings); len(results) > 0 {
+	if results := mergeResults(request.Results, reply); len(results) > 0 {
 		tail = append(tail, node.String("results"), node.List(results...))
 	}
 	if tail == nil {
@@ -45,11 +45,11 @@ func Serve(r io.Reader, w io.Writer, limits input.Options) (finding.List, error)
 }
 
 // mergeResults keeps other functions' results, and replaces those of an earlier pass.
-func mergeResults(earlier []*node.Node, findings finding.List) []*node.Node {
+func mergeResults(earlier []*node.Node, reply Reply) []*node.Node {
 	results := slices.DeleteFunc(slices.Clone(earlier), func(result *node.Node) bool {
 		return node.Text(result, "tags", producerTag) == producer
 	})
-	for _, result := range Results(findings) {
+	for _, result := range reply.Results() {
 		results = append(results, node.From(result))
 	}
 	return results
@@ -58,7 +58,7 @@ func mergeResults(earlier []*node.Node, findings finding.List) []*node.Node {
 // WriteItems writes a ResourceList as far as its items.
 func WriteItems(w io.Writer, reply Reply) error {
 	head := "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n"
-	if len(reply.Inputs)+len(reply.Generated) == 0 {
+	if len(reply.Items) == 0 {
 		head = head[:len(head)-1] + " []\n"
 	}
 	if _, err := io.WriteString(w, head); err != nil {
@@ -66,19 +66,17 @@ func WriteItems(w io.Writer, reply Reply) error {
 	}
 	var encodeErr error
 	var once sync.Once
-	err := output.Each(w, reply.Inputs, func(out []byte, o *object.Object) []byte {
-		out, err := appendInput(out, o)
+	err := output.Each(w, reply.Items, func(out []byte, item Item) []byte {
+		if item.input == nil {
+			return emit.Item(out, item.Build())
+		}
+		out, err := appendInput(out, item.input)
 		if err != nil {
 			once.Do(func() { encodeErr = err })
 		}
 		return out
 	})
-	if err != nil {
-		return err
-	} else if encodeErr != nil {
-		return encodeErr
-	}
-	return output.Each(w, reply.Generated, func(out []byte, m render.Manifest) []byte { return emit.Item(out, m.Build()) })
+	return cmp.Or(err, encodeErr)
 }
 
 // appendInput writes an input with kyaml's encoder, since under kpt it is the user's file: comments, styles and anchors stay.

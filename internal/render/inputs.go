@@ -126,7 +126,7 @@ func unwrapped(sorted []*object.Object) []*object.Object {
 
 // isHostFile reports whether an item is a host's own file, or no Kubernetes object at all.
 func isHostFile(o *object.Object) bool {
-	return o.Kind == "" || o.Group == "kustomize.config.k8s.io" || o.Is("kpt.dev", "Kptfile")
+	return o.Kind == "" || o.Group == "kustomize.config.k8s.io" || o.Is("kpt.dev", "Kptfile") || o.Is("kpt.dev", "ResourceGroup")
 }
 
 // takeObjects gives the generators the inputs that are in order.
