@@ -55,7 +55,7 @@ tools: test-tools ## Install the pinned test and lint tools into .tools/bin
 	@hack/install-tools golangci-lint
 
 test-tools:
-	@hack/install-tools kube-apiserver kubectl kustomize etcd
+	@hack/install-tools kube-apiserver kubectl kustomize helm etcd
 
 clean: ## Remove what was built or installed
 	rm -rf bin dist .tools

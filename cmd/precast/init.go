@@ -11,7 +11,7 @@ import (
 func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a working set-up for kustomize, kpt, Argo CD or CI",
+		Short: "Write a working set-up for kustomize, kpt, Argo CD, Helm, Flux or CI",
 		Long: `Write a working set-up in DIR, or in the working directory, and print the next steps.
 Inputs that are already there are used, a RenderConfig too. No file is replaced: init writes all or nothing.
 
@@ -26,6 +26,8 @@ On a fleet that already runs, a second agent for one cluster breaks Sveltos, so 
 	cmd.AddCommand(ci,
 		newInitHost("kustomize", "Write a kustomization that runs precast, and fails if it is skipped", "fleet/", scaffold.Kustomize),
 		newInitHost("shim", "Write the install of the precast-shim controller, for clusters that are not in Git", "fleet/", scaffold.Shim),
+		newInitHost("helm", "Write a Helm 4 post-renderer, and a chart if DIR is none", "fleet/", scaffold.Helm),
+		newInitHost("flux", "Write a workflow that renders to a branch, and the Flux objects that apply it", "fleet/", scaffold.Flux),
 		newInitHost("kpt", "Write a kpt package that runs precast", "fleet/", scaffold.Kpt),
 		newInitHost("argocd", "Write an Argo CD Application and the plugin's sidecar", "fleet/", scaffold.ArgoCD))
 	return cmd

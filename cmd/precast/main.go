@@ -32,9 +32,9 @@ Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usa
 		RunE:    runRoot,
 	}
 	root.AddCommand(
-		newRender(), newFn(), newArgoCD(),
+		newRender(), newFn(), newArgoCD(), newHelm(),
 		newTest(), newDiff(), newExplain(),
-		newImport(), newInit(), newSchema(), newImages(),
+		newImport(), newInit(), newSchema(), newImages(), newTargets(),
 	)
 	return root
 }

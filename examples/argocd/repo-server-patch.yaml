@@ -6,6 +6,7 @@ spec:
   template:
     spec:
       containers:
+      - name: argocd-repo-server # listed so that it stays first, for kubectl logs and for patches by index
       - name: precast
         image: your-precast-image # your copy of precast's image
         command: [/var/run/argocd/argocd-cmp-server]

@@ -95,6 +95,11 @@ func (p *policy) problemFinding(problem chain.Problem) finding.Finding {
 	if problem.Fix != "" {
 		f.Fix = problem.Fix
 	}
+	for i, entry := range p.spec.Plugins {
+		if entry.DryRun && len(problem.Path) > 1 && slices.Equal(problem.Path[:2], node.Path{"plugins"}.Index(i)) {
+			f.DryRun = true
+		}
+	}
 	return f
 }
 

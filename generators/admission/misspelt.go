@@ -20,11 +20,16 @@ func (p *policy) checkKinds() finding.List {
 	var findings finding.List
 	for n, entry := range p.spec.Plugins {
 		reach, place := chain.Reach(entry), p.entryAt(n, "kinds")
+		doubt := func(format string, args ...any) finding.Finding {
+			f := finding.New(finding.AdmissionPolicyDoubt, place, format, args...)
+			f.DryRun = entry.DryRun
+			return f
+		}
 		if word, meant := misspeltKind(reach.KindFilter, known); meant != "" {
-			findings.Add(finding.New(finding.AdmissionPolicyDoubt, place, "%q is no known kind", word).
+			findings.Add(doubt("%q is no known kind", word).
 				WithFix("spell it %s, or add the kind's CustomResourceDefinition to the inputs", meant))
 		} else if p.spec.Webhook == nil && !slices.ContainsFunc(known, reach.Kinds) {
-			findings.Add(finding.New(finding.AdmissionPolicyDoubt, place, "matches no known kind that %s acts on, so it runs on nothing", p.entryName(n)).
+			findings.Add(doubt("matches no known kind that %s acts on, so it runs on nothing", p.entryName(n)).
 				WithFix("name a kind such as Deployment, or add a custom kind's CustomResourceDefinition to the inputs"))
 		}
 	}

@@ -68,6 +68,7 @@ func (p *policy) remarkFinding(r remark) finding.Finding {
 		subject += " in " + r.object.Target
 	}
 	f := finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
+	f.DryRun = p.spec.Plugins[r.entry].DryRun
 	if r.code == finding.AdmissionDenied && strings.HasPrefix(r.reason, chain.FailedPrefix) {
 		return f.WithFix("correct the plugin, or set its failurePolicy; in CEL, guard an optional field with has()")
 	}

@@ -25,9 +25,13 @@ var Announcements = []Announcement{
 	{Name: "sveltos-version", Title: "Sveltos version", Tooltip: "The installed Sveltos release, such as v1.14.0. Overrides spec.sveltos.version."},
 	{Name: "target", Title: "Target", Tooltip: "The managed cluster to render for, as KIND/NAMESPACE/NAME. Empty is the management cluster."},
 	{Name: "shard", Title: "Shard", Tooltip: "Render only share I/N of the clusters, counted from 0."},
-	{Name: "strict", Title: "Strict", Tooltip: "Fail on warnings, which Argo CD does not show.", ItemType: "boolean"},
+	{Name: "strict", Title: "Strict", Tooltip: "Fail on warnings, which Argo CD does not show. Overrides spec.strict.", ItemType: "boolean"},
 	{Name: "generated-only", Title: "Generated only", Tooltip: "Leave the inputs out of the output.", ItemType: "boolean"},
 }
+
+// mostObjects is what one Application can hold. Its status lists every object, in about 450 bytes each,
+// and once that exceeds etcd's 1.5 MiB the controller can no longer record that a sync has ended.
+const mostObjects = 3000
 
 // ReadOptions reads the parameters from the environment that Argo CD gives a plugin.
 func ReadOptions(getenv func(string) string) (render.Options, error) {
@@ -35,12 +39,18 @@ func ReadOptions(getenv func(string) string) (render.Options, error) {
 	if err != nil {
 		return render.Options{}, err
 	}
-	opts := render.Options{Target: values["target"], Shard: values["shard"], WarningsHidden: true}
+	opts := render.Options{
+		Target: values["target"], Shard: values["shard"], Settings: map[string]string{},
+		DestinationNamespace: getenv("ARGOCD_APP_NAMESPACE"), HostPrunes: true, WarningsHidden: true, MostObjects: mostObjects,
+	}
 	if version := values["sveltos-version"]; version != "" {
-		opts.Settings = map[string]string{"sveltos.version": version}
+		opts.Settings["sveltos.version"] = version
 	}
 	if opts.Strict, err = boolean(values, "strict"); err != nil {
 		return render.Options{}, err
+	}
+	if values["strict"] != "" && !opts.Strict {
+		opts.Settings["strict"] = "false"
 	}
 	opts.GeneratedOnly, err = boolean(values, "generated-only")
 	return opts, err

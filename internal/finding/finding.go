@@ -61,6 +61,8 @@ type Finding struct {
 	Message string
 	// Fix says what to do about it, in the same style.
 	Fix string
+	// DryRun marks a warning about a plugin that is only being tried out, which fails no strict render.
+	DryRun bool
 }
 
 // New returns a finding with the code's own severity and general fix.

@@ -10,6 +10,9 @@ import (
 	"precast.dev/precast/internal/suggest"
 )
 
+// outages are the warnings that fail a render whose host would hide them, unless spec.ignore lists them.
+var outages = []finding.Code{finding.ApplicationTooLarge}
+
 // judge applies the settings that decide what a finding weighs.
 func judge(findings finding.List, in *generate.Inputs, opts Options) finding.List {
 	findings.Add(checkIgnored(in)...)
@@ -27,13 +30,32 @@ func judge(findings finding.List, in *generate.Inputs, opts Options) finding.Lis
 			f.Fix += ", or the Application parameter sveltos-version"
 		case f.Severity != finding.Error && slices.Contains(in.Settings.Ignore, string(f.Code)):
 			continue
-		case f.Severity == finding.Warning && (opts.Strict || in.Settings.Strict):
+		case opts.WarningsHidden && slices.Contains(outages, f.Code):
+			f.Severity = finding.Error
+		case f.Severity == finding.Warning && !f.DryRun && (opts.Strict || in.Settings.Strict):
 			f.Severity = finding.Error
 			f.Message += " (a warning, but the render is strict)"
 		}
 		judged.Add(f)
 	}
 	return judged.Sorted()
+}
+
+// checkSize reports an output that one Application cannot hold.
+func (r *Result) checkSize(most int) finding.List {
+	if most == 0 {
+		return nil
+	}
+	count := len(r.Manifests())
+	if count <= most {
+		return nil
+	}
+	// Shards are uneven and fleets grow, so aim at two thirds of the limit.
+	shards := count*max(r.shard.Count, 1)/(most*2/3) + 1
+	return finding.List{finding.New(finding.ApplicationTooLarge, finding.Place{},
+		"the output has %d objects; above about %d the Application's status outgrows etcd's limit, and the sync would never end", count, most).
+		WithFix("split the clusters over %d Applications, with the parameter shard from 0/%[1]d to %d/%[1]d, and give other manifests an Application of their own; "+
+			"if etcd's limit was raised, add %[3]s to spec.ignore", shards, shards-1, finding.ApplicationTooLarge)}
 }
 
 func checkIgnored(in *generate.Inputs) finding.List {

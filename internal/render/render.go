@@ -54,6 +54,8 @@ type Options struct {
 	AllTargets bool
 	// WarningsHidden says that the host shows no warnings, so those that would mean an outage are errors.
 	WarningsHidden bool
+	// MostObjects is how many objects an Argo CD Application can hold, or 0 under another host.
+	MostObjects int
 	// ReadFindings are what reading the inputs found.
 	ReadFindings finding.List
 	// ReadFile reads the WebAssembly modules that policies name. A function has none.
@@ -101,6 +103,7 @@ func Run(objects []*object.Object, opts Options) *Result {
 	findings.Add(result.collisions(distinct)...)
 	if !findings.Failed() {
 		findings.Add(result.targetFindings(distinct, opts)...)
+		findings.Add(result.checkSize(opts.MostObjects)...)
 	}
 	opts.ReadFindings = read.readFindings
 	result.Findings = judge(withVariableFixes(findings), in, opts)

@@ -13,6 +13,8 @@ import (
 	"precast.dev/precast/schemas"
 )
 
+const setSourceVariables = "Set the Actions variables PRECAST_REPOSITORY (OWNER/NAME) and PRECAST_REF (a commit or tag) to precast's source."
+
 // CI plans a GitHub Actions workflow for the repository whose top is dir.
 // inputs is the fleet's folder from there, or "" to look for it.
 func CI(dir, inputs string) (*Plan, error) {
@@ -44,7 +46,7 @@ func CI(dir, inputs string) (*Plan, error) {
 func (p *Plan) addWorkflow(v values, hasCases bool) {
 	p.add(".github/workflows/precast.yaml", "workflow", v)
 	p.step("Check that the fleet's inputs are in %s, which the workflow has as INPUTS.", v.Path)
-	p.step("Set the Actions variables PRECAST_REPOSITORY (OWNER/NAME) and PRECAST_REF (a commit or tag) to precast's source.")
+	p.step(setSourceVariables)
 	if !hasCases {
 		p.step("The workflow warns until there is a golden case. Put inputs in %s and run: precast test %s --update",
 			p.path(v.Cases+"/NAME/input"), argument(p.path(v.Cases)))

@@ -48,14 +48,18 @@ func (f fleet) addInputs(v values) []string {
 	}
 	switch {
 	case f.config == nil:
-		f.add(configFile, "config", v)
-		f.step("Set the installed Sveltos version in %s.", f.path(configFile))
-		f.step("If Sveltos has global patches, add their ConfigMaps to the inputs and name them there too, or overrides will drop them.")
+		f.addConfig(configFile, v)
 	case node.Text(f.config.Node, "spec", "sveltos", "mode") != "Overrides":
 		f.Warning += "\nThe RenderConfig in " + f.path(f.config.File) + " is not in Overrides mode."
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
+}
+
+func (p *Plan) addConfig(file string, v values) {
+	p.add(file, "config", v)
+	p.step("Set the installed Sveltos version in %s.", p.path(file))
+	p.step("If Sveltos has global patches, add their ConfigMaps to the inputs and name them there too, or overrides will drop them.")
 }
 
 // Kustomize plans an exec function with its guard.
@@ -130,9 +134,11 @@ func ArgoCD(dir string) (*Plan, error) {
 	f.add(sidecar+"/kustomization.yaml", "component", values{})
 	f.add(sidecar+"/plugin.yaml", "plugin", values{})
 	f.add(sidecar+"/repo-server-patch.yaml", "repo-server-patch", values{})
+	f.add(sidecar+"/chart-values.yaml", "chart-values", values{})
 	f.step("See what Argo CD will get: PARAM_STRICT=true precast argocd generate %s", argument(dir))
-	f.step("In %s, name your copy of precast's image.", f.path(sidecar+"/repo-server-patch.yaml"))
-	f.step("List %s under components: in the kustomization that installs Argo CD.", f.path(sidecar))
+	f.step("If a kustomization installs Argo CD, list %s under its components:, and name your copy of precast's image in %s.",
+		f.path(sidecar), f.path(sidecar+"/repo-server-patch.yaml"))
+	f.step("If Argo CD's Helm chart installs it, merge %s into your values, and name the image there.", f.path(sidecar+"/chart-values.yaml"))
 	f.step("Set repoURL and check path in %s, then apply it.", f.path(application))
 	return f.Plan, nil
 }

@@ -38,6 +38,8 @@ type values struct {
 	Seal             object.ID
 	// HasSeal says that the user's own RenderConfig names the seal.
 	HasSeal bool
+	// ProtectClusters is for a host that prunes, and does not run precast itself to say so.
+	ProtectClusters bool
 	// Path and Cases are the folders of the inputs and golden cases, from the top of the repository.
 	Path, Cases string
 }

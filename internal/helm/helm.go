@@ -1,0 +1,64 @@
+// Package helm holds what precast needs to run as a post-renderer of Helm 4.
+package helm
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/object"
+)
+
+// templateAnnotation names the template that an object came from. Helm removes it again.
+const templateAnnotation = "postrenderer.helm.sh/postrender-filename"
+
+// AtTemplates points findings at the chart's templates, since the user never sees the stream that Helm made of them.
+func AtTemplates(findings finding.List, inputs []*object.Object) finding.List {
+	templates := make(map[object.ID]string, len(inputs))
+	for _, o := range inputs {
+		templates[o.ID] = o.Annotation(templateAnnotation)
+	}
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		if template := templates[f.Object]; template != "" && f.File == input.StdinName {
+			findings[i].File, findings[i].Line = template, 0
+		}
+	}
+	return findings
+}
+
+// IsCaller reports whether Helm started this process as a plugin.
+func IsCaller() bool { return os.Getenv("HELM_PLUGIN_DIR") != "" }
+
+// Show writes text where Helm's user sees it, since Helm discards a post-renderer's stderr:
+// to Helm's own stderr where the system gives access to that, or else to the terminal.
+func Show(text string) error {
+	out, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/2", os.Getppid()), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		if out, err = os.OpenFile(terminal(), os.O_WRONLY, 0); err != nil {
+			return err
+		}
+	}
+	defer out.Close()
+	if info, err := out.Stat(); err == nil && info.Mode().IsRegular() {
+		// Helm has its own position in the file, so its closing message overwrites whatever comes first here.
+		text = strings.Repeat(" ", roomForHelm) + "\n" + text
+	}
+	_, err = io.WriteString(out, text)
+	return err
+}
+
+// roomForHelm is more than the bytes that Helm prints after a post-renderer has run, unless it prints manifests or notes.
+const roomForHelm = 512
+
+func terminal() string {
+	if runtime.GOOS == "windows" {
+		return "CONOUT$"
+	}
+	return "/dev/tty"
+}
