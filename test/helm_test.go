@@ -26,7 +26,7 @@ func TestHelmTemplatesWhatInitWrites(t *testing.T) {
 	forEachInit(t, "helm", func(t *testing.T, in command, precast string) {
 		helm := withPostRenderer(t, &in)
 		got := parseManifests(t, in.run(t, helm, "template", ".", "--post-renderer", "precast"))
-		requireSame(t, parseManifests(t, in.run(t, precast, "render", ".")), "Helm", got)
+		requireSame(t, withProtectedClusters(t, parseManifests(t, in.run(t, precast, "render", "."))), "Helm", got)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	sdk "github.com/kptdev/krm-functions-sdk/go/fn"
@@ -11,6 +12,10 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"precast.dev/precast/fn"
+	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/keep"
+	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/testenv"
 )
 
@@ -20,8 +25,19 @@ func TestEveryHostGivesTheSameObjects(t *testing.T) {
 	forEachRender(t, func(t *testing.T, r render) {
 		requireSame(t, r.output, "kustomize", underKustomize(t, r))
 		requireSame(t, r.output, "the kpt SDK", underSDK(t, r))
-		requireSame(t, r.output, "argocd generate", underArgoCD(t, r))
+		requireSame(t, withProtectedClusters(t, r.output), "argocd generate", underArgoCD(t, r))
 	})
+}
+
+// withProtectedClusters returns a render as a host that prunes gets it: with keep marks on every cluster.
+func withProtectedClusters(t *testing.T, rendered manifests) manifests {
+	all := slices.Clone(rendered)
+	for i, m := range all {
+		if o := object.New(node.From(m.Object)); agent.IsCluster(o.ID) && o.Annotation(keep.ProtectedAnnotation) == "" {
+			all[i] = parseManifests(t, node.JSON(keep.Protect(o.Node)))[0]
+		}
+	}
+	return all
 }
 
 func underKustomize(t *testing.T, r render) manifests {

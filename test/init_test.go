@@ -90,7 +90,8 @@ func TestArgoCDGeneratesWhatInitWrites(t *testing.T) {
 		_, err := os.Stat(filepath.Join(in.dir, "precast.yaml"))
 		check(t, err)
 		in.env = append(in.env, "PARAM_STRICT=true")
-		requireSame(t, parseManifests(t, in.run(t, precast, "render", ".")), "argocd generate", parseManifests(t, in.run(t, precast, "argocd", "generate")))
+		want := withProtectedClusters(t, parseManifests(t, in.run(t, precast, "render", ".")))
+		requireSame(t, want, "argocd generate", parseManifests(t, in.run(t, precast, "argocd", "generate")))
 	})
 }
 
