@@ -90,8 +90,8 @@ func Parse(o *object.Object) (Seal, error) {
 	var countErr, shardErr error
 	s.Count, countErr = strconv.Atoi(node.Text(data, "count"))
 	s.Shard, shardErr = ParseShard(node.Text(data, "shard"))
-	if countErr != nil || shardErr != nil || s.Name() != o.Name {
-		return Seal{}, fmt.Errorf("the seal %s was changed after it was rendered: render again", o)
+	if countErr != nil || shardErr != nil || s.Name() != o.Name || s.Namespace == "" {
+		return Seal{}, fmt.Errorf("the seal %s was cut short or changed after it was rendered: render again", o)
 	}
 	return s, nil
 }

@@ -238,9 +238,10 @@ var _ = Describe("apply", func() {
 
 	Context("with --wait", func() {
 		It("ends once all is ready", func() {
-			run := startShim(adminKubeconfig, s.render(sveltosClusters(ns, 2)...), "apply", "--wait")
+			proxy := intercept(nil)
+			run := startShim(proxy.Kubeconfig, s.render(sveltosClusters(ns, 2)...), "apply", "--wait")
 			Eventually(deployments).WithArguments(ns).Should(HaveLen(2))
-			Consistently(run.Exited, "300ms").ShouldNot(BeClosed())
+			Eventually(proxy.readsOf).WithArguments(deployments(ns)[0].Name).Should(BeNumerically(">", 1), "it asks again")
 			markAllReady(ns)
 			run.wait().exits(0)
 		})

@@ -3,8 +3,9 @@ package e2e
 import (
 	"net/http"
 	"path"
+	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -29,26 +30,47 @@ var _ = Describe("batches", func() {
 	untouched := HaveField("Generation", BeEquivalentTo(1))
 	restarted := func() []string { return at("new") }
 
+	// slowKubelet makes a restarted Deployment ready only after the shim has seen that it is not.
+	// It returns, for each restart so far, how many of the earlier ones the shim had seen ready.
+	slowKubelet := func() (*interceptor, func() []int) {
+		var mutex sync.Mutex
+		polls, seenReady, atRestart := map[string]int{}, 0, []int{}
+		proxy := intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+			defer GinkgoRecover()
+			if name := path.Base(r.URL.Path); strings.Contains(r.URL.Path, "/deployments/") {
+				mutex.Lock()
+				defer mutex.Unlock()
+				if count, isRestarted := polls[name]; isWrite(r) {
+					polls[name], atRestart = 0, append(atRestart, seenReady)
+				} else if isRestarted && r.Method == http.MethodGet {
+					if polls[name]++; count == 1 {
+						markReady(deployment(f.Namespace, name))
+						seenReady++
+					}
+				}
+			}
+			server.ServeHTTP(w, r)
+		})
+		return proxy, func() []int {
+			mutex.Lock()
+			defer mutex.Unlock()
+			return slices.Clone(atRestart)
+		}
+	}
+
 	It("starts each batch only when the one before is ready", func() {
 		running(5)
-		run := startShim(adminKubeconfig, f.ofRevision("new", 5), "apply", "--batch-size=2")
-		for _, want := range []int{2, 4} {
-			Eventually(restarted).Should(HaveLen(want))
-			Consistently(restarted, 500*time.Millisecond, 100*time.Millisecond).Should(HaveLen(want))
-			markAllReady(f.Namespace)
-		}
-		Eventually(restarted).Should(HaveLen(5))
-		markAllReady(f.Namespace)
-		run.wait().exits(0)
+		kubelet, readyAtRestart := slowKubelet()
+		kubelet.shim(f.ofRevision("new", 5), "apply", "--batch-size=2").exits(0)
+		Expect(readyAtRestart()).To(Equal([]int{0, 0, 2, 2, 4}))
 	})
 
 	It("are the same under run", func() {
 		running(5)
-		startShim(adminKubeconfig, "", "run", "--namespace", f.Namespace, "-f", tempFile("out.yaml", f.ofRevision("new", 5)), "--batch-size=2")
-		soon(restarted).Should(HaveLen(2))
-		Consistently(restarted, time.Second, 100*time.Millisecond).Should(HaveLen(2))
-		markAllReady(f.Namespace)
-		soon(restarted).Should(HaveLen(4))
+		kubelet, readyAtRestart := slowKubelet()
+		startShim(kubelet.Kubeconfig, "", "run", "--namespace", f.Namespace, "-f", tempFile("out.yaml", f.ofRevision("new", 5)), "--batch-size=2")
+		Eventually(restarted).Should(HaveLen(5))
+		Expect(readyAtRestart()[:5]).To(Equal([]int{0, 0, 2, 2, 4}))
 	})
 
 	It("stops at the first bad batch, also on a rerun, and prunes nothing", func() {

@@ -11,7 +11,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -281,7 +280,8 @@ var _ = Describe("a run that meets trouble", func() {
 			first, _, release := held()
 			proxy := intercept(nil)
 			second := startShim(proxy.Kubeconfig, grown, "apply", "--prune", "--max-prune=20")
-			Consistently(proxy.writes, time.Second).Should(BeEmpty())
+			Eventually(proxy.readsOf).WithArguments(m.Set).Should(BeNumerically(">", 2), "it polls the record")
+			Expect(proxy.writes()).To(BeEmpty())
 			release()
 			first.wait().exits(0)
 			second.wait().exits(0)

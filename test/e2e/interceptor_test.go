@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,7 @@ type interceptor struct {
 
 	mutex   sync.Mutex
 	written []string
+	read    map[string]int
 }
 
 // intercept starts an interceptor. With a nil hook it only records.
@@ -38,7 +40,7 @@ func intercept(handle hook) *interceptor {
 		handle = func(w http.ResponseWriter, r *http.Request, server http.Handler) { server.ServeHTTP(w, r) }
 	}
 
-	i := new(interceptor)
+	i := &interceptor{read: map[string]int{}}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -82,11 +84,20 @@ func bodyOf(r *http.Request) []byte {
 }
 
 func (i *interceptor) record(r *http.Request) {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
 	if isWrite(r) {
-		i.mutex.Lock()
-		defer i.mutex.Unlock()
 		i.written = append(i.written, r.Method+" "+r.URL.Path)
+	} else if r.Method == http.MethodGet {
+		i.read[path.Base(r.URL.Path)]++
 	}
+}
+
+// readsOf counts the requests for an object of that name, and so shows that a run is polling it.
+func (i *interceptor) readsOf(name string) int {
+	i.mutex.Lock()
+	defer i.mutex.Unlock()
+	return i.read[name]
 }
 
 // writes returns "METHOD PATH" of every write so far, in order of arrival.

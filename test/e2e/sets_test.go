@@ -77,17 +77,12 @@ var _ = Describe("sets", func() {
 	})
 
 	It("lets each shard prune its own share alone", func() {
-		const clusters = 8
-		shard := func(i, clusters int) string {
-			f.Shard = fmt.Sprint(i, "/2")
-			return f.of(clusters)
-		}
-		first, second := shard(0, clusters), shard(1, clusters)
-		applied(first)
-		applied(second)
-		f.retire(0)
-		Expect(applied(shard(0, 0), "--prune").Summary).To(HaveKeyWithValue("pruned", len(generatedIn(first))))
-		Expect(generatedIn(second)).NotTo(BeEmpty())
-		expectExactly(second, first)
+		clusters := spreadAzureClusters(f.Namespace, "c")
+		streams := f.shards("0/2,1/2", clusters...)
+		applyEach(streams)
+		deleteAll(clusters...)
+		Expect(applied(f.shards("0/2")[0], "--prune").Summary).To(HaveKeyWithValue("pruned", 3))
+		Expect(generatedIn(streams[1])).To(HaveLen(3))
+		expectExactly(streams[1], streams[0])
 	})
 })

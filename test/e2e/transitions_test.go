@@ -119,24 +119,22 @@ var _ = Describe("transitions", func() {
 	})
 
 	Context("of shard", func() {
-		It("has run point every shard's clusters at the overrides that shard 0 writes", func() {
+		It("has each shard's run point its clusters at overrides of its own", func() {
 			f.Mode, f.AzureIdentity = "Overrides", "WebhookLabel"
 			var clusters []string
 			for i := range 16 {
 				clusters = append(clusters, azureCluster(ns, fmt.Sprint("c", i)))
 			}
 			applyAs("test", clusters...)
-			f.Shard = "1/2"
-			second := runWith(f.settings)
-			soon(func() string { return string(second.Err.Contents()) }).Should(ContainSubstring("shard 0 has not written it yet"))
-			f.Shard = "0/2"
-			runWith(f.settings)
+			for _, f.Shard = range []string{"1/2", "0/2"} {
+				runWith(f.settings)
+			}
 			for i := range clusters {
-				soon(overrideOf(fmt.Sprint("c", i))).Should(ContainSubstring("precast-override-"))
+				soon(overrideOf(fmt.Sprint("c", i))).Should(MatchRegexp("/precast-override-[01]-"))
 			}
 		})
 
-		It("lets go of the agents of a shard that has no overrides in its stream", func() {
+		It("lets go of the agents of a shard whose clusters are not in its stream", func() {
 			f.AzureIdentity, f.Shard = "WebhookLabel", "1/2"
 			var clusters []string
 			for i := range 16 {
@@ -161,8 +159,6 @@ var _ = Describe("transitions", func() {
 			applied(f.of(16))
 			f.Shard = "0/2"
 			Expect(applied(f.of(16), "--prune").ofKind("Deployment")).To(ContainElement(HaveField("Message", HavePrefix("it moves to shard 1/2"))))
-			f.Shard = ""
-			shim(f.of(16), "delete", "--dry-run").says("in another shard")
 		})
 	})
 

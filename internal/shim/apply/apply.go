@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -48,8 +49,13 @@ type run struct {
 	record *record
 	steps  []*step
 	stale  []*stale
-	// memberCount is the size of the live set, where the run has listed it.
-	memberCount int
+	// siblings are the set's other records, and members those of all its records, where the run has listed them.
+	siblings []*record
+	members  []member
+	// shardSize counts the members that a prune may delete from, of which its limit is a share.
+	shardSize int
+	// departed are the members that this run has deleted, or taken out of the set.
+	departed map[object.ID]bool
 	// agents are the live ones, by the namespace that was listed.
 	agents   map[string]*agentIndex
 	clusters *clusterIndex
@@ -61,7 +67,7 @@ type run struct {
 
 func newRun(ctx context.Context, client *kube.Client, stream *Stream, opts Options) *run {
 	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
-	r := &run{Options: opts, client: client, stream: stream}
+	r := &run{Options: opts, client: client, stream: stream, departed: map[object.ID]bool{}}
 	r.forgetLiveState(ctx)
 	return r
 }
@@ -101,6 +107,9 @@ func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts
 				continue
 			}
 		}
+		if err == nil && !opts.DryRun {
+			r.removeEmptyRecords(ctx)
+		}
 		if err == nil && !r.deleting {
 			err = errors.Join(r.checkGrants(ctx), r.checkOldBinding(ctx))
 		}
@@ -113,7 +122,7 @@ func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts
 
 func (r *run) plan(ctx context.Context) error {
 	for _, phase := range []func(context.Context) error{
-		r.survey, r.decide, r.findStale, r.findHandedOver, r.warnOfLeavingOverrides, r.checkRollouts, r.preflight, r.rehearse,
+		r.survey, r.checkUnsealed, r.decide, r.findStale, r.findHandedOver, r.warnOfLeavingOverrides, r.checkRollouts, r.preflight, r.rehearse,
 	} {
 		if err := phase(ctx); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/object"
 )
 
 // The shim's own metadata on what it applies.
@@ -23,6 +24,8 @@ const (
 	batchLabel = "precast.dev/batch"
 	// setAnnotation holds NAMESPACE/NAME of the set, which all its shards share.
 	setAnnotation = "precast.dev/set"
+	// sealedAnnotation marks an input that a sealed stream wrote last, so that a stream which is cut within it can be refused.
+	sealedAnnotation = "precast.dev/sealed"
 )
 
 // body is an object of any kind, on its way to the server.
@@ -86,6 +89,7 @@ func (r *run) desired(s *step) body {
 	for _, field := range []string{"labels", "annotations"} {
 		b.remove("metadata", field, appliedKey)
 	}
+	b.remove("metadata", "annotations", sealedAnnotation)
 	if b.remove("metadata", "namespace"); s.id.Namespace != "" {
 		b.set(s.id.Namespace, "metadata", "namespace")
 	}
@@ -99,7 +103,19 @@ func (r *run) desired(s *step) body {
 		b.set(r.record.id, "metadata", "labels", partOfLabel)
 		b.set(r.record.set, "metadata", "annotations", setAnnotation)
 	}
+	// Two streams without a set may render one override from RenderConfigs of different names, and must not rewrite it in turns.
+	if r.record == nil && s.isOverride() && s.Live != nil && isGenerated(s.Live) {
+		b.set(s.Live.Annotations[object.SourceAnnotation], "metadata", "annotations", object.SourceAnnotation)
+	}
 	return b
+}
+
+// encode returns what is sent for a stamped body. The mark on an input is outside the digest, so it alone never causes a write.
+func (r *run) encode(s *step, b body) []byte {
+	if r.record != nil && s.Source == "" && s.Agent == nil {
+		b.set("true", "metadata", "annotations", sealedAnnotation)
+	}
+	return b.json()
 }
 
 func (b body) renameAgent(name string) {

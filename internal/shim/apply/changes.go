@@ -29,7 +29,9 @@ func withoutBookkeeping(fields map[string]any) *node.Node {
 		if !node.IsMap(node.Get(n, "metadata", field)) {
 			n = node.With(n, node.Map(), "metadata", field)
 		}
-		n = node.Without(node.Without(n, "metadata", field, appliedKey), "metadata", field, batchLabel)
+		for _, key := range []string{appliedKey, batchLabel, sealedAnnotation} {
+			n = node.Without(n, "metadata", field, key)
+		}
 	}
 	return n
 }

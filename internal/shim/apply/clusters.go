@@ -73,10 +73,12 @@ func (c *clusterIndex) find(id object.ID) (*metav1.PartialObjectMetadata, error)
 	return live, nil
 }
 
+var overrideAnnotations = []string{agent.AgentOverrideAnnotation, agent.DriftOverrideAnnotation, agent.ApplierOverrideAnnotation}
+
 // overridesOf returns the ConfigMaps that a cluster's annotations point to.
 func overridesOf(cluster object.ID, annotation func(key string) string) []object.ID {
 	var configMaps []object.ID
-	for _, key := range []string{agent.AgentOverrideAnnotation, agent.DriftOverrideAnnotation, agent.ApplierOverrideAnnotation} {
+	for _, key := range overrideAnnotations {
 		namespace, name, hasSlash := strings.Cut(annotation(key), "/")
 		if !hasSlash {
 			namespace, name = "", namespace
@@ -96,6 +98,10 @@ func liveOverrides(cluster object.ID, live *metav1.PartialObjectMetadata) []obje
 func (s *step) wantedOverrides() []object.ID {
 	b := parseBody(s.JSON)
 	return overridesOf(s.id, func(key string) string { return b.text("metadata", "annotations", key) })
+}
+
+func (s *step) isPointedByRender() bool {
+	return isPointedByRender(parseBody(s.JSON).text("metadata", "annotations", object.OriginalAnnotation))
 }
 
 func (r *run) clusterSteps() map[object.ID]*step {

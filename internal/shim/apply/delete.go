@@ -39,9 +39,7 @@ func (r *run) planDeletion(ctx context.Context) error {
 			s.set(Unchanged, "it is being deleted already")
 		case r.isOfAnotherSet(s):
 			s.refuse("it belongs to the set %s; delete it with that set's stream", s.Live.Annotations[setAnnotation])
-		case s.Live.Annotations[setAnnotation] != "" && !r.owns(s.Live) && !isAggregateRole(s.id):
-			s.set(Kept, "it is in another shard of the set; delete it with that shard's stream")
-		case !r.owns(s.Live):
+		case !r.isInSet(s.Live):
 			s.set(Kept, "precast has not applied it for this set")
 		case strings.HasPrefix(s.Source, schemas.KindControllerScope+"/") && confined[Owner(s.Source)] != nil:
 			s.set(Kept, "%s stays, and has no other rights; apply without the ControllerScope first", confined[Owner(s.Source)].id)
@@ -51,14 +49,14 @@ func (r *run) planDeletion(ctx context.Context) error {
 		}
 		return true
 	})
-	slices.SortFunc(r.stale, func(a, b *stale) int { return object.Compare(b.id, a.id) })
-	if r.record != nil {
-		members, err := r.members(ctx)
-		if err != nil {
-			return err
-		}
-		r.memberCount = len(members)
+	renamed, err := r.renamedOverrides(ctx)
+	if err != nil {
+		return err
 	}
+	for _, s := range renamed {
+		r.stale = append(r.stale, newStale(s.resource, s.live, Deleted))
+	}
+	slices.SortFunc(r.stale, func(a, b *stale) int { return object.Compare(b.id, a.id) })
 	if err := r.protect(ctx, r.stale, false); err != nil {
 		return err
 	}
@@ -68,12 +66,29 @@ func (r *run) planDeletion(ctx context.Context) error {
 	return r.checkRefusals()
 }
 
-// isOfAnotherSet is false for what is shared: a sibling shard's object, or an aggregate role.
+// isOfAnotherSet is false for what is shared: a sibling shard's object, an aggregate role, or an override of two sets.
 func (r *run) isOfAnotherSet(s *step) bool {
 	set := s.Live.Annotations[setAnnotation]
-	return set != "" && (r.record == nil || set != r.record.set) && !isAggregateRole(s.id)
+	return set != "" && (r.record == nil || set != r.record.set && !s.isOverride()) && !isAggregateRole(s.id)
 }
 
-func (r *run) hasMembersLeft() bool {
-	return r.memberCount > len(where(r.stale, func(s *stale) bool { return s.done }))
+// renamedOverrides lists the set, and returns the overrides that another shard count applied in place of the stream's.
+func (r *run) renamedOverrides(ctx context.Context) ([]*stale, error) {
+	if r.record == nil {
+		return nil, nil
+	}
+	if err := r.readMembers(ctx); err != nil {
+		return nil, err
+	}
+	inStream := map[object.ID]bool{}
+	for _, item := range r.stream.Items {
+		inStream[item.ID] = true
+	}
+	var renamed []*stale
+	for _, m := range r.members {
+		if !inStream[m.id] && isRenamedOverride(r.stream.Seal.Shard, m) {
+			renamed = append(renamed, m.stale)
+		}
+	}
+	return renamed, nil
 }

@@ -45,7 +45,7 @@ func RemoveBookkeeping(meta *metav1.ObjectMeta) {
 type LetGo func(context.Context, []Located) []Result
 
 // Leave calls letGo, under the set's lock, with those of the stream's objects that precast
-// has applied for this set. It then deletes the record, if that has no members left.
+// has applied for any shard of this set. It then deletes the records that have no members left.
 func Leave(ctx context.Context, client *kube.Client, stream *Stream, dryRun bool, letGo LetGo) (*Report, error) {
 	for {
 		r := newRun(ctx, client, stream, Options{DryRun: dryRun})
@@ -58,8 +58,7 @@ func Leave(ctx context.Context, client *kube.Client, stream *Stream, dryRun bool
 
 func (r *run) leave(ctx context.Context, letGo LetGo) (*Report, error) {
 	report := &Report{DryRun: r.DryRun}
-	members, err := r.planLeaving(ctx)
-	if err != nil {
+	if err := r.planLeaving(ctx); err != nil {
 		return report, err
 	}
 	var leaving []Located
@@ -71,63 +70,92 @@ func (r *run) leave(ctx context.Context, letGo LetGo) (*Report, error) {
 		}
 	}
 	write := func(r *run, ctx context.Context) error {
-		for _, result := range letGo(ctx, leaving) {
-			if report.Results = append(report.Results, result); !result.Action.IsFailure() {
-				delete(members, result.Object)
-			}
+		if !r.DryRun {
+			r.unshare(ctx, r.stale)
 		}
-		r.memberCount = len(members)
+		for _, s := range r.stale {
+			report.Results, r.departed[s.id] = append(report.Results, s.result(r.DryRun)), s.done || r.DryRun
+		}
+		for _, result := range letGo(ctx, leaving) {
+			report.Results, r.departed[result.Object] = append(report.Results, result), !result.Action.IsFailure()
+		}
 		return context.Cause(ctx)
 	}
+	var err error
 	hasRecord := r.record != nil && r.record.live != nil
-	if hasRecord && !r.DryRun && (len(leaving) > 0 || len(members) == 0) {
+	if hasRecord && !r.DryRun && (len(leaving)+len(r.stale) > 0 || len(r.membersLeft(r.record)) == 0) {
 		err = r.locked(ctx, write)
 	} else {
 		err = write(r, ctx)
 	}
-	if err == nil && hasRecord {
-		r.reportRecord(report, members)
+	if err != nil {
+		return report, err
 	}
-	return report, err
+	r.reportRecords(ctx, report, hasRecord)
+	return report, nil
 }
 
-// planLeaving gives an action to each step that has nothing to do, and returns the set's members.
-func (r *run) planLeaving(ctx context.Context) (map[object.ID]bool, error) {
+// planLeaving gives an action to each step that has nothing to do. Overrides that other sets use become stale.
+func (r *run) planLeaving(ctx context.Context) error {
 	if err := r.readRecord(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	if err := r.survey(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	for _, s := range where(r.steps, func(s *step) bool { return s.action == "" }) {
+	renamed, err := r.renamedOverrides(ctx)
+	if err != nil {
+		return err
+	}
+	// A stream of only part of the set, such as a Rollouts install, leaves the overrides where they are.
+	if slices.ContainsFunc(r.stream.Items, (*Item).isOverride) {
+		for _, o := range renamed {
+			r.steps = append(r.steps, &step{Located: Located{&Item{ID: o.id, APIVersion: "v1", Source: o.source()}, o.resource, o.live}, id: o.id})
+		}
+	}
+	r.steps = where(r.steps, func(s *step) bool {
 		switch {
+		case s.action != "":
 		case s.Live == nil:
 			s.set(Skipped, "it is not in the cluster")
 		case s.Live.Annotations[setAnnotation] == "" && !isOurs(s.Live):
 			s.set(Unchanged, "precast does not manage it")
-		case r.record != nil && s.Live.Annotations[setAnnotation] != "" && s.Live.Labels[partOfLabel] != r.record.id:
-			s.set(Skipped, "it belongs to another set or shard, of %s", s.Live.Annotations[setAnnotation])
+		case r.record == nil:
+		case s.isOverride() && r.isInSet(s.Live) && isUsedByOthers(r.record, s.Live):
+			shared := newStale(s.Resource, s.Live, Kept)
+			r.keep(shared, sharedMessage)
+			r.stale = append(r.stale, shared)
+			return false
+		case s.isOverride() && isUsedByOthers(r.record, s.Live):
+			s.set(Skipped, "only other sets use it")
+		case s.Live.Annotations[setAnnotation] != "" && r.record.recordOf(s.Live) == "":
+			s.set(Skipped, "it belongs to another set, %s", s.Live.Annotations[setAnnotation])
 		}
-	}
-	members := map[object.ID]bool{}
-	if r.record == nil {
-		return members, nil
-	}
-	listed, err := r.members(ctx)
-	for _, member := range listed {
-		members[member.id] = true
-	}
-	return members, err
+		return true
+	})
+	return nil
 }
 
-func (r *run) reportRecord(report *Report, members map[object.ID]bool) {
-	if len(members) == 0 {
-		report.Results = append(report.Results, Result{Object: r.record.name, Action: Deleted, Message: "it is the set's record, and no member is left"})
-		return
+// reportRecords removes the empty records of other shard counts, and tells what became of those and of the stream's own.
+func (r *run) reportRecords(ctx context.Context, report *Report, hasRecord bool) {
+	records := r.outdatedRecords()
+	if !r.DryRun {
+		removed := r.removeEmptyRecords(ctx)
+		records = where(records, func(rec *record) bool { return slices.Contains(removed, rec.name) || len(r.membersLeft(rec)) > 0 })
 	}
-	var names []string
-	for _, id := range slices.SortedFunc(maps.Keys(members), object.Compare) {
-		names = append(names, id.String())
+	if hasRecord {
+		records = append(records, r.record)
 	}
-	report.Warnings = append(report.Warnings, fmt.Sprintf("the record %s stays, as the set still has %s", r.record.name, finding.Enumerate(names)))
+	report.Warnings = r.warnings
+	for _, rec := range records {
+		var names []string
+		for _, m := range r.membersLeft(rec) {
+			names = append(names, m.id.String())
+		}
+		if len(names) == 0 {
+			report.Results = append(report.Results, Result{Object: rec.name, Action: Deleted, Message: "it is the set's record, and no member is left"})
+		} else {
+			report.Warnings = append(report.Warnings, fmt.Sprintf("the record %s stays, as the set still has %s", rec.name, finding.Enumerate(names)))
+		}
+	}
 }

@@ -170,7 +170,7 @@ func (r *run) release(ctx context.Context) error {
 		return nil // The record is another run's by now, and the loss has been reported.
 	}
 	var err error
-	if r.deleting && !r.hasMembersLeft() {
+	if r.deleting && len(r.membersLeft(r.record)) == 0 {
 		err = r.client.Delete(ctx, kube.ConfigMaps, r.record.live)
 	} else {
 		err = r.saveRecord(ctx, func() body { return r.recordFor(r.extent(r.Prune && !r.record.lock.taken)) })

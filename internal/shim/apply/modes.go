@@ -3,12 +3,10 @@ package apply
 import (
 	"context"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
@@ -25,9 +23,14 @@ func (r *run) findHandedOver(context.Context) error {
 		}
 		inStream[s.id] = true
 	}
-	// Only shard 0 has the overrides in its stream.
-	isCurrent := func(override object.ID) bool {
-		return inStream[override] || r.stream.Seal.Shard.Index > 0 && isRenderedOverride(override)
+	isStale := map[object.ID]bool{}
+	for _, s := range r.stale {
+		isStale[s.id] = true
+	}
+	// An earlier release renders the overrides of all shards into shard 0, where this stream cannot see them.
+	hasCurrentOverride := func(id object.ID, cluster *metav1.PartialObjectMetadata) bool {
+		mayBeElsewhere := r.stream.Seal.Shard.Index > 0 && isPointedByRender(cluster.Annotations[object.OriginalAnnotation])
+		return slices.ContainsFunc(liveOverrides(id, cluster), func(o object.ID) bool { return inStream[o] || mayBeElsewhere && !isStale[o] })
 	}
 	for _, s := range r.stale {
 		identity, isAgent := identityOf(s.live)
@@ -41,7 +44,7 @@ func (r *run) findHandedOver(context.Context) error {
 			continue
 		}
 		switch {
-		case !inStream[identity.Cluster] && !slices.ContainsFunc(liveOverrides(identity.Cluster, cluster), isCurrent):
+		case !inStream[identity.Cluster] && !hasCurrentOverride(identity.Cluster, cluster):
 			// Its input may just be lost.
 		case addsToSveltos(sets, s.live):
 			s.message = identity.Cluster.String() + " still exists, and Sveltos does not set all of the agent's fields; in Overrides mode, prune again once it does"
@@ -82,7 +85,7 @@ func (r *run) warnOfLeavingOverrides(context.Context) error {
 	clusters, leaving := r.clusterSteps(), 0
 	for _, s := range where(r.steps, func(s *step) bool { return s.Agent != nil && s.Live != nil }) {
 		if cluster := clusters[s.Agent.Cluster]; cluster != nil && cluster.Live != nil && cluster.writes() &&
-			slices.ContainsFunc(liveOverrides(cluster.id, cluster.Live), isRenderedOverride) {
+			isPointedByRender(cluster.Live.Annotations[object.OriginalAnnotation]) {
 			leaving++
 		}
 	}
@@ -91,5 +94,3 @@ func (r *run) warnOfLeavingOverrides(context.Context) error {
 	}
 	return nil
 }
-
-func isRenderedOverride(id object.ID) bool { return strings.HasPrefix(id.Name, agent.OverridePrefix) }

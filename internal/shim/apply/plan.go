@@ -44,13 +44,13 @@ func (r *run) decideByMetadata(s *step, sets *fieldSets) {
 	if s.Live == nil {
 		b := r.desired(s)
 		s.stamp(b, nil)
-		s.action, s.body = Created, b.json()
+		s.action, s.body = Created, r.encode(s, b)
 		return
 	}
-	if r.checkMembership(s); s.action != "" || s.needsComparing(s.Live) {
+	if r.checkMembership(s); s.action != "" || s.shared || s.needsComparing(s.Live) {
 		return
 	}
-	if s.settle(r.desired(s), s.Live, sets); s.action == Updated && (s.isWorkload() || s.isBinding() || r.ShowChanges) {
+	if r.settle(s, r.desired(s), s.Live, sets); s.action == Updated && (s.isWorkload() || s.isBinding() || r.ShowChanges) {
 		s.action = ""
 	}
 }
@@ -61,7 +61,7 @@ func (s *step) needsComparing(live metav1.Object) bool {
 }
 
 // settle plans to apply b, unless the same was applied last and no other manager has taken a field since.
-func (s *step) settle(b body, live metav1.Object, sets *fieldSets) {
+func (r *run) settle(s *step, b body, live metav1.Object, sets *fieldSets) {
 	if s.stamp(b, live) && s.isHeld(b, sets.of(live, kube.FieldManager)) {
 		s.action, s.body = Unchanged, nil
 		return
@@ -69,7 +69,7 @@ func (s *step) settle(b body, live metav1.Object, sets *fieldSets) {
 	if s.Agent != nil {
 		b.set(string(live.GetUID()), "metadata", "uid") // Were the agent gone by now, this must not make another.
 	}
-	s.action, s.body = Updated, b.json()
+	s.action, s.body = Updated, r.encode(s, b)
 }
 
 // isHeld lets another manager fill what b leaves empty, such as an aggregated role's rules, but not a revoked binding's subjects.
@@ -86,6 +86,8 @@ func (r *run) checkMembership(s *step) {
 	case s.Live.DeletionTimestamp != nil:
 		s.set(Skipped, "it is being deleted")
 	case owner == "" || r.TakeOver || r.record != nil && (owner == r.record.id || set == r.record.set):
+	case s.isOverride() && r.record != nil && set != "":
+		s.shared = true
 	case isAggregateRole(s.id):
 		s.set(Unchanged, "shared with the set %s", set)
 	default:
@@ -94,13 +96,17 @@ func (r *run) checkMembership(s *step) {
 }
 
 func (r *run) decideByContent(ctx context.Context, s *step, live *unstructured.Unstructured, sets *fieldSets) {
+	if s.shared {
+		r.decideShared(s, live)
+		return
+	}
 	b := r.desired(s)
 	if s.needsComparing(live) {
 		if b = r.besideSveltos(s, b, live, sets); b == nil {
 			return
 		}
 	}
-	if s.settle(b, live, sets); s.action == Unchanged || r.readOnly {
+	if r.settle(s, b, live, sets); s.action == Unchanged || r.readOnly {
 		return
 	}
 	if field := s.changedImmutable(b, live.Object); field != "" {

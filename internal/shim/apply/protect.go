@@ -3,12 +3,10 @@ package apply
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
-	"precast.dev/precast/schemas"
 )
 
 // protect keeps what must not be deleted. While planning it takes the stream's clusters as applied.
@@ -20,7 +18,7 @@ func (r *run) protect(ctx context.Context, candidates []*stale, planning bool) e
 		reason, err := r.protection(ctx, s)
 		switch {
 		case reason != "" || err != nil:
-		case s.id.Is("", "ConfigMap") && strings.HasPrefix(s.source(), schemas.KindRenderConfig+"/"):
+		case s.isOverride():
 			var users map[object.ID]object.ID
 			if users, err = overrideUsers(); users[s.id].Name != "" {
 				reason = users[s.id].String() + " points to it"
@@ -29,7 +27,7 @@ func (r *run) protect(ctx context.Context, candidates []*stale, planning bool) e
 			reason, err = r.installLeft(candidates)
 		}
 		if reason != "" {
-			s.action, s.message = Kept, reason
+			r.keep(s, reason)
 		}
 		return err
 	}
@@ -39,6 +37,12 @@ func (r *run) protect(ctx context.Context, candidates []*stale, planning bool) e
 	}
 	keepBehindWebhooks(candidates)
 	return kube.Try(where(going, isShared), judge)
+}
+
+// keep protects an object from deletion. An override that other sets use leaves this one, so that the last of them deletes it.
+func (r *run) keep(s *stale, reason string) {
+	s.action, s.message = Kept, reason
+	s.unshares = reason == sharedMessage && r.record != nil
 }
 
 // protection says why an object stays, as far as it alone can tell.
@@ -51,6 +55,8 @@ func (r *run) protection(ctx context.Context, s *stale) (string, error) {
 		return "a Namespace is never deleted", nil
 	case r.Spare != nil && r.Spare(s.source()):
 		return "its input is invalid", nil
+	case s.isOverride() && isUsedByOthers(r.record, s.live):
+		return sharedMessage, nil
 	case s.id.Is("", "Secret"):
 		secret, err := r.client.Get(ctx, s.resource, s.id.Namespace, s.id.Name)
 		if err != nil || secret == nil || isEmpty(secret.Object["data"]) {
@@ -61,9 +67,6 @@ func (r *run) protection(ctx context.Context, s *stale) (string, error) {
 		// A lost input file must not take a fix away from an agent that is still needed.
 		if cluster, err := r.clusters.find(identity.Cluster); err != nil || cluster == nil {
 			return "", err
-		}
-		if seal := r.stream.Seal; seal != nil && !seal.Shard.Holds(identity.Cluster) {
-			return "it moves to shard " + seal.Shard.Of(identity.Cluster).String() + "; apply that one", nil
 		}
 		return identity.Cluster.String() + " still exists; delete the cluster, or detach the agent", nil
 	case isForCluster(s.source()):

@@ -19,14 +19,14 @@ const (
 
 func (r *run) checkPruneLimit() error {
 	count := len(where(r.stale, (*stale).goes))
-	exceeded := count > mostPrunes || count > fewPrunes && count*100 > mostPrunePercent*r.memberCount
+	exceeded := count > mostPrunes || count > fewPrunes && count*100 > mostPrunePercent*r.shardSize
 	if r.MaxPrune != nil {
 		exceeded = count > *r.MaxPrune
 	}
 	if !exceeded || !r.Prune {
 		return nil
 	}
-	problem := fmt.Errorf("this run would delete %s of the set's %d; if that is meant, pass --max-prune %d", finding.Plural(count, "object"), r.memberCount, count)
+	problem := fmt.Errorf("this run would delete %s of the set's %d; if that is meant, pass --max-prune %d", finding.Plural(count, "object"), r.shardSize, count)
 	switch {
 	case r.ShowChanges:
 	case r.Isolate:
@@ -62,6 +62,10 @@ func (r *run) prune(ctx context.Context) error {
 		going = where(going[len(stage):], (*stale).goes)
 	}
 	r.letGoOfHandedOver(ctx)
+	r.unshare(ctx, where(r.stale, func(s *stale) bool { return s.unshares }))
+	for _, s := range r.stale {
+		r.departed[s.id] = s.done
+	}
 	return context.Cause(ctx)
 }
 
@@ -101,7 +105,7 @@ func (r *run) remove(ctx context.Context, s *stale) error {
 			reason = "it has left the set"
 		}
 		if reason != "" || err != nil {
-			s.action, s.message = Kept, reason
+			r.keep(s, reason)
 			return err
 		}
 	}

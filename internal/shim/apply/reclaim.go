@@ -54,7 +54,7 @@ func (s *step) strays(hasAgent map[object.ID]bool) owners.Picker {
 			return owners.IsUntouchedGift(entry)
 		}
 		return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" &&
-			agent.IsCluster(s.id) && (hasAgent[s.id] || slices.ContainsFunc(s.wantedOverrides(), isRenderedOverride))
+			agent.IsCluster(s.id) && (hasAgent[s.id] || s.isPointedByRender())
 	}
 }
 

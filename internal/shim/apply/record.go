@@ -42,10 +42,11 @@ type record struct {
 	lock lock
 }
 
-func newRecord(s *seal.Seal) *record {
-	sum := sha256.Sum256([]byte(s.Name() + "." + s.Namespace + ".ConfigMap."))
+// newRecord returns the record of that name in the seal's set.
+func newRecord(s *seal.Seal, name string) *record {
+	sum := sha256.Sum256([]byte(name + "." + s.Namespace + ".ConfigMap."))
 	return &record{
-		name: object.ID{Kind: "ConfigMap", Namespace: s.Namespace, Name: s.Name()},
+		name: object.ID{Kind: "ConfigMap", Namespace: s.Namespace, Name: name},
 		id:   "applyset-" + base64.RawURLEncoding.EncodeToString(sum[:]) + "-v1",
 		set:  s.Namespace + "/" + s.Set,
 	}
@@ -56,7 +57,7 @@ func (r *run) readRecord(ctx context.Context) error {
 	if r.stream.Seal == nil {
 		return nil
 	}
-	r.record = newRecord(r.stream.Seal)
+	r.record = newRecord(r.stream.Seal, r.stream.Seal.Name())
 	if err := r.record.read(ctx, r.client); err != nil {
 		return err
 	}
@@ -83,6 +84,10 @@ func (rec *record) read(ctx context.Context, client *kube.Client) (err error) {
 	} else if rec.live == nil {
 		return nil
 	}
+	return rec.check()
+}
+
+func (rec *record) check() error {
 	if format := rec.annotation(formatAnnotation); format != "" && format != recordFormat {
 		return fmt.Errorf("the record %s has the format %s, and this release reads %s: upgrade precast-shim", rec.name, format, recordFormat)
 	}
@@ -122,7 +127,7 @@ func (r *run) extent(sawAllMembers bool) extent {
 		}
 	}
 	for _, s := range r.stale {
-		if !s.done {
+		if !s.done && r.record.recordOf(s.live) == r.record.id {
 			e.add(s.id)
 		}
 	}
@@ -146,7 +151,9 @@ func (r *run) recordFor(e extent) body {
 	if r.record.live != nil {
 		b = r.record.live.DeepCopy().Object
 	}
-	b["data"] = rendered["data"]
+	if !r.deleting { // What a deletion leaves was still applied under the earlier shard count.
+		b["data"] = rendered["data"]
+	}
 	b.set(rendered.text("metadata", "labels", seal.Label), "metadata", "labels", seal.Label)
 	b.set(r.record.id, "metadata", "labels", setIDLabel)
 	for key, value := range map[string]string{

@@ -83,7 +83,7 @@ func (r *run) ofController(ctx context.Context, s *step, candidates []*stale) ([
 // appliedRBAC returns the roles and bindings that precast has applied, as far as this run may read them.
 // An install's are its own whatever set they are in, since it may change its set and its scope at once.
 func (r *run) appliedRBAC(ctx context.Context, controllers []*step) ([]*stale, error) {
-	staysInSet := r.record != nil && !slices.ContainsFunc(controllers, func(s *step) bool { return !r.owns(s.Live) })
+	staysInSet := r.record != nil && !slices.ContainsFunc(controllers, func(s *step) bool { return s.Live.Labels[partOfLabel] != r.record.id })
 	var applied []*stale
 	for _, kind := range []string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"} {
 		resource, err := r.client.Resource(ctx, rbacGroup+"/v1", kind)

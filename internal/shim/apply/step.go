@@ -36,6 +36,8 @@ type step struct {
 	// refused says that the failure was foreseen, and so stops the run before any write.
 	refused     bool
 	done, ready bool
+	// shared says that the object is an override that another set owns.
+	shared bool
 
 	// body is what is sent.
 	body []byte

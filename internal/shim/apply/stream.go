@@ -17,7 +17,6 @@ import (
 	"precast.dev/precast/internal/parallel"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/seal"
-	"precast.dev/precast/schemas"
 )
 
 // Stream is rendered output that is fit to be applied.
@@ -29,6 +28,12 @@ type Stream struct {
 	sealJSON []byte
 	// namespace is for namespaced objects that name none.
 	namespace string
+	// wasRead is false for a render made in this process, which can be neither cut nor unrendered.
+	wasRead bool
+	// showsRender says that a render has generated or edited some object.
+	showsRender bool
+	// last is the object that was read last, the only one that a cut can have damaged.
+	last object.ID
 }
 
 // Item is one object of a stream. It is held as text, which is a tenth the size of a tree.
@@ -53,12 +58,20 @@ func Read(paths []string, stdin io.Reader, defaultNamespace string) (*Stream, er
 		_ = finding.WriteText(&text, findings.Sorted()) // A Builder never fails.
 		return nil, fmt.Errorf("the stream cannot be read:\n%s", strings.TrimSpace(text.String()))
 	}
+	if err := checkFitness(objects); err != nil {
+		return nil, err
+	}
 	for _, o := range objects {
 		if a, b := output.TargetOf(objects[0].File), output.TargetOf(o.File); a != b {
 			return nil, fmt.Errorf("the tree holds objects for several clusters: name one folder in it, such as %s or %s", output.Folder(a), output.Folder(b))
 		}
 	}
-	return assemble(objects, defaultNamespace)
+	stream, err := assemble(objects, defaultNamespace)
+	if err != nil {
+		return nil, err
+	}
+	stream.wasRead = true
+	return stream, nil
 }
 
 // FromManifests returns the stream of a render.
@@ -66,16 +79,27 @@ func FromManifests(manifests []render.Manifest) (*Stream, error) {
 	return assemble(parallel.Map(manifests, func(m render.Manifest) *object.Object { return compact(object.New(m.Build())) }), "default")
 }
 
-const compactKey = "json"
+// The keys of a compacted object.
+const (
+	compactKey  = "json"
+	unfitKey    = "unfit"
+	renderedKey = "rendered"
+)
 
 // compact replaces an object's tree by its JSON and the little that assemble reads. It drops what is not to be applied.
 func compact(o *object.Object) *object.Object {
-	if o.IsLocalConfig() || o.Group == schemas.Group {
+	if o.IsLocalConfig() {
 		return nil
 	}
 	kept := node.Map(node.String(compactKey), node.String(string(node.JSON(object.Desired(o.Node)))))
 	if seal.Is(o) {
 		return o.WithNode(node.Map(slices.Concat(kept.Content, o.Node.Content)...))
+	}
+	if reason := unfitness(o); reason != "" {
+		kept = node.With(kept, node.String(reason), unfitKey)
+	}
+	if showsRender(o) {
+		kept = node.With(kept, node.String("true"), renderedKey)
 	}
 	if source := o.Annotation(object.SourceAnnotation); source != "" {
 		kept = node.With(kept, node.String(source), object.SourceAnnotation)
@@ -102,7 +126,8 @@ func assemble(compacted []*object.Object, defaultNamespace string) (*Stream, err
 		case o.Name == "":
 			return nil, fmt.Errorf("a %s has no name, and server-side apply needs one", o.Kind)
 		case !seal.Is(o):
-			s.Items = append(s.Items, newItem(o))
+			s.Items, s.last = append(s.Items, newItem(o)), o.ID
+			s.showsRender = s.showsRender || node.Get(o.Node, renderedKey) != nil
 		case s.Seal != nil:
 			return nil, fmt.Errorf("the stream has two seals, %s and %s: apply one set or shard at a time", s.Seal.Name(), o.Name)
 		default:

@@ -60,6 +60,9 @@ func (r *run) writeStep(ctx context.Context, s *step) {
 }
 
 func (r *run) tryWrite(ctx context.Context, s *step) error {
+	if s.shared {
+		return r.share(ctx, s)
+	}
 	if err := r.prepare(ctx, s); err != nil || !s.action.IsWrite() {
 		return err
 	}
