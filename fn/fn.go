@@ -41,13 +41,15 @@ type Options struct {
 	GeneratedOnly bool
 	// AllowEmpty accepts paths that hold no input that precast knows.
 	AllowEmpty bool
+	// Namespace is for namespaced inputs that name none.
+	Namespace string
 }
 
 // Render writes the manifests for files and folders as one YAML stream.
 // If a finding is an error, it writes nothing and returns a *RefusedError.
 func Render(w io.Writer, paths []string, opts Options) ([]Finding, error) {
 	result := load.Render(input.Source{Paths: paths}, load.Options{Options: render.Options{
-		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict, GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty,
+		Target: opts.Target, Shard: opts.Shard, Strict: opts.Strict, GeneratedOnly: opts.GeneratedOnly, AllowEmpty: opts.AllowEmpty, Namespace: opts.Namespace,
 	}})
 	if result.Findings.Failed() {
 		return outcome(result.Findings, nil)

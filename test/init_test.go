@@ -47,13 +47,7 @@ func TestKustomizeBuildsWhatInitWrites(t *testing.T) {
 	kustomize := testenv.Tool(t, "kustomize")
 	forEachInit(t, "kustomize", func(t *testing.T, in command, precast string) {
 		want := parseManifests(t, in.run(t, precast, "render", "."))
-		var got manifests
-		for _, o := range parseManifests(t, in.run(t, kustomize, "build", "--enable-alpha-plugins", "--enable-exec")) {
-			// Beside a RenderConfig without a set, only kustomize asks for the seal.
-			if o.GetName() != "precast-seal" || !strings.HasSuffix(t.Name(), "/own_config") {
-				got = append(got, o)
-			}
-		}
+		got := parseManifests(t, in.run(t, kustomize, "build", "--enable-alpha-plugins", "--enable-exec"))
 		requireSame(t, want, "kustomize", got)
 		if _, err := in.try(kustomize, "build", "--enable-alpha-plugins"); err == nil || !strings.Contains(err.Error(), "no resource matches") {
 			t.Errorf("the guard did not stop a build that skipped precast: %v", err)

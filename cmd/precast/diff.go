@@ -26,7 +26,7 @@ type diffFlags struct {
 func newDiff() *cobra.Command {
 	var f diffFlags
 	cmd := &cobra.Command{
-		Use:   "diff {OLD NEW | --git REF PATH}",
+		Use:   "diff {OLD NEW | --git REF PATH...}",
 		Short: "Show what a change does to the fleet",
 		Long: `Show which objects a change creates, updates in place, restarts, replaces and prunes, and who gains or loses rights.
 
@@ -48,7 +48,7 @@ Exit codes: 0 no difference; 1 different; 2 could not compare. With --fail-on, o
 	flags.Lookup("shard").Usage = "compare only share `I/N` of the clusters, counted from 0"
 	flags.Lookup("strict").Usage = "refuse a new side that has warnings"
 	flags.BoolVar(&f.GeneratedOnly, "generated-only", false, "leave the inputs out of the comparison")
-	flags.StringVar(&f.ref, "git", "", "take the old side from PATH as it is at the Git `REF`")
+	flags.StringVar(&f.ref, "git", "", "take the old side from the paths as they are at the Git `REF`")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 only on these `CONSEQUENCES`: create, update, restart, replace, prune, rbac")
 	flags.BoolVar(&f.all, "all", false, "list every entry, field and object")
 	cli.ChoiceVar(cmd, &f.format, "format", "", "how to write the report", "text", "json", "markdown")
@@ -68,8 +68,8 @@ func consequenceWords() []string {
 
 func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 	switch given := cmd.Flags().Changed; {
-	case given("git") && (f.ref == "" || len(args) != 1 || args[0] == "-"):
-		return cli.Usagef("--git takes a ref, and then one file or folder")
+	case given("git") && (f.ref == "" || len(args) == 0 || slices.Contains(args, "-")):
+		return cli.Usagef("--git takes a ref, and then files or folders")
 	case !given("git") && len(args) != 2:
 		return cli.Usagef("name the old side and the new one, or use --git REF PATH")
 	case len(args) == 2 && args[0] == "-" && args[1] == "-":
@@ -85,20 +85,20 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func (f *diffFlags) oldSide(cmd *cobra.Command, path string) (diff.Source, error) {
-	if f.ref != "" {
-		return diff.Git(f.ref, path, f.oldForm)
+func (f *diffFlags) sides(cmd *cobra.Command, args []string) (before, after diff.Source, err error) {
+	if f.ref == "" {
+		return diff.Path(args[0], cmd.InOrStdin(), f.oldForm), diff.Path(args[1], cmd.InOrStdin(), f.newForm), nil
 	}
-	return diff.Path(path, cmd.InOrStdin(), f.oldForm), nil
+	before, err = diff.Git(f.ref, args, f.oldForm)
+	return before, diff.Paths(args, nil, f.newForm), err
 }
 
 func (f *diffFlags) compare(cmd *cobra.Command, args []string) error {
-	before, err := f.oldSide(cmd, args[0])
+	before, after, err := f.sides(cmd, args)
 	if err != nil {
 		return cli.CouldNotCompare(err)
 	}
-	after := diff.Path(args[len(args)-1], cmd.InOrStdin(), f.newForm)
-	result, findings, err := diff.Compare(before, after, diff.Options{Options: f.Options, MaxBytes: f.limit.bytes})
+	result, findings, err := diff.Compare(before, after, diff.Options(f.loadOptions()))
 	_ = report(cmd, findings) // The error of Compare says which side is at fault.
 	if err != nil {
 		return cli.CouldNotCompare(fmt.Errorf("%w; nothing was compared", err))

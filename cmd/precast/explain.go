@@ -14,7 +14,7 @@ import (
 
 type explainFlags struct {
 	explain.Query
-	limit  inputLimit
+	inputs renderFlags
 	format string
 	all    bool
 }
@@ -37,8 +37,8 @@ Findings go to stderr. After an error, what can be explained still is, and the e
 		PreRunE: func(*cobra.Command, []string) error { return f.validate() },
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			// Every target is rendered, since one that only Sveltos fills can be explained too.
-			everything := renderFlags{Options: render.Options{AllTargets: true}, limit: f.limit}
-			return f.explain(cmd, everything.run(cmd, paths))
+			f.inputs.AllTargets = true
+			return f.explain(cmd, f.inputs.run(cmd, paths))
 		},
 	}
 	flags := cmd.Flags()
@@ -49,7 +49,7 @@ Findings go to stderr. After an error, what can be explained still is, and the e
 	flags.StringVar(&f.Target, "target", "", "look only in one managed cluster, as `KIND/NS/NAME`")
 	flags.BoolVar(&f.all, "all", false, "list the default fields and the rows that text otherwise only counts")
 	cli.ChoiceVar(cmd, &f.format, "format", "", "how to write the explanation", "text", "json")
-	f.limit.addTo(cmd)
+	f.inputs.addInputFlags(cmd)
 	return cmd
 }
 

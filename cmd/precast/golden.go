@@ -12,6 +12,7 @@ import (
 
 func newTest() *cobra.Command {
 	var update bool
+	var inputs renderFlags
 	var format finding.Format
 	cmd := &cobra.Command{
 		Use:   "test DIR...",
@@ -32,7 +33,7 @@ A refusal can be a case: then expected/ holds only findings.txt.`,
 			if err != nil {
 				return cli.CouldNotCompare(err)
 			}
-			outcomes, stdout := golden.Run(cases, update), cmd.OutOrStdout()
+			outcomes, stdout := golden.Run(cases, update, inputs.loadOptions()), cmd.OutOrStdout()
 			if err := golden.Write(stdout, outcomes, format, workingDir(), cli.PaletteFor(stdout)); err != nil {
 				return writeFailure(err)
 			}
@@ -43,6 +44,7 @@ A refusal can be a case: then expected/ holds only findings.txt.`,
 		},
 	}
 	cmd.Flags().BoolVar(&update, "update", false, "make expected/ hold what is rendered now, in the cases that differ")
+	inputs.addInputFlags(cmd)
 	cli.ChoiceVar(cmd, &format, "format", "", "how to write the report on stdout", finding.Text, finding.JSON, finding.GitHub, finding.SARIF, golden.JUnit)
 	return cmd
 }

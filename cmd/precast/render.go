@@ -34,6 +34,10 @@ func (f *renderFlags) addTo(cmd *cobra.Command) {
 // addInputFlags adds the flags that say what is read.
 func (f *renderFlags) addInputFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&f.Namespace, "namespace", "n", "", "the `NAMESPACE` of namespaced inputs that name none")
+	cmd.Flags().StringArrayVar(&f.exclude, "exclude", nil, "do not read what matches this gitignore `PATTERN`; may be repeated")
+	cli.ChoiceVar(cmd, &f.kustomize, "kustomize", "", "when to build a folder's kustomization; Auto is when it lists precast",
+		schemas.Auto, schemas.Always, schemas.Never)
+	f.kustomize = "" // Unless the flag is given, the setting decides.
 	f.limit.addTo(cmd)
 }
 

@@ -8,18 +8,14 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/seal"
 )
 
-// Options adjust a comparison.
-type Options struct {
-	// Target, Shard and GeneratedOnly narrow both sides. Strict holds for the new side only,
-	// or a change could never remove a warning.
-	render.Options
-	MaxBytes int64
-}
+// Options adjust a comparison. Target, Shard and GeneratedOnly narrow both sides.
+// Strict holds for the new side only, or a change could never remove a warning.
+type Options load.Options
 
 // Compare reads both sides and returns their difference with the new side's warnings.
 // With an error, the findings are those of the sides that are at fault.

@@ -11,6 +11,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
@@ -41,6 +42,7 @@ type side struct {
 
 // contents is what one read found.
 type contents struct {
+	inputs    *load.Inputs
 	plain     []*object.Object
 	generated []generatedFile
 	findings  finding.List
@@ -53,11 +55,11 @@ type generatedFile struct {
 }
 
 func (s *side) load(opts Options) *side {
-	if s.read == nil {
+	if !s.exists() {
 		return s
 	}
 	found := s.contents(opts, false)
-	hasOwnInputs := slices.ContainsFunc(found.plain, isNeverRendered)
+	hasOwnInputs := found.inputs.ListsPrecast() || slices.ContainsFunc(found.plain, isNeverRendered)
 	switch {
 	case s.Form == Inputs || s.Form != Rendered && hasOwnInputs:
 	case len(found.generated) > 0 && !s.hasIndex:
@@ -78,7 +80,7 @@ func (s *side) load(opts Options) *side {
 // settleForm decides on a file with no RenderConfig and nothing generated. That is what
 // inputs may be, but also what a fleet renders to if Sveltos or its clusters hold all its agents.
 func (s *side) settleForm(other *side) {
-	if s.asRead == nil || other.asRead != nil || other.read == nil || other.findings.Failed() {
+	if s.asRead == nil || other.asRead != nil || !other.exists() || other.findings.Failed() {
 		return
 	}
 	if other.overrides || !slices.ContainsFunc(other.items, func(it *item) bool { return it.generated && it.target == "" }) {
@@ -98,7 +100,11 @@ func yieldsObjects(o *object.Object) bool {
 // contents reads the side, and compacts each generated object as soon as it is parsed.
 func (s *side) contents(opts Options, withTrees bool) *contents {
 	var compact sync.Map
-	objects, findings := s.read(input.Options{MaxBytes: opts.MaxBytes, Rendered: withTrees, Keep: func(o *object.Object) *object.Object {
+	reading := load.Options(opts)
+	if withTrees || s.Form == Rendered {
+		reading.Kustomize = schemas.Never
+	}
+	inputs := load.Read(s.files, reading, input.Options{Rendered: withTrees, Keep: func(o *object.Object) *object.Object {
 		if !o.IsGenerated() {
 			return o
 		}
@@ -106,8 +112,8 @@ func (s *side) contents(opts Options, withTrees bool) *contents {
 		compact.Store(placeholder, generatedFile{item: compacted(o), file: o.File, isSeal: seal.Is(o)})
 		return placeholder
 	}})
-	found := &contents{findings: findings}
-	for _, o := range objects {
+	found := &contents{inputs: inputs, findings: inputs.Findings}
+	for _, o := range inputs.Objects {
 		if generated, ok := compact.Load(o); ok {
 			found.generated = append(found.generated, generated.(generatedFile))
 		} else {
@@ -140,7 +146,7 @@ func (s *side) takeRendered(found *contents, isTree bool) *side {
 		if g.isSeal {
 			continue
 		}
-		if file := strings.TrimLeft(strings.TrimPrefix(g.file, s.root), "/"); s.isFolder {
+		if file := s.inFolder(g.file); s.isFolder {
 			g.target = cmp.Or(output.TargetOf(file), g.target)
 			s.isStream = s.isStream && output.TargetOf(file) == "" && !strings.HasPrefix(file, output.Folder("")+"/")
 		}
@@ -151,8 +157,9 @@ func (s *side) takeRendered(found *contents, isTree bool) *side {
 
 func (s *side) takeInputs(found *contents, opts Options) *side {
 	// The target is picked afterwards, since one side may lack it.
-	result := render.Run(found.plain, render.Options{
-		Shard: opts.Shard, Strict: s.strict, AllowEmpty: opts.AllowEmpty, AllTargets: true, ReadFindings: found.findings, ReadFile: s.readFile,
+	found.inputs.Objects = found.plain
+	result := found.inputs.Render(render.Options{
+		Shard: opts.Shard, Namespace: opts.Namespace, Strict: s.strict, AllowEmpty: opts.AllowEmpty, AllTargets: true,
 	})
 	s.Form, s.plain = Inputs, result.Inputs
 	if s.setFindings(result.Findings); result.Findings.Failed() {

@@ -1,18 +1,16 @@
 package diff
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/gittree"
 	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/tree"
 )
 
@@ -30,49 +28,60 @@ const (
 type Source struct {
 	Form Form
 	name string
-	// root is how the names of the side's files begin, and ref what findings put before them.
-	root, ref          string
+	// ref is what findings put before the names of the side's files.
+	ref string
+	// files has no paths for a side that does not exist.
+	files input.Source
+	// absent are the paths that a Git ref lacks.
+	absent             []string
 	isFolder, hasIndex bool
-	// read is nil for a side that does not exist.
-	read func(input.Options) ([]*object.Object, finding.List)
-	// readFile reads what an input names, as it is on this side.
-	readFile generate.FileReader
 }
 
-// Path returns the source for a file, a folder, or stdin for "-".
-func Path(name string, stdin io.Reader, form Form) Source {
-	s := Source{Form: form, name: name, root: filepath.ToSlash(name), readFile: input.Beside}
-	s.read = func(opts input.Options) ([]*object.Object, finding.List) {
-		return input.Paths([]string{name}, stdin, opts)
-	}
-	if info, err := os.Stat(name); name != "-" && err == nil && info.IsDir() {
-		s.isFolder, s.hasIndex = true, hasIndex(os.DirFS(name), ".")
+// Paths returns the source for files and folders, and stdin for "-".
+func Paths(names []string, stdin io.Reader, form Form) Source {
+	s := Source{Form: form, name: strings.Join(names, " "), files: input.Source{Paths: names, Stdin: stdin}}
+	for _, name := range names {
+		if info, err := os.Stat(name); name != "-" && err == nil && info.IsDir() {
+			s.isFolder, s.hasIndex = true, s.hasIndex || hasIndex(os.DirFS(name), ".")
+		}
 	}
 	return s
 }
 
-// Git returns the source for a file or folder as it is at a Git ref, which is empty if it is not there.
-func Git(ref, name string, form Form) (Source, error) {
-	s := Source{Form: form, name: name + " at " + ref, ref: ref}
-	fsys, root, err := gittree.Open(ref, name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
-	} else if err != nil {
-		return s, err
+// Path is Paths for one.
+func Path(name string, stdin io.Reader, form Form) Source { return Paths([]string{name}, stdin, form) }
+
+// Git returns the source for files and folders as they are at a Git ref. One that is not there counts as empty.
+func Git(ref string, names []string, form Form) (Source, error) {
+	files, absent, err := gittree.Open(ref, names)
+	s := Source{Form: form, name: strings.Join(names, " ") + " at " + ref, ref: ref, files: files, absent: absent}
+	for _, root := range files.Paths {
+		if info, err := fs.Stat(files.FS, root); err == nil && info.IsDir() {
+			s.isFolder, s.hasIndex = true, s.hasIndex || hasIndex(files.FS, root)
+		}
 	}
-	s.root, s.readFile = root, input.BesideIn(fsys)
-	s.read = func(opts input.Options) ([]*object.Object, finding.List) { return input.FS(fsys, root, opts) }
-	if info, err := fs.Stat(fsys, root); err == nil && info.IsDir() {
-		s.isFolder, s.hasIndex = true, hasIndex(fsys, root)
+	return s, err
+}
+
+func (s Source) exists() bool { return len(s.files.Paths) > 0 }
+
+// inFolder returns the name of a file within the path that it was found in.
+func (s Source) inFolder(file string) string {
+	for _, root := range s.files.Paths {
+		if rest, found := strings.CutPrefix(file, strings.TrimSuffix(filepath.ToSlash(root), "/")+"/"); found {
+			return rest
+		}
 	}
-	return s, nil
+	return file
 }
 
 func (r *Report) noteAbsence(old Source) {
-	if r.lacksOldSide = old.read == nil; r.lacksOldSide {
+	if r.lacksOldSide = !old.exists(); r.lacksOldSide {
 		r.note("There is no %s, so everything counts as created, and --fail-on cannot pass. "+
 			"If it was moved, check the ref out with git worktree add, and compare the two paths. If it is new, leave out --fail-on.",
 			finding.Printable(old.name))
+	} else if len(old.absent) > 0 {
+		r.note("There is no %s at %s, so what it holds counts as new.", finding.Printable(finding.Enumerate(old.absent)), finding.Printable(old.ref))
 	}
 }
 

@@ -26,6 +26,27 @@ var (
 	VeradcoConfigSkipped = define(Warning, "VeradcoConfigSkipped",
 		"a folder holds a plain veradco configuration, which is no Kubernetes object",
 		"put it under an AdmissionPolicy's spec, or name the file on the command line")
+	HelmTemplateSkipped = define(Warning, "HelmTemplateSkipped",
+		"a Helm chart's template, which is never read, mentions a kind that precast reads",
+		"pipe `helm template` into `precast render -`, or leave the chart out with --exclude or spec.inputs.exclude")
+	KustomizationIgnored = define(Warning, "KustomizationIgnored",
+		"a kustomization that does not list precast does more than list its folder's files, which are read as they are",
+		"list precast under transformers:, or set spec.inputs.kustomize (--kustomize) to Always to build it, or to Never")
+	KustomizeFailed = define(Error, "KustomizeFailed",
+		"kustomize cannot build a kustomization",
+		"correct the kustomization; `kustomize build` shows the same fault")
+	KustomizeUnsupported = define(Error, "KustomizeUnsupported",
+		"a kustomization needs another function, Helm or something remote, which precast never runs or fetches",
+		"run `kustomize build` yourself, and pipe it into `precast render -` or `precast diff`")
+	SeveralOverlays = define(Error, "SeveralOverlays",
+		"the paths hold several kustomizations that each list precast",
+		"render each folder on its own")
+	OverlayNotApplied = define(Info, "OverlayNotApplied",
+		"kustomize builds one target, so what it does after precast does not reach the other targets",
+		"change their objects with precast's settings and patches")
+	DanglingOverride = define(Error, "DanglingOverride",
+		"kustomize renamed, moved or removed a patch ConfigMap after precast ran, and a cluster still names the old one",
+		"move namePrefix, nameSuffix and namespace to the kustomization that lists precast, and set disableNameSuffixHash on a generated ConfigMap")
 	InputLimitExceeded = define(Error, "InputLimitExceeded",
 		"the input is past a limit on size, nesting or alias expansion",
 		"split the input, or leave out what is not a manifest")

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -61,6 +62,18 @@ const (
 )
 
 type entry struct{ mode, id string }
+
+func (e entry) isFolder() bool { return e.mode == modeFolder || e.mode == modeSubmodule }
+
+func (e entry) fileMode() fs.FileMode {
+	switch {
+	case e.isFolder():
+		return fs.ModeDir | 0o555
+	case e.mode == modeLink:
+		return fs.ModeSymlink | 0o777
+	}
+	return 0o444
+}
 
 // list returns every entry of a commit by path.
 func (r repository) list(commit string) (map[string]entry, error) {

@@ -11,26 +11,64 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"precast.dev/precast/internal/input"
 )
 
-// Open returns the state of path at ref, for input.FS. The path is one on disk, and need no longer exist.
-// fsys starts at the top of the path's repository, and root is the path within it. It holds root, the
-// manifests, render indexes and WebAssembly modules below it, and what their symlinks lead to; other files are left out.
-//
-// The error is fs.ErrNotExist only if the ref is known and lacks the path.
-func Open(ref, path string) (fsys fs.FS, root string, err error) {
-	repo, root, err := locate(path)
+// Open returns paths as they are at a Git ref. They are paths on disk within one repository, and need no longer exist.
+// The source's file system is the whole repository. Paths that the ref lacks are returned apart, as they were given.
+func Open(ref string, paths []string) (source input.Source, absent []string, err error) {
+	repo, roots, err := locateAll(paths)
 	if err != nil {
-		return nil, "", err
+		return source, nil, err
 	}
 	commit, err := repo.commit(ref)
 	if err != nil {
-		return nil, "", err
+		return source, nil, err
 	}
-	if fsys, err = repo.snapshot(commit, root); err != nil {
-		return nil, "", fmt.Errorf("%s at %s: %w", path, ref, err)
+	fsys, err := repo.open(commit)
+	if err != nil {
+		return source, nil, err
 	}
-	return fsys, root, nil
+	source = input.Source{FS: fsys, WorkDir: repo.workDir()}
+	for i, root := range roots {
+		resolved, err := fsys.resolve(root)
+		if errors.Is(err, fs.ErrNotExist) {
+			absent = append(absent, paths[i])
+			continue
+		} else if err == nil {
+			err = fsys.fetch(fsys.likelyRead(resolved))
+		}
+		if err != nil {
+			return source, nil, fmt.Errorf("%s at %s: %w", paths[i], ref, err)
+		}
+		source.Paths = append(source.Paths, root)
+	}
+	return source, absent, nil
+}
+
+func locateAll(paths []string) (repo repository, roots []string, err error) {
+	for _, path := range paths {
+		found, root, err := locate(path)
+		if err != nil {
+			return "", nil, err
+		}
+		if repo != "" && found != repo {
+			return "", nil, fmt.Errorf("%s and %s are in different Git repositories; %s", paths[0], path, compareFolders)
+		}
+		repo, roots = found, append(roots, root)
+	}
+	return repo, roots, nil
+}
+
+// workDir returns the working directory within the repository. One outside it is named so that nothing is below it.
+func (r repository) workDir() string {
+	if here, err := absolutePath("."); err == nil {
+		if relative, inside := within(string(r), here); inside {
+			return filepath.ToSlash(relative)
+		}
+	}
+	return ".."
 }
 
 // locate returns the repository of a path, and the slash path within it.

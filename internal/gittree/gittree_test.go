@@ -1,14 +1,12 @@
 package gittree
 
 import (
-	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"precast.dev/precast/internal/input"
 )
@@ -73,10 +71,10 @@ func TestOpenReadsTheCommit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(c.from)
-			fsys, root, err := Open("HEAD", c.path)
+			source, _, err := Open("HEAD", []string{c.path})
 			check(t, err)
-			check(t, fstest.TestFS(fsys, strings.Split(c.root, "/")[0]))
-			objects, findings := input.FS(fsys, root, input.Options{})
+			root := strings.Join(source.Paths, " ")
+			objects, findings := source.Read(input.Options{})
 			var names []string
 			for _, o := range objects {
 				names = append(names, o.Name)
@@ -96,36 +94,55 @@ func TestOpenRefuses(t *testing.T) {
 	run(t, dir, "config", "uploadpack.allowFilter", "true")
 	partial := t.TempDir()
 	run(t, dir, "clone", "--no-checkout", "--filter=blob:none", "file://"+dir, partial)
-	for name, c := range map[string]struct {
-		ref, path, want string
-		notExist        bool
-	}{
-		"path not at the ref": {"HEAD", "new/folder", "new/folder at HEAD", true},
-		"unknown ref":         {"HEAD~1", "fleet", "fetch depth", false},
-		"unfetched commit":    {strings.Repeat("2", 40), "fleet", "fetch depth", false},
-		"option":              {"--all", "fleet", "not a Git ref", false},
-		"submodule below":     {"HEAD", "vendor", "vendor/module is a submodule", false},
-		"within a submodule":  {"HEAD", "vendor/module/x", "vendor/module is a submodule", false},
-		"link upwards":        {"HEAD", "up", "up/out leads out of the repository", false},
-		"absolute link":       {"HEAD", "absolute", "absolute/out leads out of the repository", false},
-		"link loop":           {"HEAD", "loop", "too many levels", false},
-		"no repository":       {"HEAD", t.TempDir(), "cannot find the Git repository", false},
-		"no lazy fetch":       {"HEAD", partial + "/shared", "partial clone", false},
+	for name, c := range map[string]struct{ ref, path, want string }{
+		"unknown ref":        {"HEAD~1", "fleet", "fetch depth"},
+		"unfetched commit":   {strings.Repeat("2", 40), "fleet", "fetch depth"},
+		"option":             {"--all", "fleet", "not a Git ref"},
+		"submodule below":    {"HEAD", "vendor", "vendor/module is a submodule"},
+		"within a submodule": {"HEAD", "vendor/module/x", "vendor/module is a submodule"},
+		"link upwards":       {"HEAD", "up", "out of the"},
+		"absolute link":      {"HEAD", "absolute", "out of the"},
+		"link loop":          {"HEAD", "loop", "too many levels"},
+		"no repository":      {"HEAD", t.TempDir(), "cannot find the Git repository"},
+		"no lazy fetch":      {"HEAD", partial + "/shared", "partial clone"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, _, err := Open(c.ref, c.path)
-			if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, fs.ErrNotExist) != c.notExist {
-				t.Errorf("got %v, want %q", err, c.want)
+			source, _, err := Open(c.ref, []string{c.path})
+			got := fmt.Sprint(err)
+			if err == nil {
+				_, findings := source.Read(input.Options{})
+				got = fmt.Sprint(findings)
+			}
+			if !strings.Contains(got, c.want) {
+				t.Errorf("got %s, want %q", got, c.want)
 			}
 		})
 	}
 }
 
+func TestOpenSetsAbsentPathsApart(t *testing.T) {
+	newRepository(t)
+	source, absent, err := Open("HEAD", []string{"new/folder", "shared"})
+	check(t, err)
+	if !slices.Equal(source.Paths, []string{"shared"}) || !slices.Equal(absent, []string{"new/folder"}) {
+		t.Errorf("got paths %q and absent %q", source.Paths, absent)
+	}
+}
+
+func TestExcludedSubmoduleIsNoError(t *testing.T) {
+	newRepository(t)
+	source, _, err := Open("HEAD", []string{"vendor"})
+	check(t, err)
+	if _, findings := source.Read(input.Options{Exclude: []string{"vendor/module/"}}); len(findings) > 0 {
+		t.Error(findings)
+	}
+}
+
 func TestBrokenLinkIsLeftToTheReader(t *testing.T) {
 	newRepository(t)
-	fsys, root, err := Open("HEAD", "broken")
+	source, _, err := Open("HEAD", []string{"broken"})
 	check(t, err)
-	if _, findings := input.FS(fsys, root, input.Options{}); !findings.Failed() {
+	if _, findings := source.Read(input.Options{}); !findings.Failed() {
 		t.Error("the broken link went unreported")
 	}
 }

@@ -65,8 +65,9 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func (c Case) render() *render.Result {
-	return load.Render(input.Source{Paths: []string{c.input()}}, load.Options{Options: render.Options{AllTargets: true}})
+func (c Case) render(opts load.Options) *render.Result {
+	opts.AllTargets = true
+	return load.Render(input.Source{Paths: []string{c.input()}}, opts)
 }
 
 // manifests returns what the case's render may write, which after an error is nothing.

@@ -37,8 +37,8 @@ type Difference struct {
 	Place finding.Place
 }
 
-// Compare renders the case and returns its differences. The error is for expected files that cannot be read.
-func (c Case) Compare() ([]Difference, error) {
+// Compare returns how the case's render differs from what is expected. The error is for expected files that cannot be read.
+func (c Case) Compare(result *render.Result) ([]Difference, error) {
 	expected, err := c.expectedObjects()
 	if err != nil {
 		return nil, err
@@ -47,7 +47,6 @@ func (c Case) Compare() ([]Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := c.render()
 	differences := c.compareFindings(expectedFindings, c.compared(result.Findings))
 	if result.Findings.Failed() && len(differences) > 0 {
 		return differences, nil // Every object is missing, and the findings say why.

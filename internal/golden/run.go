@@ -3,6 +3,7 @@ package golden
 import (
 	"fmt"
 
+	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/parallel"
 )
 
@@ -19,16 +20,17 @@ type Outcome struct {
 func (o Outcome) Failed() bool { return o.Err != nil || len(o.Differences) > 0 && !o.Updated }
 
 // Run compares every case, and with update rewrites those that differ.
-func Run(cases []Case, update bool) []Outcome {
+func Run(cases []Case, update bool, opts load.Options) []Outcome {
 	return parallel.Map(cases, func(c Case) Outcome {
 		outcome := Outcome{Case: c}
 		if !isFolder(c.input()) {
 			outcome.Err = fmt.Errorf("%s is missing: restore it, or remove %s", c.input(), c.expected())
 			return outcome
 		}
-		outcome.Differences, outcome.Err = c.Compare()
+		result := c.render(opts)
+		outcome.Differences, outcome.Err = c.Compare(result)
 		if update && outcome.Failed() {
-			outcome.Err = c.Update()
+			outcome.Err = c.Update(result)
 			outcome.Updated = outcome.Err == nil
 		}
 		return outcome

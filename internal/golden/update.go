@@ -16,8 +16,7 @@ import (
 func streamFile(target string) string { return output.Folder(target) + ".yaml" }
 
 // Update makes the case expect what it renders now, a refusal included.
-func (c Case) Update() error {
-	result := c.render()
+func (c Case) Update(result *render.Result) error {
 	files := []tree.File{{Path: formatFile, Content: func() []byte { return []byte(currentFormat) }}}
 	files = append(files, streams("", manifests(result))...)
 	files = append(files, streams(predictedFolder, predictions(result))...)

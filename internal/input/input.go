@@ -26,6 +26,8 @@ type Options struct {
 	Keep func(*object.Object) *object.Object
 	// Rendered also reads the files in a folder that `render -o` wrote.
 	Rendered bool
+	// Exclude holds gitignore patterns, which start from the working directory and from each named folder.
+	Exclude []string
 }
 
 // Source names the files, folders and streams of one run.
@@ -35,6 +37,8 @@ type Source struct {
 	Stdin io.Reader
 	// FS holds the paths. Nil means the disk.
 	FS fs.FS
+	// WorkDir is the working directory within FS.
+	WorkDir string
 }
 
 func (s Source) filesystem() filesystem {
@@ -46,15 +50,7 @@ func (s Source) filesystem() filesystem {
 
 // Read returns the objects in the order of the paths, and within a folder by file name.
 func (s Source) Read(opts Options) ([]*object.Object, finding.List) {
-	walk := newWalk(s.filesystem(), opts)
-	for _, path := range s.Paths {
-		if path == "-" {
-			walk.addStream(StdinName, s.Stdin)
-		} else {
-			walk.addNamed(path)
-		}
-	}
-	return walk.read()
+	return s.List(opts).Read()
 }
 
 // Beside reads a file that one of the source's objects names.
@@ -77,7 +73,7 @@ func FS(fsys fs.FS, root string, opts Options) ([]*object.Object, finding.List) 
 
 // Stream reads r as a file of that name.
 func Stream(name string, r io.Reader, opts Options) ([]*object.Object, finding.List) {
-	walk := newWalk(nil, opts)
+	walk := newWalk(Source{}, opts)
 	walk.addStream(name, r)
 	return walk.read()
 }

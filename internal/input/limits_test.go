@@ -10,7 +10,7 @@ import (
 func TestSeparatorsOfARunAreLimited(t *testing.T) {
 	for count, refused := range map[int]bool{10: false, 11: true} {
 		document := manifest("a") + "---\n"
-		w := newWalk(nil, Options{})
+		w := newWalk(Source{}, Options{})
 		w.maxSeparators = 10 * int64(countSeparators([]byte(document)))
 		w.addStream("f.yaml", strings.NewReader(strings.Repeat(document, count)))
 		objects, findings := w.read()

@@ -24,12 +24,14 @@ func (w *walk) read() ([]*object.Object, finding.List) {
 
 // passesOver picks what should not even count towards the limit on size.
 func (w *walk) passesOver(f *file) bool {
-	return !f.named && (w.rendered[f.resolved] || f.info.Size() > MaxDocumentBytes && !w.startsLikeManifest(f))
+	return w.isRendered(f) || !f.named && f.data == nil && f.info.Size() > MaxDocumentBytes && !w.startsLikeManifest(f)
 }
+
+func (w *walk) isRendered(f *file) bool { return !f.named && w.rendered[f.Resolved] }
 
 // startsLikeManifest says yes when in doubt, and leaves the error to the full read.
 func (w *walk) startsLikeManifest(f *file) bool {
-	opened, err := w.fsys.Open(f.resolved)
+	opened, err := w.fsys.Open(f.Resolved)
 	if err != nil {
 		return true
 	}
@@ -45,26 +47,26 @@ func (w *walk) startsLikeManifest(f *file) bool {
 // measure counts a file against the limit. A pipe has to be read for that.
 func (w *walk) measure(f *file) (problem *finding.Finding) {
 	if f.stream == nil && f.info.Mode().IsRegular() {
-		return w.reserve(f.name, f.info.Size())
+		return w.reserve(f.Name, f.info.Size())
 	}
 	if f.stream == nil {
-		opened, err := w.fsys.Open(f.resolved)
+		opened, err := w.fsys.Open(f.Resolved)
 		if err != nil {
-			return new(unreadable(f.name, err))
+			return new(unreadable(f.Name, err))
 		}
 		defer opened.Close()
 		f.stream = opened
 	}
-	f.data, problem = w.readStream(f.name, f.stream)
+	f.data, problem = w.readStream(f.Name, f.stream)
 	return problem
 }
 
 func (w *walk) loadFile(f *file) finding.List {
 	var err error
 	if f.data, err = w.load(f); err != nil {
-		return finding.List{*w.readFailure(f.name, err)}
+		return finding.List{*w.readFailure(f.Name, err)}
 	}
-	w.chargeSeparators(f.name, f.data)
+	w.chargeSeparators(f.Name, f.data)
 	return nil
 }
 
@@ -74,14 +76,14 @@ func (w *walk) readFile(f *file) result {
 	}
 	data := f.data
 	f.data = nil // The text need not outlive its parse.
-	return (&source{run: w.run, name: f.name, named: f.named}).read(data)
+	return (&source{run: w.run, name: f.Name, named: f.named}).read(data)
 }
 
 func (w *walk) load(f *file) ([]byte, error) {
-	if f.stream != nil {
+	if f.stream != nil || f.data != nil {
 		return f.data, nil
 	}
-	opened, err := w.fsys.Open(f.resolved)
+	opened, err := w.fsys.Open(f.Resolved)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,12 @@ type Manifest struct {
 }
 
 // Manifests returns what is to be applied to the target that was asked for.
-func (r *Result) Manifests() []Manifest { return r.stream(r.Target, r.generatedFor(r.Target)) }
+func (r *Result) Manifests() []Manifest {
+	if r.reworked != nil {
+		return r.reworked[r.Target]
+	}
+	return r.stream(r.Target, r.generatedFor(r.Target))
+}
 
 // Generation returns the generated objects of the target that was asked for, and their seal.
 func (r *Result) Generation() []Manifest { return r.sealed(r.generatedFor(r.Target)) }
@@ -47,6 +52,9 @@ func (r *Result) stream(target string, generated []*generate.Object) []Manifest 
 
 // ByTarget returns what is to be applied to each target, or to the managed cluster that was asked for.
 func (r *Result) ByTarget() map[string][]Manifest {
+	if r.reworked != nil {
+		return r.reworked
+	}
 	generated := map[string][]*generate.Object{r.Target: nil}
 	for _, o := range r.Generated {
 		if r.writes(o) && (r.Target == "" || r.Target == o.Target) {

@@ -74,6 +74,8 @@ type Result struct {
 	Patches []func() []generate.Patch
 	selection
 	generatedOnly, protectsClusters bool
+	// reworked replaces the manifests once kustomize has changed them.
+	reworked reworked
 }
 
 // Run renders the inputs.
