@@ -40,16 +40,19 @@ type Config struct {
 	external *render.External
 }
 
-// Read loads files as render does, and refuses what render would.
+// ErrNoRenderConfig is the error of files that are in order but for that.
+var ErrNoRenderConfig = errors.New("holds no RenderConfig")
+
+// Read loads files as render does.
 func Read(source input.Source) (*Config, error) {
 	result := load.Render(source, load.Options{Options: render.Options{AllowEmpty: true, AllTargets: true}})
-	if err := Errors(result.Findings); err != nil {
+	if err := Errors(slices.DeleteFunc(result.Findings, isAboutCopy)); err != nil {
 		return nil, err
 	}
 	c := &Config{Object: result.Config(), Inputs: map[object.ID]*object.Object{}}
 	path := strings.Join(source.Paths, ", ")
 	if c.Object == nil {
-		return nil, fmt.Errorf("%s holds no RenderConfig", path)
+		return nil, fmt.Errorf("%s %w", path, ErrNoRenderConfig)
 	}
 	decoded, _ := decode.Input[schemas.RenderConfig](c.Object) // The render has reported any problem.
 	if c.Spec = decoded.Spec; c.Spec.Target != "" {
@@ -64,6 +67,14 @@ func Read(source input.Source) (*Config, error) {
 		}
 	}
 	return c, nil
+}
+
+// isAboutCopy reports whether a finding is about the content of a cluster, a manager or a ConfigMap. run judges the ones
+// that it uses in each reconcile, so only a finding that leaves in doubt which objects the files list can refuse them.
+func isAboutCopy(f finding.Finding) bool {
+	isCopy := agent.IsCluster(f.Object) || f.Object.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || f.Object.Is("", "ConfigMap")
+	inDoubt := []finding.Code{finding.InvalidManifest, finding.UnknownKind, finding.MissingNamespace, finding.DuplicateObject}
+	return isCopy && !slices.Contains(inDoubt, f.Code) && !strings.HasPrefix(f.Field, "metadata.name")
 }
 
 // Errors returns the findings that make a config unusable. A patch ConfigMap that the files lack may be in the cluster,

@@ -1,9 +1,13 @@
 package scaffold
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -60,22 +64,20 @@ func Shim(dir string) (*Plan, error) {
 	return p, nil
 }
 
-// shimConfig reads the fleet's RenderConfig, or plans one for a folder that holds nothing yet.
+// shimConfig reads the fleet's RenderConfig, or plans one for a folder that has none.
 func (p *Plan) shimConfig() (*runconfig.Config, error) {
-	source := input.Source{Paths: []string{notAnOption(p.Dir)}}
-	objects, findings, err := survey(p.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if !findings.Failed() && !slices.ContainsFunc(objects, func(o *object.Object) bool { return o.Is(schemas.Group, schemas.KindRenderConfig) }) {
-		p.add(configFile, "config", values{})
-		p.step("Set the installed Sveltos version in %s, and name the ConfigMaps of any global patches, or overrides will drop them.", p.path(configFile))
-		source.Paths, source.Stdin = append(source.Paths, "-"), strings.NewReader(string(p.Files[0].Content))
-		if !exists(p.Dir) {
-			source.Paths = []string{"-"}
-		}
+	var source input.Source
+	if info, err := os.Stat(p.Dir); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("%s is a file; name a folder", p.Dir)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		source.Paths = []string{notAnOption(p.Dir)}
 	}
 	config, err := runconfig.Read(source)
+	if errors.Is(err, runconfig.ErrNoRenderConfig) {
+		p.add(configFile, "config", values{})
+		p.step("Set the installed Sveltos version in %s, and name the ConfigMaps of any global patches, or overrides will drop them.", p.path(configFile))
+		config, err = runconfig.Read(input.Source{Paths: append(source.Paths, "-"), Stdin: bytes.NewReader(p.Files[0].Content)})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}

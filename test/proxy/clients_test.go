@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 // servedKind is a namespaced kind that the API server knows.
@@ -115,13 +116,13 @@ func (c *cluster) testKubectl(t *testing.T) {
 
 	// DATA is a column that only the server's Table has.
 	table := []string{"NAMESPACE NAME DATA", b + " seed 0", last + " seed 0"}
-	for args, want := range map[string][]string{
+	for args, want := range ordered.ByKey(map[string][]string{
 		"configmaps":                table,
 		"configmaps --chunk-size=1": table,
 		"configmaps -o name":        {"configmap/seed", "configmap/seed"},
 		"servicemonitors -o name":   {"servicemonitor.monitoring.coreos.com/monitor"},
 		"secrets":                   {"No resources found"},
-	} {
+	}) {
 		out, err := kubectl(args).CombinedOutput()
 		if err := errors.Join(err, difference(firstColumns(out), want)); err != nil {
 			t.Errorf("kubectl get -A %s: %v", args, err)

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"precast.dev/precast/internal/shim/proxy"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 const allConfigMaps = "/api/v1/configmaps"
@@ -84,10 +85,10 @@ func editToken(t *testing.T, token, old, replacement string) string {
 
 func (c *cluster) testCredentials(t *testing.T) {
 	n := c.settledTenant(t, "a", "b")
-	for name, change := range map[string]func(*proxy.Options){
+	for name, change := range ordered.ByKey(map[string]func(*proxy.Options){
 		"the proxy's token is not lent":       func(*proxy.Options) {},
 		"the proxy's certificate is not lent": func(o *proxy.Options) { o.Upstream = c.config },
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			anonymous := n.rig(t, change).front.connection("")
 			for _, path := range []string{allConfigMaps, allConfigMaps + "?watch=1&timeoutSeconds=1", "/api/v1/namespaces/" + n.namespaces[0] + "/configmaps", "/api/v1/namespaces"} {

@@ -9,6 +9,7 @@ import (
 
 	"precast.dev/precast/internal/rppconfig"
 	"precast.dev/precast/internal/shim/rpp"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 // testFallbacks goes last: it leaves pods and an Ingress, and no ConfigMap.
@@ -47,14 +48,14 @@ func testFallbacks(t *testing.T, s *site) {
 // addPods adds one pod that serves, and one for each reason not to.
 func addPods(t *testing.T, s *site) {
 	pods := s.api.CoreV1().Pods(rppconfig.Namespace)
-	for name, change := range map[string]func(*corev1.Pod){
+	for name, change := range ordered.ByKey(map[string]func(*corev1.Pod){
 		"serving": func(*corev1.Pod) {},
 		"leaving": func(*corev1.Pod) {},
 		"unready": func(p *corev1.Pod) { p.Status.Conditions[0].Status = corev1.ConditionFalse },
 		"pending": func(p *corev1.Pod) { p.Status.Phase = corev1.PodPending },
 		"no-ip":   func(p *corev1.Pod) { p.Status.PodIP = "" },
 		"another": func(p *corev1.Pod) { p.Labels["app"] = "another" },
-	} {
+	}) {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: rppconfig.Labels(), Finalizers: []string{"example.com/hold"}},
 			Spec:       corev1.PodSpec{ServiceAccountName: "stranger", Containers: []corev1.Container{{Name: "proxy", Image: "proxy"}}},

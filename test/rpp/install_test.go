@@ -15,6 +15,7 @@ import (
 
 	"precast.dev/precast/internal/shim/rpp/rpptest"
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 // workstation runs programs with a home and a plugin folder of its own, and no d8 on PATH but its own.
@@ -74,7 +75,7 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	w.expect(shim(0, "plugins versions vault"), "v2.0.0\nv1.0.0 (current)\n")
 
 	publish(vault, "plugin", "v1.1.0", "")
-	for want, faults := range map[string]rpptest.Faults{"stopped after": {CutDownload: true}, "the manifest says": {WrongDigest: true}} {
+	for want, faults := range ordered.ByKey(map[string]rpptest.Faults{"stopped after": {CutDownload: true}, "the manifest says": {WrongDigest: true}}) {
 		proxy.SetFaults(faults)
 		w.expect(shim(1, "plugins update vault"), want)
 		w.expect(w.run(0, current), "v1.0.0")

@@ -14,6 +14,7 @@ import (
 	"precast.dev/precast/internal/admission/wasm"
 	"precast.dev/precast/internal/admission/wasm/wasmtest"
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 // goPlugin is the plugin that misbehaves on request, compressed for a ConfigMap.
@@ -95,7 +96,7 @@ func testFaults(t *testing.T, c *cluster, sample *appsv1.Deployment) {
 		deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "go-plugin", Name: name}, Spec: *sample.Spec.DeepCopy()}
 		return deployment, c.Create(t.Context(), deployment)
 	}
-	for name, want := range map[string]string{"loop": "timed out after 2s", "hog": "out of memory", "panic": "asked to panic", "deny": "denied by the Go plugin"} {
+	for name, want := range ordered.ByKey(map[string]string{"loop": "timed out after 2s", "hog": "out of memory", "panic": "asked to panic", "deny": "denied by the Go plugin"}) {
 		t.Run(name, func(t *testing.T) {
 			_, err := create(name)
 			expectError(t, err, "denied the request")

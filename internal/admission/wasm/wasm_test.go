@@ -20,6 +20,7 @@ import (
 	"precast.dev/precast/internal/admission/wasm"
 	"precast.dev/precast/internal/admission/wasm/wasmtest"
 	"precast.dev/precast/internal/shim/pluginbuild"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 const emptyModule = "\x00asm\x01\x00\x00\x00"
@@ -58,9 +59,9 @@ func TestPlugin(t *testing.T) {
 	module, cache := wasmtest.Module(t), t.TempDir()
 	p := load(t, module, "some text", wasm.Limits{CacheDir: cache, Timeout: time.Minute})
 
-	for name, want := range map[string]string{
+	for name, want := range ordered.ByKey(map[string]string{
 		"hog": "out of memory: the limit is 64 MiB", "panic": "panic: asked to panic", "error": "asked to fail",
-	} {
+	}) {
 		t.Run(name+" fails one call", func(t *testing.T) {
 			_, err := p.Execute(t.Context(), named(name))
 			wantError(t, err, want)

@@ -1,12 +1,12 @@
 package controller
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -92,7 +92,7 @@ func renderedBy(o metav1.Object) []metav1.ManagedFieldsEntry {
 }
 
 func owns(entry metav1.ManagedFieldsEntry, annotation string) bool {
-	return bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:`+annotation+`"`))
+	return strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+annotation+`"`)
 }
 
 func (sources) matters(_ kube.Resource, before, after metav1.Object) bool {

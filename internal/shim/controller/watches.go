@@ -63,6 +63,11 @@ func (w *watches) listOnce(lifetime context.Context) {
 	clear(w.running)
 }
 
+// silentWatch stays open without asking the server, so that the informer does not list again.
+func silentWatch(context.Context, metav1.ListOptions) (watch.Interface, error) {
+	return watch.NewFake(), nil
+}
+
 // plainLists tells client-go not to ask for the first list as a watch.
 type plainLists bool
 
@@ -125,7 +130,7 @@ func (w *watches) informer(key watchKey, owner *watcher) cache.SharedIndexInform
 	}
 	listOnly := w.listOnly
 	if listOnly {
-		follow = func(context.Context, metav1.ListOptions) (watch.Interface, error) { return watch.NewFake(), nil }
+		follow = silentWatch
 	}
 	functions := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {

@@ -1,13 +1,17 @@
 package proxy
 
 import (
+	"context"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"google.golang.org/grpc/test/bufconn"
 	"k8s.io/client-go/rest"
 )
 
@@ -25,10 +29,14 @@ func TestBodiesCanBeSentAgain(t *testing.T) {
 }
 
 // A merged watch has a stream for each namespace, and all of them wait while its client is slow.
-func TestUnreadWatchHoldsLittle(t *testing.T) {
+// On synctest's clock, the server's deadline passes only once nothing more can be sent.
+func TestUnreadWatchHoldsLittle(t *testing.T) { synctest.Test(t, testUnreadWatchHoldsLittle) }
+
+func testUnreadWatchHoldsLittle(t *testing.T) {
 	const want = 256 << 10
 	taken := make(chan int, 1)
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	memory := bufconn.Listen(1 << 20)
+	server := &httptest.Server{Listener: memory, EnableHTTP2: true, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		control, sent := http.NewResponseController(w), 0
 		_ = control.Flush()
 		for chunk := make([]byte, 16<<10); sent <= want; sent += len(chunk) {
@@ -38,11 +46,14 @@ func TestUnreadWatchHoldsLittle(t *testing.T) {
 			}
 		}
 		taken <- sent
-	}))
-	server.EnableHTTP2 = true
+	})}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	u, err := newUpstream(&rest.Config{Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true}})
+	u, err := newUpstream(&rest.Config{
+		Host: server.URL, TLSClientConfig: rest.TLSClientConfig{Insecure: true},
+		Proxy: func(*http.Request) (*url.URL, error) { return nil, nil },
+		Dial:  func(ctx context.Context, _, _ string) (net.Conn, error) { return memory.DialContext(ctx) },
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

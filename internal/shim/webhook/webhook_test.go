@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/testenv/ordered"
 	"precast.dev/precast/schemas"
 )
 
@@ -37,7 +38,7 @@ func TestRoutes(t *testing.T) {
 - {name: gate, scope: Validating, endpoints: /pods$, cel: {expression: 'request.name != "db"', message: no databases}}
 `)
 	db := strings.Replace(podReview, `"name":"web"`, `"name":"db"`, 1)
-	for name, c := range map[string]struct {
+	for name, c := range ordered.ByKey(map[string]struct {
 		path, body string
 		code       int
 		want       string
@@ -52,7 +53,7 @@ func TestRoutes(t *testing.T) {
 		"no request":          {"/validate", `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview"}`, 400, "no request"},
 		"no operation":        {"/validate", strings.Replace(podReview, "CREATE", "", 1), 400, "request.operation"},
 		"over the body limit": {"/validate", podReview + strings.Repeat(" ", 4096), 413, "--max-body-bytes"},
-	} {
+	}) {
 		t.Run(name, func(t *testing.T) {
 			if reply := post(w, c.path, c.body); reply.Code != c.code || !strings.Contains(reply.Body.String(), c.want) {
 				t.Errorf("got %d %s, want %d %s", reply.Code, reply.Body, c.code, c.want)
@@ -96,12 +97,12 @@ func TestModulesBesideThePolicy(t *testing.T) {
 	expect(t, "a module's arrival is a change", source.state(t.Context()) != before)
 	file, err := readPolicyFile(source.Policy)
 	noError(t, err)
-	for want, module := range map[string]schemas.WASMModule{
+	for want, module := range ordered.ByKey(map[string]schemas.WASMModule{
 		"beside":          {File: "a.wasm"},
 		"inline":          {ConfigMap: &schemas.WASMConfigMap{Name: "a"}},
 		`has no key "x"`:  {ConfigMap: &schemas.WASMConfigMap{Name: "a", Key: "x"}},
 		"no cluster here": {ConfigMap: &schemas.WASMConfigMap{Name: "a", Namespace: "other"}},
-	} {
+	}) {
 		if data, err := source.module(t.Context(), file, module); !strings.Contains(fmt.Sprint(string(data), err), want) {
 			t.Errorf("got %q, %v, want %s", data, err, want)
 		}

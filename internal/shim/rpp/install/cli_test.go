@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"precast.dev/precast/internal/shim/rpp/rpptest"
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 // d8 publishes some versions, and returns the manager of an entry that does not exist yet.
@@ -58,7 +59,7 @@ func TestCLIFailureLeavesTheOldVersion(t *testing.T) {
 	c := w.d8()
 	w.must(w.switchTo(c, exact("v0.1.0")))
 	before := w.disk()
-	for want, faults := range map[string]rpptest.Faults{"stopped after": {CutDownload: true}, "the manifest says": {WrongDigest: true}} {
+	for want, faults := range ordered.ByKey(map[string]rpptest.Faults{"stopped after": {CutDownload: true}, "the manifest says": {WrongDigest: true}}) {
 		w.proxy.SetFaults(faults)
 		w.wantError(w.switchTo(c, Choice{}), want)
 		w.wantDisk(before)
@@ -121,9 +122,9 @@ func TestCLIRefusesWhatIsNotAnEntry(t *testing.T) {
 	folder := filepath.Dir(c.entry)
 	w.must(writeLink(folder+"-link", folder))
 	before := w.disk()
-	for entry, want := range map[string]string{
+	for entry, want := range ordered.ByKey(map[string]string{
 		c.entry: "precast-shim itself", c.binary("v1.0.0"): "a stored version", folder: "is not a file", folder + "-link": "is not a file",
-	} {
+	}) {
 		c.entry = entry
 		w.wantError(w.switchTo(c, exact("v1.0.0")), want)
 		w.wantDisk(before)

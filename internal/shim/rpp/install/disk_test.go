@@ -3,8 +3,8 @@
 package install
 
 import (
-	"context"
 	"bytes"
+	"context"
 	"io"
 	"os"
 	"path/filepath"

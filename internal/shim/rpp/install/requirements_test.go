@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"precast.dev/precast/internal/testenv/ordered"
 )
 
 func TestRequirements(t *testing.T) {
@@ -101,7 +103,7 @@ func TestAdviceMovesPluginsInLockstep(t *testing.T) {
 
 func TestVersionsWithOneReasonShareALine(t *testing.T) {
 	w := newWorld(t)
-	for tag, needed := range map[string]string{"v1.0.0": "old", "v1.1.0": "new", "v1.2.0": "new", "v1.3.0": "new"} {
+	for tag, needed := range ordered.ByKey(map[string]string{"v1.0.0": "old", "v1.1.0": "new", "v1.2.0": "new", "v1.3.0": "new"}) {
 		w.publish("tool", tag, "requirements: {plugins: {mandatory: [{name: "+needed+"}]}}")
 	}
 	w.wantError(w.install("tool", Choice{}), `requirements are not met:
