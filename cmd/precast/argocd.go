@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 
@@ -21,12 +22,12 @@ func newArgoCD() *cobra.Command {
 		Long: `Render the working directory, or the given paths, with the Application's parameters:
 sveltos-version, target, shard, strict and generated-only.
 
-Argo CD hides warnings, so a missing Sveltos version is an error here.`,
+Argo CD hides warnings, so a missing Sveltos version and an output of more than 3,000 objects are errors here.`,
 		Example: `  cd fleet && PARAM_SVELTOS_VERSION=v1.14.0 precast argocd generate`,
 		RunE:    func(cmd *cobra.Command, paths []string) error { return runArgoCD(cmd, &flags, paths) },
 	}
 	flags.limit.addTo(generate)
-	cmd.AddCommand(generate, &cobra.Command{
+	cmd.AddCommand(generate, newArgoCDDiscover(), &cobra.Command{
 		Use:     "parameters",
 		Short:   "Announce the Application parameters to Argo CD, as JSON",
 		Example: `  precast argocd parameters`,
@@ -36,6 +37,25 @@ Argo CD hides warnings, so a missing Sveltos version is an error here.`,
 		},
 	})
 	return cmd
+}
+
+func newArgoCDDiscover() *cobra.Command {
+	return &cobra.Command{
+		Use:   "discover",
+		Short: "Tell Argo CD whether the working directory is for precast",
+		Long: `Print a file's name if the working directory has a precast.yaml, or if its kustomization,
+a base or a component lists precast. Otherwise print nothing, and Argo CD looks for another tool.`,
+		Example: `  cd overlays/prod && precast argocd discover`,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			file := argocd.Discover()
+			if file == "" {
+				return nil
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), file)
+			return writeFailure(err)
+		},
+	}
 }
 
 // mostArgoCDErrors keeps a failure short enough for the Application's status.

@@ -5,7 +5,8 @@ configs:
     plugins:
       precast:
         discover:
-          fileName: precast.yaml
+          find:
+            command: [precast, argocd, discover]
         generate:
           command: [precast, argocd, generate]
         parameters:

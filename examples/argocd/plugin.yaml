@@ -4,7 +4,8 @@ metadata:
   name: precast
 spec:
   discover:
-    fileName: precast.yaml
+    find:
+      command: [precast, argocd, discover]
   generate:
     command: [precast, argocd, generate]
   parameters:

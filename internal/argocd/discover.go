@@ -1,0 +1,30 @@
+package argocd
+
+import (
+	"os"
+
+	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/kustomize"
+)
+
+// markerFile makes the plugin claim a folder of plain inputs.
+const markerFile = "precast.yaml"
+
+// Discover returns the file for which the plugin claims the working directory, or "" if it does not.
+//
+// In doubt it claims. Argo CD would hand the folder to kustomize, which skips
+// precast without a word, and everything that was generated would be pruned.
+func Discover() string {
+	if _, err := os.Lstat(markerFile); err == nil {
+		return markerFile
+	}
+	source := input.Source{Paths: []string{"."}}
+	folder, _, err := source.Follow(input.Path{Name: ".", Resolved: "."}, ".")
+	if err != nil {
+		return "."
+	}
+	if k := kustomize.Open(source, folder, 0); k.ListsPrecast() {
+		return k.File()
+	}
+	return ""
+}
