@@ -35,19 +35,21 @@ func fleetChart(t *testing.T) (in command, helm string) {
 	in, precast := withPrecast(t)
 	for path, content := range map[string]string{
 		"Chart.yaml":  "{apiVersion: v2, name: fleet, version: 1.0.0}",
-		"values.yaml": "{clusters: [a, b], version: v1.12.0}",
+		"values.yaml": "{clusters: [a, b], version: v1.12.0, mode: Deployments}",
 		"templates/config.yaml": `
 apiVersion: precast.dev/v1alpha1
 kind: RenderConfig
 metadata: {name: fleet}
 spec:
-  sveltos: {namespace: default, version: {{ .Values.version }} }`,
+  sveltos: {namespace: default, azureIdentity: WebhookLabel, mode: {{ .Values.mode }}, version: {{ .Values.version }} }`,
 		"templates/clusters.yaml": `
 {{- range .Values.clusters }}
 ---
 apiVersion: lib.projectsveltos.io/v1beta1
 kind: SveltosCluster
 metadata: {name: {{ . }}, namespace: default}
+spec:
+  workloadIdentity: {provider: Azure, endpoint: "https://example.com", azure: {tenantID: t, clientID: c}}
 {{- end }}`,
 		"templates/rollouts.yaml": `
 apiVersion: argoproj.io/v1alpha1
@@ -122,7 +124,12 @@ func TestHelmDeletesNoAgentSecretOrCluster(t *testing.T) {
 	expectKept("removing a cluster")
 	in.run(t, helm, append(upgrade, "--set", "clusters={a,b}")...)
 	expectKept("adding it again")
+
+	in.run(t, helm, append(upgrade, "--set", "clusters={a,b},mode=Overrides")...)
+	expectKept("switching to Overrides")
+	override := in.run(t, kubectl, "get", "sveltoscluster", "a", "-o", `jsonpath={.metadata.annotations.sveltosagent\.projectsveltos\.io/config-override-ref}`)
 	in.run(t, helm, "uninstall", "fleet")
+	in.run(t, kubectl, "get", "configmap", strings.TrimPrefix(string(override), "default/"))
 	delete(want, "Deployment/argo-rollouts")
 	expectKept("uninstalling")
 }

@@ -32,7 +32,7 @@ Helm discards a post-renderer's stderr, so findings go to Helm's own stderr on L
 			if err := errors.Join(showUnderHelm(findings, log), report(cmd, findings)); err != nil {
 				return err
 			}
-			return writeFailure(output.Stream(cmd.OutOrStdout(), result.Manifests()))
+			return writeFailure(output.Stream(cmd.OutOrStdout(), helm.Manifests(result)))
 		},
 	}
 	flags.addTo(cmd)

@@ -33,6 +33,6 @@ spec:
       destination:
         name: in-cluster
       syncPolicy:
-        automated: {prune: true, selfHeal: true}
+        automated: {prune: true, selfHeal: true, allowEmpty: true} # a shard may lose its last cluster
         syncOptions:
         - ServerSideApply=true

@@ -3,7 +3,6 @@ package argocd
 import (
 	"os"
 
-	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/kustomize"
 )
 
@@ -18,13 +17,5 @@ func Discover() string {
 	if _, err := os.Lstat(markerFile); err == nil {
 		return markerFile
 	}
-	source := input.Source{Paths: []string{"."}}
-	folder, _, err := source.Follow(input.Path{Name: ".", Resolved: "."}, ".")
-	if err != nil {
-		return "."
-	}
-	if k := kustomize.Open(source, folder, 0); k.ListsPrecast() {
-		return k.File()
-	}
-	return ""
+	return kustomize.FileListingPrecast(".")
 }

@@ -11,7 +11,10 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/keep"
+	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/render"
 )
 
 // templateAnnotation names the template that an object came from. Helm removes it again.
@@ -30,6 +33,24 @@ func AtTemplates(findings finding.List, inputs []*object.Object) finding.List {
 		}
 	}
 	return findings
+}
+
+// Manifests returns a render's output, in which the overrides are kept too. Helm has one mark
+// for an upgrade and an uninstall, and after an uninstall the clusters that stay still name their overrides.
+func Manifests(result *render.Result) []render.Manifest {
+	kept := map[object.ID]bool{}
+	for _, o := range result.Generated {
+		if o.OutlivesApplication {
+			kept[o.ID] = true
+		}
+	}
+	manifests := result.Manifests()
+	for i, m := range manifests {
+		if kept[m.ID] {
+			manifests[i].Build = func() *node.Node { return object.WithAnnotation(m.Build(), keep.HelmResourcePolicy, "keep") }
+		}
+	}
+	return manifests
 }
 
 // IsCaller reports whether Helm started this process as a plugin.

@@ -27,8 +27,8 @@ func Flux(dir string) (*Plan, error) {
 	workflow := path.Join(wayUp(below), ".github/workflows/precast-render.yaml")
 	f.add(workflow, "flux-workflow", values{Path: notAnOption(below)})
 	f.add(sync, "flux-sync", values{})
-	if f.config != nil && node.Text(f.config.Node, "spec", "inputs", "protectClusters") != string(schemas.Always) {
-		f.step("Set spec.inputs.protectClusters: Always in %s, so that Flux never deletes a cluster.", f.path(f.config.File))
+	if f.kustomized || f.config != nil && node.Text(f.config.Node, "spec", "inputs", "protectClusters") != string(schemas.Always) {
+		f.step("Set spec.inputs.protectClusters: Always in your RenderConfig, so that Flux never deletes a cluster.")
 	}
 	f.step(setSourceVariables)
 	f.step("Check the branch that %s runs on, and push. It creates the branch rendered.", f.path(workflow))

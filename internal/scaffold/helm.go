@@ -2,6 +2,7 @@ package scaffold
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 
@@ -17,6 +18,9 @@ func Helm(dir string) (*Plan, error) {
 		f, err := openFleet(dir)
 		if err != nil {
 			return nil, err
+		}
+		if f.kustomized {
+			return nil, fmt.Errorf("nothing was written: %s is a kustomization, which Helm cannot build; name a chart, or a folder of plain inputs", dir)
 		}
 		p = f.Plan
 		f.addInputs(values{})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"precast.dev/precast/internal/kustomize"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
@@ -24,6 +25,8 @@ type fleet struct {
 	objects []*object.Object
 	// config is the user's own RenderConfig, or nil.
 	config *object.Object
+	// kustomized says that the folder's kustomization lists precast, and so has its inputs, if only in a base.
+	kustomized bool
 }
 
 func openFleet(dir string) (fleet, error) {
@@ -32,11 +35,14 @@ func openFleet(dir string) (fleet, error) {
 		return fleet{}, err
 	}
 	config, err := onlyConfig(objects)
-	return fleet{&Plan{Dir: dir, Warning: secondAgent}, objects, config}, err
+	return fleet{&Plan{Dir: dir, Warning: secondAgent}, objects, config, kustomize.FileListingPrecast(dir) != ""}, err
 }
 
 // addInputs adds what the folder lacks of a RenderConfig and a first input, and returns the files of its objects.
 func (f fleet) addInputs(v values) []string {
+	if f.kustomized {
+		return nil
+	}
 	var files []string
 	for _, o := range f.objects {
 		files = append(files, o.File)
@@ -126,7 +132,7 @@ func ArgoCD(dir string) (*Plan, error) {
 		return nil, err
 	}
 	f.addInputs(values{})
-	if f.config != nil && !exists(f.path(configFile)) {
+	if f.config != nil && !f.kustomized && !exists(f.path(configFile)) {
 		f.add(configFile, "marker", values{Config: f.config.File})
 	}
 	const sidecar, application = asideFolder + "/argocd/sidecar", asideFolder + "/argocd/application.yaml"
