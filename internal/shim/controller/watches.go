@@ -64,6 +64,8 @@ func (w *watches) listOnce(lifetime context.Context) {
 }
 
 // silentWatch stays open without asking the server, so that the informer does not list again.
+//
+//nolint:unparam // It stands in for a client's Watch.
 func silentWatch(context.Context, metav1.ListOptions) (watch.Interface, error) {
 	return watch.NewFake(), nil
 }
