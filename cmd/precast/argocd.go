@@ -26,7 +26,7 @@ Argo CD hides warnings, so a missing Sveltos version and an output of more than 
 		Example: `  cd fleet && PARAM_SVELTOS_VERSION=v1.14.0 precast argocd generate`,
 		RunE:    func(cmd *cobra.Command, paths []string) error { return runArgoCD(cmd, &flags, paths) },
 	}
-	flags.limit.addTo(generate)
+	flags.addInputFlags(generate)
 	cmd.AddCommand(generate, newArgoCDDiscover(), &cobra.Command{
 		Use:     "parameters",
 		Short:   "Announce the Application parameters to Argo CD, as JSON",
@@ -69,6 +69,7 @@ func runArgoCD(cmd *cobra.Command, flags *renderFlags, paths []string) error {
 	if len(paths) == 0 {
 		paths = []string{"."}
 	}
+	opts.Namespace = flags.Namespace
 	flags.Options = opts
 	result := flags.run(cmd, paths)
 	if result.Findings.Failed() {

@@ -44,6 +44,9 @@ var (
 	OverlayNotApplied = define(Info, "OverlayNotApplied",
 		"kustomize builds one target, so what it does after precast does not reach the other targets",
 		"change their objects with precast's settings and patches")
+	ChangedAfterPrecast = define(Info, "ChangedAfterPrecast",
+		"an overlay adds or renames a cluster, or changes a ConfigMap, after precast has made or predicted the agents",
+		"list precast in the outermost kustomization")
 	DanglingOverride = define(Error, "DanglingOverride",
 		"kustomize renamed, moved or removed a patch ConfigMap after precast ran, and a cluster still names the old one",
 		"move namePrefix, nameSuffix and namespace to the kustomization that lists precast, and set disableNameSuffixHash on a generated ConfigMap")

@@ -16,11 +16,18 @@ const maxBesideBytes = 64 << 20
 
 var errNotBeside = errors.New("it must be a relative path that stays within the folder of the file that names it")
 
-// Beside reads a file that an input names. It must be in or below that input's folder,
-// so that a render on a shared server reads nothing but its own repository.
-func Beside(o *object.Object, name string) ([]byte, error) {
+// Beside reads a file that one of the source's objects names. It must be in or below that object's
+// folder, so that a render on a shared server reads nothing but its own repository.
+func (s Source) Beside(o *object.Object, name string) ([]byte, error) {
 	if !filepath.IsLocal(name) {
 		return nil, errNotBeside
+	}
+	if s.FS != nil {
+		resolved, err := virtual{s.FS}.resolve(path.Join(path.Dir(o.File), name))
+		if err != nil {
+			return nil, err
+		}
+		return readRegular(s.FS, resolved)
 	}
 	root, err := os.OpenRoot(filepath.Dir(o.File))
 	if err != nil {
@@ -28,20 +35,6 @@ func Beside(o *object.Object, name string) ([]byte, error) {
 	}
 	defer root.Close()
 	return readRegular(root.FS(), path.Clean(name))
-}
-
-// BesideIn is Beside for inputs that FS read.
-func BesideIn(fsys fs.FS) func(*object.Object, string) ([]byte, error) {
-	return func(o *object.Object, name string) ([]byte, error) {
-		if !filepath.IsLocal(name) {
-			return nil, errNotBeside
-		}
-		resolved, err := virtual{fsys}.resolve(path.Join(path.Dir(o.File), name))
-		if err != nil {
-			return nil, err
-		}
-		return readRegular(fsys, resolved)
-	}
 }
 
 func readRegular(fsys fs.FS, name string) ([]byte, error) {

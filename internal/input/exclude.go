@@ -82,15 +82,10 @@ func (w *walk) excludeByConfig(c config) {
 
 func (w *walk) excludeByKrmignore(folder place) {
 	file := folder.child(".krmignore")
-	data, err := w.source.ReadFile(file.Resolved)
+	text, err := w.source.ReadText(file.Resolved)
 	if err != nil {
 		w.findings.Add(unreadable(file.Name, err))
 		return
-	}
-	text, problem := decodeText(data)
-	if problem != nil {
-		problem.File = file.Name
-		w.findings.Add(*problem)
 	}
 	w.exclude(folder.location, strings.Split(string(text), "\n"), func(i int) finding.Place { return finding.Place{File: file.Name, Line: i + 1} })
 }

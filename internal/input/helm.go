@@ -22,8 +22,7 @@ func (w *walk) passOverTemplates(folder place) {
 	templates.exclusions = w.exclusions
 	templates.addFolder(folder)
 	for _, f := range templates.files {
-		data, _ := w.source.ReadFile(f.Resolved) // A template that cannot be read is Helm's to report.
-		text, _ := decodeText(data)
+		text, _ := w.source.ReadText(f.Resolved) // A template that cannot be read is Helm's to report.
 		if match := inputType().FindSubmatchIndex(text); match != nil {
 			mention := text[max(match[2], match[4]):max(match[3], match[5])]
 			w.findings.Add(finding.New(finding.HelmTemplateSkipped, finding.Place{File: f.Name, Line: lineAt(text, match[0])},

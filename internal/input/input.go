@@ -53,14 +53,6 @@ func (s Source) Read(opts Options) ([]*object.Object, finding.List) {
 	return s.List(opts).Read()
 }
 
-// Beside reads a file that one of the source's objects names.
-func (s Source) Beside(o *object.Object, name string) ([]byte, error) {
-	if s.FS == nil {
-		return Beside(o, name)
-	}
-	return BesideIn(s.FS)(o, name)
-}
-
 // Paths reads files and folders on disk, and stdin for "-".
 func Paths(paths []string, stdin io.Reader, opts Options) ([]*object.Object, finding.List) {
 	return Source{Paths: paths, Stdin: stdin}.Read(opts)

@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"path"
 	"slices"
@@ -116,6 +117,19 @@ func (s Source) follow(name string) (string, fs.FileInfo, error) {
 
 // ReadFile returns the bytes of a regular file of moderate size.
 func (s Source) ReadFile(name string) ([]byte, error) { return readRegular(s.filesystem(), name) }
+
+// ReadText returns the text of such a file as UTF-8, without a byte order mark or carriage returns.
+func (s Source) ReadText(name string) ([]byte, error) {
+	data, err := s.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	text, problem := decodeText(data)
+	if problem != nil {
+		return nil, errors.New(problem.Message)
+	}
+	return text, nil
+}
 
 // ReadFiles parses files that must hold manifests, each once.
 func (s Source) ReadFiles(files []Path, opts Options) ([]*object.Object, finding.List) {

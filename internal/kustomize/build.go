@@ -3,7 +3,9 @@ package kustomize
 import (
 	"slices"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
 )
@@ -58,7 +60,7 @@ func (l *layer) takeGuards() (guards []*object.Object) {
 // isFinal reports whether kustomize would print the output of a call as it is, and nothing else.
 func (k *Kustomization) isFinal(out *output) bool {
 	files, outputs := k.root.contents()
-	return k.root.onlyLists() && len(files) == 0 && len(outputs) == 1 && len(formerNames(out.inputs)) == 0
+	return k.root.onlyLists() && len(files) == 0 && len(outputs) == 1 && len(k.root.formerNames(out.inputs)) == 0
 }
 
 // finish builds what comes after the last call of precast.
@@ -79,6 +81,7 @@ func (k *Kustomization) finish(opts render.Options) *render.Result {
 	if !findings.Failed() {
 		findings.Add(duplicates(built, k.root.file)...)
 		findings.Add(danglingAfterBuild(outputs, built)...)
+		findings.Add(unseen(outputs, built, k.root.file)...)
 		result = joined(outputs, built, finding.Place{File: k.root.file})
 	}
 	if opts.AllTargets && len(result.Targets()) > 1 {
@@ -113,8 +116,9 @@ func (k *Kustomization) buildRest(outputs []*output) ([]*object.Object, finding.
 		for _, out := range outputs {
 			inputs = append(inputs, out.result.Inputs...)
 		}
+		names := k.root.formerNames(inputs)
 		for _, out := range outputs {
-			spared = append(spared, out.spare(formerNames(inputs))...)
+			spared = append(spared, out.spare(names)...)
 		}
 	}
 	built, findings := k.gather(k.root, finished)
@@ -131,6 +135,33 @@ func duplicates(built []*object.Object, file string) finding.List {
 		seen[o.ID] = true
 	}
 	return findings
+}
+
+// unseen points out the inputs that an overlay adds or changes too late for precast, though Sveltos will act on them.
+func unseen(outputs []*output, built []*object.Object, file string) finding.List {
+	given := map[string]*object.Object{}
+	predicts := false
+	for _, out := range outputs {
+		predicts = predicts || len(out.result.Predicted()) > 0
+		for _, item := range out.items {
+			given[item.Annotation(tagAnnotation)] = item
+		}
+	}
+	var names []string
+	for _, o := range built {
+		was := given[o.Annotation(tagAnnotation)]
+		changesPatches := predicts && was != nil && o.Is("", "ConfigMap") && was.Annotation(needsHashSuffix) == "" &&
+			(was.ID != o.ID || !node.Equal(node.Get(was.Node, "data"), node.Get(o.Node, "data")))
+		if changesPatches || agent.IsCluster(o.ID) && (was == nil || was.ID != o.ID) {
+			names = append(names, o.String())
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	return finding.List{finding.New(finding.ChangedAfterPrecast, finding.Place{File: file},
+		"kustomize adds, renames or changes %s after precast has run, so the agents here do not reflect that", finding.Enumerate(names))}
 }
 
 // joined returns one result for the calls of a build, whose manifests are the built objects.

@@ -121,7 +121,10 @@ func DanglingOverrides(objects []*object.Object, generated []object.ID) finding.
 	return findings
 }
 
-var hashSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[bcdfghkmt2456789]{10}$`) })
+var (
+	hashSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[bcdfghkmt2456789]{10}$`) })
+	digest     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[0-9a-f]{8}`) })
+)
 
 // isRenamed reports whether an overlay can have made a ConfigMap of the one that a cluster names. It would have given
 // the cluster the same namespace, prefix and suffix. A generated name holds a digest, which is proof enough.
@@ -130,7 +133,7 @@ func isRenamed(named, found, cluster object.ID, isGenerated bool) bool {
 	switch {
 	case !contains || named.Name == "":
 		return false
-	case isGenerated:
+	case isGenerated && digest().MatchString(named.Name):
 		return true
 	}
 	return (found.Namespace == named.Namespace || found.Namespace == cluster.Namespace) &&

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"precast.dev/precast/internal/emit"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -37,11 +40,14 @@ func (k *Kustomization) gather(l *layer, until stage) ([]*object.Object, finding
 	files, outputs := l.contents()
 	// The reader's limits and findings come first, as the library has no limits and names no lines.
 	read, findings := k.source.ReadFiles(files, k.options)
+	for _, o := range read {
+		quoteAmbiguousText(o.Node)
+	}
 	for _, out := range outputs {
 		read = append(read, out.objects()...)
 	}
 	switch {
-	case l.onlyLists() && (until == beforeHashes || len(formerNames(read)) == 0):
+	case l.onlyLists() && (until == beforeHashes || len(l.formerNames(read)) == 0):
 		return read, findings
 	case findings.Failed() || k.problems.Failed(): // The library must not see a layer that was refused.
 		return nil, findings
@@ -58,6 +64,16 @@ func (k *Kustomization) gather(l *layer, until stage) ([]*object.Object, finding
 		}
 		return o
 	}), findings
+}
+
+// quoteAmbiguousText does to a tree that was just read what kustomize does: it takes yes, no and the like for text, even in a boolean field.
+func quoteAmbiguousText(n *node.Node) {
+	if n.Style == 0 && node.IsString(n) && emit.LooksTyped(n.Value) {
+		n.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range n.Content {
+		quoteAmbiguousText(child)
+	}
 }
 
 // wrapped returns the layer that the library must build to stop at a stage.

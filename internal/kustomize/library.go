@@ -26,7 +26,7 @@ var libraryLock sync.Mutex
 
 // runLibrary builds a tree of layers. The library's defaults allow no plugin but the built-in ones, and no Helm.
 func runLibrary(source input.Source, root *layer, withVars bool) (built []*node.Node, err error) {
-	files := &layerFS{source: source, withVars: withVars, folders: map[string]*layer{}, written: map[string][]byte{}}
+	files := &layerFS{source: source, withVars: withVars, folders: map[string]*layer{}, written: map[string][]byte{}, manifests: map[string]bool{}}
 	folder := files.add(root)
 	libraryLock.Lock()
 	defer libraryLock.Unlock()
@@ -66,6 +66,8 @@ type layerFS struct {
 	withVars bool
 	folders  map[string]*layer
 	written  map[string][]byte
+	// manifests are the files among resources. Other files may be binary.
+	manifests map[string]bool
 }
 
 func (f *layerFS) add(l *layer) (folder string) {
@@ -90,6 +92,7 @@ func (f *layerFS) add(l *layer) (folder string) {
 			k.Resources, f.written[path.Join(folder, name)] = append(k.Resources, name), r.output.stream()
 		default:
 			k.Resources = append(k.Resources, "./"+relative) // So that no name passes for a repository.
+			f.manifests[path.Join(folder, relative)] = true
 		}
 	}
 	for _, c := range l.components {
@@ -135,6 +138,9 @@ func (f *layerFS) ReadFile(name string) ([]byte, error) {
 	}
 	if _, isBelow := input.Below(l.folder.Resolved, file.Resolved); !isBelow {
 		return nil, fmt.Errorf("the file %s is not in or below %s", file.Name, l.folder.Name)
+	}
+	if f.manifests[name] {
+		return f.source.ReadText(file.Resolved) // The library would lose all but the first document of a UTF-16 file.
 	}
 	return f.source.ReadFile(file.Resolved)
 }

@@ -116,7 +116,7 @@ func (r *layerReader) readFields() (fields types.Kustomization, err error) {
 		return fields, fmt.Errorf("the folder has %s, not one", finding.Plural(len(files), "kustomization file"))
 	}
 	r.file = files[0].Name
-	if r.text, err = r.source.ReadFile(files[0].Resolved); err != nil {
+	if r.text, err = r.source.ReadText(files[0].Resolved); err != nil {
 		return fields, err
 	}
 	if err := fields.Unmarshal(r.text); err != nil {

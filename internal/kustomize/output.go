@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/emit"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
@@ -126,11 +127,15 @@ func mentions(n *node.Node, names map[string]bool) bool {
 	return names[n.Value] || slices.ContainsFunc(n.Content, func(child *node.Node) bool { return mentions(child, names) })
 }
 
-// formerNames returns the names by which the end of a build looks for references to rewrite:
-// those of objects that kustomize has renamed or moved, or will add a hash to.
-func formerNames(objects []*object.Object) map[string]bool {
+// formerNames returns the names by which the end of a build looks for references to rewrite: those of objects that kustomize
+// has renamed or moved, or will add a hash to. It knows of no reference to a cluster, unless a layer configures one.
+func (l *layer) formerNames(objects []*object.Object) map[string]bool {
+	knowsMoreKinds := slices.ContainsFunc(l.all(), func(used *layer) bool { return len(used.fields.Configurations)+len(used.fields.Crds) > 0 })
 	names := map[string]bool{}
 	for _, o := range objects {
+		if agent.IsCluster(o.ID) && !knowsMoreKinds {
+			continue
+		}
 		if o.Annotation(needsHashSuffix) == "enabled" {
 			names[o.Name] = true
 		}
