@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -50,7 +51,7 @@ var _ = Describe("a stream that is not a whole render", func() {
 		f.AzureIdentity = "ProjectedToken"
 		stream := f.render(cluster)
 		lines, refusals := strings.SplitAfter(strings.TrimSuffix(stream, "\n"), "\n"), 0
-		start := strings.Count(stream[:strings.Index(stream, "kind: SveltosCluster")], "\n")
+		start := slices.Index(lines, "kind: SveltosCluster\n")
 		for end := start + 1; end < len(lines); end++ {
 			if end > start+20 && end < len(lines)-15 && end%20 != 0 {
 				continue // The lines of an agent are all alike in this.

@@ -60,10 +60,10 @@ func recordsOf(streams []string) (names []string) {
 	return names
 }
 
-func applyEach(streams []string, flags ...string) {
+func applyEach(streams []string) {
 	GinkgoHelper()
 	for _, stream := range streams {
-		applied(stream, flags...)
+		applied(stream)
 	}
 }
 

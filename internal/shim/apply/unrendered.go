@@ -57,7 +57,7 @@ func checkFitness(compacted []*object.Object) error {
 		var places []string
 		for _, o := range compacted {
 			if o != nil && node.Text(o.Node, unfitKey) == reason {
-				places = append(places, o.ID.String()+" in "+o.File)
+				places = append(places, o.String()+" in "+o.File)
 			}
 		}
 		if len(places) > 0 {
