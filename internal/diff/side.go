@@ -11,6 +11,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/kustomize"
 	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -135,7 +136,11 @@ func (c *contents) without(own *contents) *contents {
 
 func (s *side) takeRendered(found *contents, isTree bool) *side {
 	s.Form, s.isStream, s.items = Rendered, !isTree, nil
-	s.setFindings(found.findings)
+	findings := found.findings
+	if len(found.generated) == 0 { // Otherwise the loader has seen that this is output, and has looked.
+		findings = slices.Concat(findings, kustomize.DanglingOverrides(found.plain, nil)).Sorted()
+	}
+	s.setFindings(findings)
 	s.plain = slices.DeleteFunc(slices.Clone(found.plain), func(o *object.Object) bool {
 		return o.IsLocalConfig() || o.Group == "kustomize.config.k8s.io"
 	})

@@ -76,13 +76,16 @@ func (s Source) inFolder(file string) string {
 }
 
 func (r *Report) noteAbsence(old Source) {
-	if r.lacksOldSide = !old.exists(); r.lacksOldSide {
-		r.note("There is no %s, so everything counts as created, and --fail-on cannot pass. "+
-			"If it was moved, check the ref out with git worktree add, and compare the two paths. If it is new, leave out --fail-on.",
-			finding.Printable(old.name))
-	} else if len(old.absent) > 0 {
-		r.note("There is no %s at %s, so what it holds counts as new.", finding.Printable(finding.Enumerate(old.absent)), finding.Printable(old.ref))
+	if r.lacksOldSide = len(old.absent) > 0; !r.lacksOldSide {
+		return
 	}
+	created := "everything"
+	if old.exists() {
+		created = "what it holds"
+	}
+	r.note("There is no %s, so %s counts as created, and --fail-on cannot pass. "+
+		"If it was moved, check the ref out with git worktree add, and compare the two paths. If it is new, leave out --fail-on.",
+		finding.Printable(finding.Enumerate(old.absent)+" at "+old.ref), created)
 }
 
 func hasIndex(fsys fs.FS, dir string) bool {

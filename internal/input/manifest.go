@@ -40,7 +40,7 @@ func (s *source) addObject(out *result, o *object.Object) {
 	default:
 		out.manifests = out.manifests || !isOtherToolsFile(o)
 		typeProblems := checkType(o)
-		if problems := append(typeProblems, checkMetadata(o)...); len(problems) > 0 {
+		if problems := slices.Concat(typeProblems, checkMetadata(o)); len(problems) > 0 {
 			s.report(out, problems...)
 		}
 		// Bad metadata fails a render only if the object is needed or written, which the pipeline decides.

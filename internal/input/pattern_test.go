@@ -32,9 +32,33 @@ func TestExcludeMatchesAsGitDoes(t *testing.T) {
 		}
 	}
 	for _, patterns := range [][]string{
-		{"a.yaml"}, {"/a.yaml"}, {"x"}, {"x/"}, {"/x"}, {"x/y"}, {"*.yaml/"}, {"x/*"}, {"x/**"}, {"**/y"}, {"x/**/a.yaml"}, {"*/a.yaml"},
-		{"[ab].*"}, {"[!a].*"}, {"?.json"}, {"#c.yaml"}, {`\#c.yaml`}, {`\!d.yaml`}, {"a.yaml  "}, {"**"}, {""},
-		{"*.yaml", "!a.yaml"}, {"x", "!x/a.yaml"}, {"x/*", "!x/y"}, {"/*", "!/x"}, {"*", "!*/", "!*.json"}, {"x/**", "!x/a.yaml"},
+		{"a.yaml"},
+		{"/a.yaml"},
+		{"x"},
+		{"x/"},
+		{"/x"},
+		{"x/y"},
+		{"*.yaml/"},
+		{"x/*"},
+		{"x/**"},
+		{"**/y"},
+		{"x/**/a.yaml"},
+		{"*/a.yaml"},
+		{"[ab].*"},
+		{"[!a].*"},
+		{"?.json"},
+		{"#c.yaml"},
+		{`\#c.yaml`},
+		{`\!d.yaml`},
+		{"a.yaml  "},
+		{"**"},
+		{""},
+		{"*.yaml", "!a.yaml"},
+		{"x", "!x/a.yaml"},
+		{"x/*", "!x/y"},
+		{"/*", "!/x"},
+		{"*", "!*/", "!*.json"},
+		{"x/**", "!x/a.yaml"},
 	} {
 		if err := os.WriteFile(".git/patterns", []byte(strings.Join(patterns, "\n")+"\n"), 0o644); err != nil {
 			t.Fatal(err)

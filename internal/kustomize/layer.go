@@ -109,12 +109,12 @@ func cut(way []*layer, out *output) (before *layer, config *object.Object) {
 		at := slices.IndexFunc(l.transformers, isPrecast)
 		before.transformers, config, l.transformers = l.transformers[:at:at], l.transformers[at], l.transformers[at+1:]
 		l.fields = schemaFields(l.fields)
-		l.fields.Vars = before.fields.Vars
+		l.fields.Vars = before.fields.Vars //nolint:staticcheck // Deprecated fields still build.
 	} else {
 		at := slices.Index(l.components, way[1])
 		var inner *layer
 		inner, config = cut(way[1:], out)
-		rest, before.components = l.components[at:], append(l.components[:at:at], inner)
+		rest, before.components = l.components[at:], slices.Concat(l.components[:at], []*layer{inner})
 		before.fields, before.transformers = schemaFields(l.fields), nil
 		before.fields.ConfigMapGenerator, before.fields.SecretGenerator = l.fields.ConfigMapGenerator, l.fields.SecretGenerator
 		before.fields.GeneratorOptions = l.fields.GeneratorOptions
@@ -137,7 +137,7 @@ func schemaFields(k types.Kustomization) types.Kustomization {
 // inherit keeps what layers that are built already pass on to their overlays, other than objects.
 func (l *layer) inherit(built []*layer) {
 	for _, b := range built {
-		l.fields.Vars = slices.Concat(l.fields.Vars, b.fields.Vars)
+		l.fields.Vars = slices.Concat(l.fields.Vars, b.fields.Vars) //nolint:staticcheck // Deprecated fields still build.
 		if fields := schemaFields(b.fields); !reflect.DeepEqual(fields, types.Kustomization{}) {
 			l.resources = append(l.resources, resource{base: &layer{folder: b.folder, file: b.file, fields: fields}})
 		}

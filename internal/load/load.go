@@ -51,7 +51,7 @@ func Read(source input.Source, opts Options, reader input.Options) *Inputs {
 	}
 	in.Objects, in.Findings = in.plan.withoutPatches(listing.Read())
 	in.Objects, in.Findings = append(in.Objects, built...), slices.Concat(in.Findings, findings, in.plan.findings)
-	if stream.hasGenerated || len(built) > 0 {
+	if stream.hasGenerated || len(built) > 0 || slices.Contains(source.Paths, "-") {
 		in.Findings.Add(kustomize.DanglingOverrides(in.Objects, stream.configMaps)...)
 	}
 	return in
