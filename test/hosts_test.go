@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"precast.dev/precast/fn"
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -33,7 +33,7 @@ func TestEveryHostGivesTheSameObjects(t *testing.T) {
 func withProtectedClusters(t *testing.T, rendered manifests) manifests {
 	all := slices.Clone(rendered)
 	for i, m := range all {
-		if o := object.New(node.From(m.Object)); agent.IsCluster(o.ID) && o.Annotation(keep.ProtectedAnnotation) == "" {
+		if o := object.New(node.From(m.Object)); fleet.IsCluster(o.ID) && o.Annotation(keep.ProtectedAnnotation) == "" {
 			all[i] = parseManifests(t, node.JSON(keep.Protect(o.Node)))[0]
 		}
 	}

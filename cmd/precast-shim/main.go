@@ -9,7 +9,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"k8s.io/klog/v2"
 
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/version"

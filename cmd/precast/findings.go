@@ -11,6 +11,7 @@ import (
 
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/registry"
 )
 
 // findingsFormat is the value of a --format flag that is about findings.
@@ -51,7 +52,7 @@ func (f *findingsFormat) end(cmd *cobra.Command, err error) error {
 	if !f.format.IsDocument() {
 		return err
 	}
-	document := finding.Report{Findings: f.held, Dir: workingDir()}
+	document := finding.Report{Findings: f.held, Rules: registry.Catalogue(), Dir: workingDir()}
 	if err != nil && !errors.Is(err, cli.ErrReported) {
 		document.Failure = err.Error()
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/registry"
 )
 
 func concatenated(t *testing.T, patterns ...string) string {
@@ -31,7 +31,7 @@ func concatenated(t *testing.T, patterns ...string) string {
 
 func TestEveryCodeIsProvoked(t *testing.T) {
 	expectations := concatenated(t, "../../fixtures/*/*/expected/findings.txt", "testdata/script/*.txtar")
-	for _, meaning := range finding.Catalogue() {
+	for _, meaning := range registry.Catalogue() {
 		if !regexp.MustCompile(string(meaning.Severity) + " " + string(meaning.Code) + `\b`).MatchString(expectations) {
 			t.Errorf("no fixture or script expects %s %s", meaning.Severity, meaning.Code)
 		}
@@ -45,7 +45,7 @@ func TestManualListsEveryCode(t *testing.T) {
 	const head = "| Code | Severity | Cause | Fix |\n|---|---|---|---|\n"
 	cell := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`, "$", `\$`).Replace
 	var table strings.Builder
-	for _, m := range finding.Catalogue() {
+	for _, m := range registry.Catalogue() {
 		table.WriteString("| `" + string(m.Code) + "` | " + string(m.Severity) + " | " + cell(m.Cause) + " | " + cell(m.Fix) + " |\n")
 	}
 	prose, rows, _ := strings.Cut(concatenated(t, codesPage), head)

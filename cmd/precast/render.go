@@ -3,13 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/output"
 	"precast.dev/precast/internal/render"
-	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
 )
 
@@ -42,10 +41,10 @@ func (f *renderFlags) addInputFlags(cmd *cobra.Command) {
 }
 
 func (f *renderFlags) validate() error {
-	if _, ok := agent.ParseCluster(f.Target); !ok && f.Target != "" {
-		return cli.Usagef("--target %q is not %s", f.Target, agent.ClusterForms)
+	if _, ok := fleet.ParseCluster(f.Target); !ok && f.Target != "" {
+		return cli.Usagef("--target %q is not %s", f.Target, fleet.ClusterForms)
 	}
-	if _, err := seal.ParseShard(f.Shard); err != nil {
+	if _, err := fleet.ParseShard(f.Shard); err != nil {
 		return cli.Usagef("--shard %w", err)
 	}
 	return nil

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/cli"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 )
 
 func newTargets() *cobra.Command {
@@ -58,7 +58,7 @@ func writeTargets(w io.Writer, targets []string, format finding.Format) error {
 	}
 	listed := make([]listedTarget, len(targets))
 	for i, target := range targets {
-		cluster, _ := agent.ParseCluster(target)
+		cluster, _ := fleet.ParseCluster(target)
 		listed[i] = listedTarget{target, cluster.Kind, cluster.Namespace, cluster.Name}
 	}
 	encoder := json.NewEncoder(w)

@@ -77,7 +77,7 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 	}
 	findings.Add(p.checkKinds()...)
 	for _, i := range loaded.Skipped {
-		skipped := finding.New(finding.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))
+		skipped := finding.New(chain.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))
 		if p.spec.Webhook == nil {
 			skipped = skipped.WithFix("set spec.webhook to run it in the cluster")
 		}
@@ -87,9 +87,9 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 }
 
 func (p *policy) problemFinding(problem chain.Problem) finding.Finding {
-	code := finding.InvalidAdmissionPolicy
+	code := chain.InvalidAdmissionPolicy
 	if problem.Warning {
-		code = finding.AdmissionPolicyDoubt
+		code = chain.AdmissionPolicyDoubt
 	}
 	f := finding.New(code, p.at(problem.Path...), "%s", problem.Message)
 	if problem.Fix != "" {
@@ -126,5 +126,5 @@ func (p *policy) entryName(i int) string {
 }
 
 func (p *policy) invalid(place finding.Place, fix, format string, args ...any) finding.Finding {
-	return finding.New(finding.InvalidAdmissionPolicy, place, format, args...).WithFix("%s", fix)
+	return finding.New(chain.InvalidAdmissionPolicy, place, format, args...).WithFix("%s", fix)
 }

@@ -13,7 +13,7 @@ import (
 func withSteps(before *generate.Object, steps []generate.Step) *generate.Object {
 	after := *before
 	if before.Predicted {
-		after.AsSveltosBuilds = cmp.Or(before.AsSveltosBuilds, before)
+		after.BeforeAdmission = cmp.Or(before.BeforeAdmission, before)
 	}
 	after.Shape, after.Build = "", func() *node.Node { return steps[len(steps)-1].Node }
 	after.History = func() []generate.Step {

@@ -12,6 +12,7 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/kinds"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/rbac"
 	"precast.dev/precast/internal/shimimage"
@@ -77,7 +78,7 @@ func (i *install) check() {
 	if i.CertManager != nil && i.CertManager.IssuerRef != nil && i.CertManager.IssuerRef.Name == "" {
 		i.refuse(i.at("webhook", "certManager", "issuerRef", "name"), "name the issuer, or remove issuerRef", "is required")
 	}
-	i.out.Findings.Add(shimimage.CheckResources(i.source, node.Path{"spec", "webhook", "resources"}, i.Resources)...)
+	i.out.Findings.Add(kinds.CheckResources(i.source, node.Path{"spec", "webhook", "resources"}, i.Resources)...)
 	i.checkSecrets()
 }
 

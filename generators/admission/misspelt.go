@@ -21,7 +21,7 @@ func (p *policy) checkKinds() finding.List {
 	for n, entry := range p.spec.Plugins {
 		reach, place := chain.Reach(entry), p.entryAt(n, "kinds")
 		doubt := func(format string, args ...any) finding.Finding {
-			f := finding.New(finding.AdmissionPolicyDoubt, place, format, args...)
+			f := finding.New(chain.AdmissionPolicyDoubt, place, format, args...)
 			f.DryRun = entry.DryRun
 			return f
 		}

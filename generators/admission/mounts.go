@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	chain "precast.dev/precast/internal/admission"
 	"precast.dev/precast/internal/emit"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
@@ -52,7 +53,7 @@ func (i *install) mountInput(entry int, ref schemas.WASMConfigMap) mountedModule
 		i.refuse(place, "move the ConfigMap to "+i.namespace(), "the webhook cannot mount %s, which is in another namespace", configMap.ID)
 	default:
 		if !configMap.External && (configMap.IsLocalConfig() || i.in.GeneratedOnly) {
-			i.out.Findings.Add(finding.New(finding.AdmissionPolicyDoubt, place, "the webhook mounts %s, which is not in the output", configMap.ID).
+			i.out.Findings.Add(finding.New(chain.AdmissionPolicyDoubt, place, "the webhook mounts %s, which is not in the output", configMap.ID).
 				WithFix("apply it first by other means, or let it through: it is local-config, or --generated-only leaves it out"))
 		}
 		return mountedModule{entry, ref.Name, key}

@@ -21,7 +21,7 @@ type remark struct {
 
 // topic is equal for remarks that one change is likely to mend.
 type topic struct {
-	code  finding.Code
+	code  finding.Rule
 	entry int
 	kind  string
 }
@@ -29,12 +29,12 @@ type topic struct {
 // mostAlike is how many remarks on one topic are shown before the rest are counted.
 const mostAlike = 3
 
-var verbs = map[finding.Code]string{
-	finding.AdmissionDenied:          "denies",
-	finding.AdmissionWouldDeny:       "would deny",
-	finding.AdmissionPluginFailed:    "fails on",
-	finding.AdmissionChangedIdentity: "may not edit",
-	finding.AdmissionEditNotApplied:  "would edit",
+var verbs = map[finding.Rule]string{
+	chain.AdmissionDenied:          "denies",
+	chain.AdmissionWouldDeny:       "would deny",
+	chain.AdmissionPluginFailed:    "fails on",
+	chain.AdmissionChangedIdentity: "may not edit",
+	chain.AdmissionEditNotApplied:  "would edit",
 }
 
 // fold keeps a plugin that refuses a whole fleet from burying every other finding.
@@ -69,7 +69,7 @@ func (p *policy) remarkFinding(r remark) finding.Finding {
 	}
 	f := finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
 	f.DryRun = p.spec.Plugins[r.entry].DryRun
-	if r.code == finding.AdmissionDenied && strings.HasPrefix(r.reason, chain.FailedPrefix) {
+	if r.code == chain.AdmissionDenied && strings.HasPrefix(r.reason, chain.FailedPrefix) {
 		return f.WithFix("correct the plugin, or set its failurePolicy; in CEL, guard an optional field with has()")
 	}
 	return f

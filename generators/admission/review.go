@@ -115,10 +115,6 @@ func (r *review) request(n *node.Node) chain.Request {
 
 // takeEdits records each edit as a step of the object's history, and reports whether all are sound.
 func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
-	check := identity.CheckObject
-	if r.object.Agent || r.object.Predicted {
-		check = identity.CheckAgent
-	}
 	current := built
 	for _, step := range steps {
 		if step.Object == nil || step.DryRun {
@@ -126,10 +122,10 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 		}
 		edited, err := node.FromJSON(step.Object)
 		if err == nil {
-			err = check(built, edited)
+			err = identity.Check(built, edited, r.object.IdentityLabels)
 		}
 		if err != nil {
-			r.remark(finding.AdmissionChangedIdentity, step.Index, err.Error())
+			r.remark(chain.AdmissionChangedIdentity, step.Index, err.Error())
 			return false
 		}
 		if node.Equal(current, edited) {
@@ -137,7 +133,7 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 		}
 		current = rebased(current, edited)
 		if r.object.Predicted && !r.isSentToWebhook(r.object) {
-			r.remark(finding.AdmissionEditNotApplied, step.Index, "Sveltos builds the object, and no webhook of this policy sees it")
+			r.remark(chain.AdmissionEditNotApplied, step.Index, "Sveltos builds the object, and no webhook of this policy sees it")
 			continue
 		}
 		cause := generate.Cause{Kind: generate.ByPlugin, Name: r.entryName(step.Index), Place: r.entryAt(step.Index)}
@@ -151,18 +147,18 @@ func (r *review) takeVerdict(verdict chain.Verdict) bool {
 	for i, step := range verdict.Steps {
 		switch {
 		case !verdict.Allowed && i == len(verdict.Steps)-1: // The first denial ends the run.
-			r.remark(finding.AdmissionDenied, step.Index, step.Message)
+			r.remark(chain.AdmissionDenied, step.Index, step.Message)
 		case step.Failed:
-			r.remark(finding.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, chain.FailedPrefix))
+			r.remark(chain.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, chain.FailedPrefix))
 		case !step.Allowed && step.DryRun:
-			r.remark(finding.AdmissionWouldDeny, step.Index, step.Message)
+			r.remark(chain.AdmissionWouldDeny, step.Index, step.Message)
 		}
 	}
 	return verdict.Allowed
 }
 
 // remark keeps one remark of a code for each plugin, which may run in both phases.
-func (r *review) remark(code finding.Code, entry int, reason string) {
+func (r *review) remark(code finding.Rule, entry int, reason string) {
 	about := topic{code, entry, r.object.Kind}
 	if !slices.ContainsFunc(r.remarks, func(other remark) bool { return other.topic == about }) {
 		r.remarks = append(r.remarks, remark{about, r.object, reason})

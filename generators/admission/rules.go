@@ -74,7 +74,7 @@ func (i *install) reachable(n int, reach chain.EntryReach) []resource {
 	var found []resource
 	if isOpen {
 		found = append(found, everything)
-		i.out.Findings.Add(finding.New(finding.WebhookMatchesEveryKind, i.entryAt(n, "kinds"),
+		i.out.Findings.Add(finding.New(chain.WebhookMatchesEveryKind, i.entryAt(n, "kinds"),
 			"is not a list of known kinds, so the webhook is called for every kind on behalf of %s", i.entryName(n)))
 	}
 	for _, r := range i.resources {
@@ -162,7 +162,7 @@ func (i *install) addConfigurations() {
 		isCalled = true
 	}
 	if !isCalled {
-		i.out.Findings.Add(finding.New(finding.AdmissionPolicyDoubt, i.at("webhook"), "no plugin matches any request, so nothing calls the webhook"))
+		i.out.Findings.Add(finding.New(chain.AdmissionPolicyDoubt, i.at("webhook"), "no plugin matches any request, so nothing calls the webhook"))
 	}
 }
 

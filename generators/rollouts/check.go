@@ -12,6 +12,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rolloutscope"
 	"precast.dev/precast/schemas"
 )
 
@@ -32,7 +33,7 @@ func checkManager(m manager) finding.List {
 	var findings finding.List
 	top := root(m.Object, &findings)
 	if m.Kind == schemas.KindRolloutsManager {
-		top.child("kind").report(finding.MisspeltKind, "%s is not a kind, and is read as %s", m.Kind, schemas.KindRolloutManager)
+		top.child("kind").report(rolloutscope.MisspeltKind, "%s is not a kind, and is read as %s", m.Kind, schemas.KindRolloutManager)
 	}
 	if m.Namespace != "" { // The pipeline reports a missing one.
 		top.child("metadata", "namespace").conform("namespace", m.Namespace, validation.IsDNS1123Label)
@@ -78,9 +79,9 @@ func checkOwnLabels(at field, labels map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		switch {
 		case key == nameLabel && labels[key] != appName:
-			at.child(key).report(finding.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", appName)
+			at.child(key).report(rolloutscope.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", appName)
 		case strings.HasPrefix(key, object.KeyPrefix):
-			at.child(key).report(finding.ReservedLabel, "keys that start with %s are precast's own", object.KeyPrefix)
+			at.child(key).report(rolloutscope.ReservedLabel, "keys that start with %s are precast's own", object.KeyPrefix)
 		}
 	}
 }

@@ -34,11 +34,11 @@ func (f field) index(i int) field {
 
 func (f field) place() finding.Place { return finding.At(f.input, f.path...) }
 
-func (f field) report(code finding.Code, format string, args ...any) {
+func (f field) report(code finding.Rule, format string, args ...any) {
 	f.findings.Add(finding.New(code, f.place(), format, args...))
 }
 
-func (f field) reportWithFix(code finding.Code, message, fix string) {
+func (f field) reportWithFix(code finding.Rule, message, fix string) {
 	f.findings.Add(finding.New(code, f.place(), "%s", message).WithFix("%s", fix))
 }
 

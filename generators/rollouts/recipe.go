@@ -26,6 +26,7 @@ func (r recipe) generate(parts []part) []*generate.Object {
 			continue
 		}
 		o := generate.New(r.manager.Object, p.build(whole))
+		o.FailureGroup = generate.NamespaceGroup(r.manager.Namespace) // A renamed manager still means the same install.
 		o.History = func() []generate.Step { return r.history(p) }
 		objects = append(objects, o)
 	}
@@ -36,7 +37,7 @@ func (r recipe) generate(parts []part) []*generate.Object {
 func (r recipe) history(p part) []generate.Step {
 	var steps []generate.Step
 	for cause, stage := range r.stages() {
-		n := object.Manifest(p.build(stage))
+		n := object.TreeOf(p.build(stage))
 		if len(steps) == 0 || !node.Equal(n, steps[len(steps)-1].Node) {
 			steps = append(steps, generate.Step{Cause: cause, Node: n})
 		}

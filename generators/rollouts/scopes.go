@@ -14,7 +14,7 @@ var namespacesAnnotation = node.Path{"metadata", "annotations", controllerscope.
 
 // confine gives each manager the ControllerScope of its Deployment, if there is one.
 func confine(managers []manager, in *generate.Inputs) {
-	scopes, _ := controllerscope.Read(in) // The transformer reports what is wrong with them.
+	scopes, _ := controllerscope.Read(in.Objects) // The transformer reports what is wrong with them.
 	byNamespace := map[string]*controllerscope.Scope{}
 	for i, scope := range scopes {
 		if scope.Deployment.Name == appName {
@@ -45,26 +45,26 @@ func checkScopes(managers []manager, settings schemas.RolloutsSettings) finding.
 			set = append(set, judged)
 		}
 		if judged.IsConfined() && judged.Unreadable == nil && m.confinement == nil {
-			findings.Add(finding.New(finding.ControllerScopeMissing, finding.At(m.Object, namespacesAnnotation...),
+			findings.Add(finding.New(rolloutscope.ControllerScopeMissing, finding.At(m.Object, namespacesAnnotation...),
 				"claims to be confined, but no ControllerScope names the Deployment %s/%s", m.Namespace, appName))
 		}
 	}
 	refused := rolloutscope.Check(set, settings)
 	for _, m := range managers {
 		for _, v := range refused[m.ID] {
-			findings.Add(finding.New(v.Code, placeOf(v.Code, m.Object), "%s", v.Message).WithFix("%s", v.Fix))
+			findings.Add(finding.New(v.Rule, placeOf(v.Rule, m.Object), "%s", v.Message).WithFix("%s", v.Fix))
 		}
 	}
 	return findings
 }
 
-func placeOf(code finding.Code, manager *object.Object) finding.Place {
+func placeOf(code finding.Rule, manager *object.Object) finding.Place {
 	switch code {
 	case finding.InvalidField:
 		return finding.At(manager, namespacesAnnotation...)
-	case finding.InvalidRolloutManagerNamespace, finding.DuplicateRolloutManager:
+	case rolloutscope.InvalidRolloutManagerNamespace, rolloutscope.DuplicateRolloutManager:
 		return finding.At(manager, "metadata", "namespace")
-	case finding.OverlappingRolloutManagers:
+	case rolloutscope.OverlappingRolloutManagers:
 		return finding.At(manager)
 	}
 	return finding.At(manager, "spec", "namespaceScoped")

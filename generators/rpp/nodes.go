@@ -13,6 +13,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rppconfig"
 )
 
 var selectorField = node.Path{"spec", "nodeSelector"}
@@ -33,7 +34,7 @@ func (r *reader) nodeAddresses(written *node.Node, nodes []*object.Object) []net
 		}
 	}
 	if len(addresses) == 0 {
-		r.findings.Add(finding.New(finding.NodeSelectorMatchedNothing, finding.At(r.source, selectorField...),
+		r.findings.Add(finding.New(rppconfig.NodeSelectorMatchedNothing, finding.At(r.source, selectorField...),
 			"%q yields no address: it picks %d of %s in the input", selector, picked, finding.Plural(len(nodes), "Node")))
 	}
 	return addresses
@@ -55,7 +56,7 @@ func (r *reader) internalAddresses(n *object.Object) []netip.Addr {
 		addresses = append(addresses, address)
 	}
 	if len(addresses) == 0 {
-		r.findings.Add(finding.New(finding.NodeAddressMissing, finding.At(n, list...),
+		r.findings.Add(finding.New(rppconfig.NodeAddressMissing, finding.At(n, list...),
 			"has no InternalIP address, so %s does not publish it", r.source.ID))
 	}
 	return addresses

@@ -42,10 +42,10 @@ func build[T any](source *object.Object, choices []choice, builder func(proxy) T
 	o.History = func() []generate.Step {
 		steps := []generate.Step{{
 			Cause: generate.Cause{Kind: generate.ByDefault, Name: rppconfig.ProxyName},
-			Node:  object.Manifest(builder(choose(nil))),
+			Node:  object.TreeOf(builder(choose(nil))),
 		}}
 		for i, c := range choices {
-			if n := object.Manifest(builder(choose(choices[:i+1]))); !node.Equal(n, steps[len(steps)-1].Node) {
+			if n := object.TreeOf(builder(choose(choices[:i+1]))); !node.Equal(n, steps[len(steps)-1].Node) {
 				steps = append(steps, generate.Step{Cause: c.cause(source), Node: n})
 			}
 		}

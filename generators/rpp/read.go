@@ -35,7 +35,7 @@ func read(source *object.Object, nodes []*object.Object) ([]choice, finding.List
 	r.publicEndpoint(typed.Spec.PublicEndpoint)
 	r.subjects(typed.Spec.Subjects)
 	if p := choose(r.choices); !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
-		r.findings.Add(finding.New(finding.ProxyEndpointMissing, finding.At(source, "spec"),
+		r.findings.Add(finding.New(rppconfig.ProxyEndpointMissing, finding.At(source, "spec"),
 			"publishes no address and no public endpoint, so clients can only look for the proxy's Ingress and pods"))
 	}
 	return r.choices, r.findings

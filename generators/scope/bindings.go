@@ -40,7 +40,7 @@ func (c controller) moveRights() {
 		moved.add(granted.rights)
 	}
 	if !isBound {
-		c.report(finding.New(finding.ClusterRoleBindingNotFound, finding.At(c.Object, "spec", "deployment"),
+		c.report(finding.New(controllerscope.ClusterRoleBindingNotFound, finding.At(c.Object, "spec", "deployment"),
 			"no ClusterRoleBinding names %s, so it gets no Role, and keeps whatever the cluster grants it", c.account()))
 	}
 	c.grant(moved, slices.Compact(slices.Sorted(slices.Values(referred))))
@@ -64,7 +64,7 @@ func (c controller) grantedBy(binding *resource) role {
 	granted := c.readRole(roleName(binding))
 	c.report(granted.findings...)
 	if granted.gap != "" {
-		c.report(finding.New(finding.ClusterRoleNotFound, c.at(binding, "roleRef", "name"),
+		c.report(finding.New(controllerscope.ClusterRoleNotFound, c.at(binding, "roleRef", "name"),
 			"%s %s, so RoleBindings refer to it, and %s loses the cluster-scoped rights that precast cannot see",
 			roleName(binding), granted.gap, c.deployment.ID))
 	}
@@ -111,7 +111,7 @@ func (c controller) checkGroups(binding *resource) {
 			continue
 		}
 		if granted := c.readRole(roleName(binding)); granted.gap != "" || len(granted.namespaced) > 0 {
-			c.report(finding.New(finding.GrantedThroughGroup, c.at(binding, node.Path{"subjects"}.Index(i)...),
+			c.report(finding.New(controllerscope.GrantedThroughGroup, c.at(binding, node.Path{"subjects"}.Index(i)...),
 				"%s keeps %s in every namespace, as a member of %s", c.account(), roleName(binding), group))
 		}
 	}

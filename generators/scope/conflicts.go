@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/sidecarspec"
@@ -19,7 +20,7 @@ const automountField = "automountServiceAccountToken"
 var proxyPorts = []string{strconv.Itoa(sidecarspec.Port), strconv.Itoa(sidecarspec.HealthPort)}
 
 func (c controller) conflict(at node.Path, fix, format string, args ...any) {
-	c.report(finding.New(finding.SidecarConflict, c.at(c.deployment, at...), format, args...).WithFix("%s", fix))
+	c.report(finding.New(controllerscope.SidecarConflict, c.at(c.deployment, at...), format, args...).WithFix("%s", fix))
 }
 
 // checkPod reports whatever in the pod stands in the sidecar's way.
@@ -63,7 +64,7 @@ func (c controller) checkAutomount() {
 	case node.Equal(inPod, node.Bool(false)):
 		c.conflict(podPath.Child(automountField), fix, message)
 	case node.IsNull(inPod) && account != nil && node.Equal(node.Get(account.tree(), automountField), node.Bool(false)):
-		c.report(finding.New(finding.SidecarConflict, c.at(account, automountField), message).WithFix(fix))
+		c.report(finding.New(controllerscope.SidecarConflict, c.at(account, automountField), message).WithFix(fix))
 	}
 }
 

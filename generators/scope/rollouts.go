@@ -8,6 +8,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/workload"
@@ -69,7 +70,7 @@ func (c controller) checkSecrets(rules []rbacv1.PolicyRule, referred []string) {
 		c.checkSelfService()
 		return
 	}
-	c.report(finding.New(finding.TenantSecretsVisible, finding.At(c.Object, "spec", "deployment"),
+	c.report(finding.New(controllerscope.TenantSecretsVisible, finding.At(c.Object, "spec", "deployment"),
 		"%s may let %s list its tenants' Secrets, and so let a tenant supply its kubeconfig for Istio", finding.Enumerate(grants), c.deployment.ID))
 }
 
@@ -83,7 +84,7 @@ func (c controller) checkSelfService() {
 			}
 		}
 		if enabled {
-			c.report(finding.New(finding.TenantSecretsHidden, c.at(c.deployment, at.Child("args")...),
+			c.report(finding.New(controllerscope.TenantSecretsHidden, c.at(c.deployment, at.Child("args")...),
 				"%s needs to list and watch Secrets, which the controller may do only in %s", selfServiceFlag, c.deployment.Namespace))
 		}
 	}

@@ -22,7 +22,7 @@ type Transformer struct{}
 
 // Transform returns the output with each named controller confined.
 func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.Output {
-	scopes, findings := controllerscope.Read(in)
+	scopes, findings := controllerscope.Read(in.Objects)
 	generatorsFailed := out.Findings.Failed()
 	out.Findings = slices.Concat(out.Findings, findings)
 	if len(scopes) == 0 {
@@ -36,9 +36,9 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 		case deployment == nil && generatorsFailed && awaitsManager(in, scope): // The manager's own error is the cause.
 		case deployment == nil:
 			w.report(notFound(w, scope))
-		case deployment.generated != nil && deployment.generated.Agent:
-			w.report(finding.New(finding.SidecarConflict, finding.At(scope.Object, "spec", "deployment"),
-				"%s is an agent, whose rights Sveltos manages", deployment.ID).WithFix("remove the ControllerScope"))
+		case deployment.generated != nil && deployment.generated.Operator != "":
+			w.report(finding.New(controllerscope.SidecarConflict, finding.At(scope.Object, "spec", "deployment"),
+				"%s is an agent, whose rights %s manages", deployment.ID, deployment.generated.Operator).WithFix("remove the ControllerScope"))
 		default:
 			c := controller{Scope: scope, world: w, deployment: deployment}
 			c.checkAccount()
@@ -59,7 +59,7 @@ func awaitsManager(in *generate.Inputs, scope controllerscope.Scope) bool {
 }
 
 func notFound(w *world, scope controllerscope.Scope) finding.Finding {
-	missing := finding.New(finding.ScopedDeploymentNotFound, finding.At(scope.Object, "spec", "deployment"),
+	missing := finding.New(controllerscope.ScopedDeploymentNotFound, finding.At(scope.Object, "spec", "deployment"),
 		"%s is neither generated nor among the inputs", scope.Deployment)
 	var neighbours []string
 	for _, other := range w.ofKind("apps", "Deployment") {
@@ -128,7 +128,7 @@ func (c controller) checkAccount() {
 		}
 	}
 	if len(others) > 0 {
-		c.report(finding.New(finding.ServiceAccountShared, finding.At(c.Object, "spec", "deployment"),
+		c.report(finding.New(controllerscope.ServiceAccountShared, finding.At(c.Object, "spec", "deployment"),
 			"%s is also used by %s, which would lose its cluster-wide rights and get no proxy", account, finding.Enumerate(others)))
 	}
 }

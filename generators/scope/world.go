@@ -3,6 +3,7 @@ package scope
 import (
 	"slices"
 
+	"precast.dev/precast/internal/controllerscope"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/kinds"
@@ -75,6 +76,7 @@ func (w *world) report(findings ...finding.Finding) { w.out.Findings.Add(finding
 // add generates a new object.
 func (c controller) add(typed any) {
 	o := generate.New(c.source(), typed)
+	o.FailureGroup = generate.NamespaceGroup(c.Deployment.Namespace)
 	o.History = func() []generate.Step { return []generate.Step{{Cause: c.cause("namespaces"), Node: o.Build()}} }
 	c.out.Objects = append(c.out.Objects, o)
 }
@@ -93,13 +95,13 @@ func (c controller) change(r *resource, cause generate.Cause, changes ...origina
 	}
 	switch {
 	case r.input.External:
-		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is external, so what %s changes in it is never applied", c.Object.ID).
+		c.report(finding.New(controllerscope.ScopeEditNotApplied, c.at(r), "is external, so what %s changes in it is never applied", c.Object.ID).
 			WithFix("apply it from precast's output, such as through the Helm post-renderer, and do not mark it external"))
 	case r.input.IsLocalConfig():
-		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
+		c.report(finding.New(controllerscope.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
 			WithFix("remove the annotation %s", object.LocalConfigAnnotation))
 	case c.generatedOnly:
-		c.report(finding.New(finding.ScopeEditNotApplied, c.at(r), "is left out of the output, and with it what %s changes in it", c.Object.ID).
+		c.report(finding.New(controllerscope.ScopeEditNotApplied, c.at(r), "is left out of the output, and with it what %s changes in it", c.Object.ID).
 			WithFix("render without --generated-only"))
 	}
 }

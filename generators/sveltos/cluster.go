@@ -10,6 +10,7 @@ import (
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -28,11 +29,11 @@ type cluster struct {
 
 // readClusters returns the valid clusters. Their names are fit for every place that they take in an agent.
 func readClusters(in *generate.Inputs, findings *finding.List) []*cluster {
-	inputs := slices.DeleteFunc(slices.Clone(in.Objects), func(o *object.Object) bool { return !agent.IsCluster(o.ID) })
+	inputs := slices.DeleteFunc(slices.Clone(in.Objects), func(o *object.Object) bool { return !fleet.IsCluster(o.ID) })
 	return slices.DeleteFunc(parallel.Map(inputs, readCluster), func(c *cluster) bool {
 		findings.Add(c.findings...)
 		if reason := c.stubReason(); reason != "" && c.IsApplied() && !in.GeneratedOnly && !in.Live {
-			findings.Add(finding.New(finding.ClusterStub, finding.At(c.Object), "%s, and whatever applies this output will claim it as its own", reason))
+			findings.Add(finding.New(agent.ClusterStub, finding.At(c.Object), "%s, and whatever applies this output will claim it as its own", reason))
 		}
 		return c.findings.Failed()
 	})
@@ -52,7 +53,7 @@ func readCluster(o *object.Object) *cluster {
 	}
 	c.checkNames()
 	if node.Text(o.Node, "metadata", "deletionTimestamp") != "" {
-		c.findings.Add(finding.New(finding.ClusterTerminating, finding.At(o, "metadata", "deletionTimestamp"), "the cluster is being deleted"))
+		c.findings.Add(finding.New(agent.ClusterTerminating, finding.At(o, "metadata", "deletionTimestamp"), "the cluster is being deleted"))
 	}
 	return c
 }
@@ -76,7 +77,7 @@ func (c *cluster) stubReason() string {
 func (c *cluster) checkNames() {
 	switch {
 	case len(c.Name) > validation.DNS1123LabelMaxLength:
-		c.findings.Add(finding.New(finding.ClusterNameTooLong, finding.At(c.Object, "metadata", "name"),
+		c.findings.Add(finding.New(agent.ClusterNameTooLong, finding.At(c.Object, "metadata", "name"),
 			"the name has %d characters, and the agents' %s label holds 63 at most", len(c.Name), agent.LabelClusterName))
 	case len(validation.IsDNS1123Subdomain(c.Name)) > 0:
 		c.findings.Add(invalidName(finding.At(c.Object, "metadata", "name"), c.Name))

@@ -19,21 +19,21 @@ func (k *kind) companions(namespace string) []*node.Node {
 	}
 	role := k.account + "-role"
 	companions := []*node.Node{
-		node.Without(object.Manifest(&corev1.Namespace{
+		node.Without(object.TreeOf(&corev1.Namespace{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
 			ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: labels},
 		}), "spec"),
-		object.Manifest(&corev1.ServiceAccount{
+		object.TreeOf(&corev1.ServiceAccount{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
 			ObjectMeta: metav1.ObjectMeta{Name: k.account, Namespace: namespace, Labels: labels},
 		}),
-		object.Manifest(rbac.Role(metav1.ObjectMeta{Name: role}, k.rules)),
-		object.Manifest(rbac.Binding(metav1.ObjectMeta{Name: role + "binding", Labels: labels}, role, rbac.ServiceAccount(namespace, k.account))),
+		object.TreeOf(rbac.Role(metav1.ObjectMeta{Name: role}, k.rules)),
+		object.TreeOf(rbac.Binding(metav1.ObjectMeta{Name: role + "binding", Labels: labels}, role, rbac.ServiceAccount(namespace, k.account))),
 	}
 	if k != applier {
 		return companions
 	}
-	return append(companions, object.Manifest(&corev1.Service{
+	return append(companions, object.TreeOf(&corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{Name: "sveltos-applier-metrics-service", Namespace: namespace, Labels: labels},
 		Spec: corev1.ServiceSpec{

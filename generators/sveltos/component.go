@@ -49,5 +49,5 @@ func (c *component) variant(managed bool) variant {
 }
 
 func add(value *node.Node, path node.Path) patch.Operation {
-	return patch.Operation{Op: "add", Path: patch.Pointer(path...), Value: value}
+	return patch.Operation{Op: "add", Path: node.Pointer(path...), Value: value}
 }

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
@@ -70,11 +71,11 @@ func (l *library) globalFor(k *kind, s *settings) (global *patchSet, unnamed *ob
 	if o == nil || node.IsNull(node.Get(o.Node, "data")) || k == driftDetection && !s.DriftDetection.Enabled {
 		return nil, nil
 	}
-	l.findings.Add(k.unnamedPatches(finding.PatchConfigMapUnused, s, o, "no setting makes these the global patches of %s", k.name))
+	l.findings.Add(k.unnamedPatches(agent.PatchConfigMapUnused, s, o, "no setting makes these the global patches of %s", k.name))
 	return nil, o
 }
 
-func (k *kind) unnamedPatches(code finding.Code, s *settings, o *object.Object, format string, args ...any) finding.Finding {
+func (k *kind) unnamedPatches(code finding.Rule, s *settings, o *object.Object, format string, args ...any) finding.Finding {
 	return finding.New(code, finding.At(o), format, args...).WithFix("set %s: %s", s.at(k.setting, "patchConfigMap").Field, o.Name)
 }
 
@@ -87,7 +88,7 @@ func (l *library) overrideFor(c *cluster, k *kind) (*patchSet, bool) {
 	place := finding.At(c.Object, "metadata", "annotations", k.overrideAnnotation)
 	id, ok := k.overrideID(c, reference)
 	if !ok {
-		l.findings.Add(finding.New(finding.InvalidOverrideRef, place, "%q does not name a ConfigMap", reference))
+		l.findings.Add(finding.New(agent.InvalidOverrideRef, place, "%q does not name a ConfigMap", reference))
 		return nil, false
 	}
 	set := l.get(id, place)
@@ -104,7 +105,7 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 		return nil
 	}
 	if source.IsApplied() && source.Annotation(object.NeedsHashAnnotation) == "enabled" {
-		l.findings.Add(finding.New(finding.PatchConfigMapRenamed, finding.At(source),
+		l.findings.Add(finding.New(agent.PatchConfigMapRenamed, finding.At(source),
 			"kustomize will add a hash to the name of this patch ConfigMap, and Sveltos looks for %s", id.Name))
 	}
 	l.compiled[id] = l.compile(source)
@@ -115,7 +116,8 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 const mostCandidates = 200
 
 func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding {
-	missing := finding.New(finding.PatchConfigMapNotFound, namedAt, "%s is not among the inputs", id)
+	missing := finding.New(agent.PatchConfigMapNotFound, namedAt, "%s is not among the inputs", id)
+	missing.Missing = id
 	if len(l.configMaps) > mostCandidates {
 		return missing
 	}
@@ -144,7 +146,7 @@ func (l *library) compile(source *object.Object) *patchSet {
 		cause := keyCause(source, key)
 		compiled, err := patch.Parse(typed.Data[key])
 		if err != nil {
-			l.findings.Add(patchFinding(finding.InvalidPatch, cause.Place, "", err))
+			l.findings.Add(patchFinding(agent.InvalidPatch, cause.Place, "", err))
 			continue
 		}
 		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})
@@ -161,7 +163,7 @@ func keyCause(source *object.Object, key string) generate.Cause {
 }
 
 // patchFinding turns an error of the patch package into a finding at the patch's key.
-func patchFinding(code finding.Code, key finding.Place, prefix string, err error) finding.Finding {
+func patchFinding(code finding.Rule, key finding.Place, prefix string, err error) finding.Finding {
 	cause, ok := errors.AsType[*patch.Error](err)
 	if !ok {
 		return finding.New(code, key, "%s%v", prefix, err)

@@ -4,11 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/schemas"
 )
+
+// agentMarks also ask Argo CD for server-side apply, without which it cannot share an agent with Sveltos.
+var agentMarks = keep.Always.WithSyncOption("ServerSideApply=true")
 
 // objectsOf returns the objects of agents that stand cluster by cluster.
 func objectsOf(agents []*instance) []*generate.Object {
@@ -34,12 +39,16 @@ func (a *instance) object(p *part) *generate.Object {
 	o := &generate.Object{
 		ID:        a.idOf(p),
 		Source:    a.cluster.Object,
-		Agent:     p.companion == nil,
+		Traits:    generate.Traits{Retention: generate.WithCluster},
+		Operator:  "Sveltos",
 		Predicted: a.settings.Mode == schemas.ModeOverrides,
 		Shape:     a.shape(p),
 		Build:     func() *node.Node { return a.build(p) },
 		History:   func() []generate.Step { return a.history(p) },
 		Outcomes:  func() []generate.Outcome { return a.outcomes(p) },
+	}
+	if p.companion == nil {
+		o.Marks, o.IdentityLabels = agentMarks, agent.IdentityLabels
 	}
 	if a.managed {
 		o.Target = a.cluster.String()

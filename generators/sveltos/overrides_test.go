@@ -99,14 +99,14 @@ func TestOverridesGiveTheAgentsThatDeploymentsEmits(t *testing.T) {
 		in.Settings.Sveltos.Mode = schemas.ModeOverrides
 		overrides := Generator{}.Generate(in)
 		if i := slices.IndexFunc(overrides.Findings, func(f finding.Finding) bool { return f.Severity == finding.Error }); i >= 0 {
-			if overrides.Findings[i].Code != finding.PatchOrderDependent {
+			if overrides.Findings[i].Code != agent.PatchOrderDependent {
 				t.Fatalf("seed %d: %s", seed, overrides.Findings[i])
 			}
 			refused++
 			continue
 		}
 		for _, want := range deployments.Objects {
-			if want.Agent {
+			if want.IdentityLabels != nil {
 				compared++
 				if got := asSveltosBuilds(t, random, want, in, overrides); !node.Equal(got, want.Build()) {
 					t.Errorf("seed %d: Sveltos would build\n%s\nand not\n%s", seed, emit.Document(nil, got), emit.Document(nil, want.Build()))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/identity"
 	"precast.dev/precast/internal/node"
@@ -23,7 +24,7 @@ type part struct {
 
 type failure struct {
 	patch *namedPatch
-	code  finding.Code
+	code  finding.Rule
 	err   error
 }
 
@@ -46,9 +47,9 @@ func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatc
 		}
 		patched, err := candidate.Apply(current, unpatched)
 		if err != nil {
-			p.failures = append(p.failures, failure{candidate, finding.PatchFailed, err})
-		} else if err := identity.CheckAgent(unpatched, patched); err != nil {
-			p.failures = append(p.failures, failure{candidate, finding.PatchChangedIdentity, err})
+			p.failures = append(p.failures, failure{candidate, agent.PatchFailed, err})
+		} else if err := identity.Check(unpatched, patched, agent.IdentityLabels); err != nil {
+			p.failures = append(p.failures, failure{candidate, agent.PatchChangedIdentity, err})
 		} else {
 			current, p.applied = patched, append(p.applied, candidate)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/schemas"
@@ -35,9 +36,9 @@ func readPins(in *generate.Inputs, findings *finding.List) pins {
 
 func (all pins) read(entry schemas.AgentPin, at func(field string) finding.Place) finding.List {
 	var findings finding.List
-	cluster, ok := agent.ParseCluster(entry.Cluster)
+	cluster, ok := fleet.ParseCluster(entry.Cluster)
 	if !ok {
-		findings.Add(finding.New(finding.InvalidField, at("cluster"), "%q does not name a cluster", entry.Cluster).WithFix("write %s", agent.ClusterForms))
+		findings.Add(finding.New(finding.InvalidField, at("cluster"), "%q does not name a cluster", entry.Cluster).WithFix("write %s", fleet.ClusterForms))
 	}
 	if entry.Feature != agent.FeatureAgent && entry.Feature != agent.FeatureDrift {
 		findings.Add(notOneOf(at("feature"), entry.Feature, agent.FeatureAgent, agent.FeatureDrift))
@@ -76,16 +77,16 @@ func (all pins) findings(agents []*instance, s *settings) finding.List {
 		switch {
 		case a.kind != sveltosAgent || a.pin != nil || s.isNew(a.cluster):
 		case pinned[a.cluster.ID]:
-			findings.Add(finding.New(finding.PartlyPinnedCluster, finding.At(a.cluster.Object), "its drift-detection-manager is pinned, but not its sveltos-agent"))
+			findings.Add(finding.New(agent.PartlyPinnedCluster, finding.At(a.cluster.Object), "its drift-detection-manager is pinned, but not its sveltos-agent"))
 		default:
-			findings.Add(finding.New(finding.UnpinnedCluster, finding.At(a.cluster.Object),
+			findings.Add(finding.New(agent.UnpinnedCluster, finding.At(a.cluster.Object),
 				"no Adoption pins its agents; if it has one already, a second would break Sveltos",
 			).WithFix("pin its live agents in the Adoption, or, if it has none yet, add %s to spec.sveltos.newClusters", a.cluster))
 		}
 	}
 	for identity, p := range all {
 		if !used[p] {
-			findings.Add(finding.New(finding.UnusedAgentPin, p.place, "no centralized %s is generated for %s", identity.Feature, identity.Cluster))
+			findings.Add(finding.New(agent.UnusedAgentPin, p.place, "no centralized %s is generated for %s", identity.Feature, identity.Cluster))
 		}
 	}
 	return findings

@@ -90,10 +90,15 @@ func (s *settings) readVersion(findings *finding.List) {
 func (s *settings) versionFindings() finding.List {
 	switch {
 	case s.in.Settings.Sveltos.Version == "":
-		return finding.List{finding.New(finding.SveltosVersionDefaulted, s.at("version"),
-			"not set, so the agents are those of %s; Sveltos ignores an agent whose version is not its own", s.Version)}
+		defaulted := finding.New(agent.SveltosVersionDefaulted, s.at("version"),
+			"not set, so the agents are those of %s; Sveltos ignores an agent whose version is not its own", s.Version)
+		if s.in.WarningsHidden {
+			defaulted.Severity = finding.Error
+			defaulted.Fix += ", or the Application parameter sveltos-version"
+		}
+		return finding.List{defaulted}
 	case s.Mode == schemas.ModeDeployments && semver.Compare(semver.MajorMinor(s.Version), newestTested) > 0 && !s.AllowUntestedVersion:
-		return finding.List{finding.New(finding.UntestedSveltosVersion, s.at("version"),
+		return finding.List{finding.New(agent.UntestedSveltosVersion, s.at("version"),
 			"precast knows the agents of Sveltos up to %s, and those of %s may differ", newestTested, s.Version)}
 	}
 	return nil

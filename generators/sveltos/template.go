@@ -48,7 +48,7 @@ var (
 // template returns the Deployment, less its cluster, exactly as Sveltos hands it
 // to the patches: they can tell an empty field from a missing one.
 func (k *kind) template(v variant) *node.Node {
-	n := object.Manifest(k.deployment(v))
+	n := object.TreeOf(k.deployment(v))
 	if !v.managed {
 		return node.With(n, node.Map(), "status")
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/schemas"
 )
@@ -77,7 +78,7 @@ func (a *instance) podLabels(name *node.Node) *node.Node {
 	return node.Map(
 		clusterNameKey, node.String(a.cluster.Name),
 		clusterNamespaceKey, node.String(a.cluster.Namespace),
-		clusterTypeKey, node.String(agent.ClusterType(a.cluster.ID)),
+		clusterTypeKey, node.String(fleet.ClusterType(a.cluster.ID)),
 		controlPlaneKey, name,
 		featureKey, node.String(a.feature),
 	)

@@ -3,37 +3,30 @@ package main
 import (
 	"reflect"
 
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/schemas"
 )
 
-// kinds has a line for each input kind. Its Go type has its name.
-var kinds = []kind{
-	own[schemas.RenderConfig](),
-	own[schemas.Adoption](),
-	own[schemas.RegistryPackagesProxy](),
-	own[schemas.ControllerScope](),
-	own[schemas.AdmissionPolicy](),
-	upstream[schemas.SveltosCluster](schemas.SveltosGroup, "v1beta1"),
-	upstream[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1"),
-	upstream[schemas.RolloutManager](schemas.RolloutsGroup, "v1alpha1"),
-}
+// kinds are the input kinds that have a Go type, which has the kind's name.
+var kinds = func() []kind {
+	var typed []kind
+	for _, k := range registry.Kinds() {
+		if k.GoType == nil {
+			continue
+		}
+		described := kind{goType: k.GoType, group: k.Group}
+		for _, version := range k.Versions {
+			described.apiVersions = append(described.apiVersions, k.Group+"/"+version)
+		}
+		typed = append(typed, described)
+	}
+	return typed
+}()
 
 type kind struct {
 	goType      reflect.Type
 	group       string
 	apiVersions []any
-}
-
-func own[T any]() kind {
-	return kind{goType: reflect.TypeFor[T](), group: schemas.Group, apiVersions: []any{schemas.APIVersion}}
-}
-
-func upstream[T any](group string, versions ...string) kind {
-	k := kind{goType: reflect.TypeFor[T](), group: group}
-	for _, version := range versions {
-		k.apiVersions = append(k.apiVersions, group+"/"+version)
-	}
-	return k
 }
 
 func (k kind) name() string { return k.goType.Name() }

@@ -61,7 +61,7 @@ func generate() (map[string][]byte, error) {
 		documents[k.name()] = schema
 		if k.isOwn() {
 			crd := newCRD(k, source.reflect(k))
-			files[filepath.Join(crdDir, crd.Name+".yaml")] = emit.Document([]byte(crdHeader), object.Manifest(crd))
+			files[filepath.Join(crdDir, crd.Name+".yaml")] = emit.Document([]byte(crdHeader), object.TreeOf(crd))
 		}
 	}
 	for name, document := range documents {

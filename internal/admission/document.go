@@ -11,7 +11,6 @@ import (
 
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/patch"
 )
 
 // maxCopiedBytes keeps copy operations, each of which can double an object, within what an API server stores.
@@ -84,7 +83,7 @@ func (e *editor) append(list node.Path, item *node.Node) {
 
 func (e *editor) record(edited *node.Node, at node.Path, value *node.Node) {
 	e.tree = edited
-	e.ops = append(e.ops, plugin.PatchOperation{Op: "add", Path: patch.Pointer(at...), Value: json.RawMessage(node.JSON(value))})
+	e.ops = append(e.ops, plugin.PatchOperation{Op: "add", Path: node.Pointer(at...), Value: json.RawMessage(node.JSON(value))})
 }
 
 func (e *editor) outcome() outcome {

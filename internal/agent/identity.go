@@ -2,10 +2,9 @@
 package agent
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
-	"strings"
 
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/schemas"
 )
@@ -22,6 +21,9 @@ const (
 	LabelProvider = "workload-identity-provider"
 )
 
+// IdentityLabels are those that no patch or plugin may change.
+var IdentityLabels = []string{LabelClusterName, LabelClusterNamespace, LabelClusterType, LabelFeature, LabelProvider}
+
 // The values of LabelFeature, and the prefixes of agents' names.
 const (
 	FeatureAgent = "sveltos-agent"
@@ -34,9 +36,6 @@ const (
 	DriftOverrideAnnotation   = "driftdetection.projectsveltos.io/config-override-ref"
 	ApplierOverrideAnnotation = "sveltosapplier.projectsveltos.io/config-override-ref"
 )
-
-// OverridePrefix starts the name of each override ConfigMap that precast generates.
-const OverridePrefix = DefaultOverridePrefix + "-"
 
 // Defaults of the settings. They never change.
 const (
@@ -68,40 +67,6 @@ func IdentityOf(label func(key string) string) (Identity, bool) {
 
 // Name returns the name that precast gives the agent. It never changes.
 func (i Identity) Name() string {
-	digest := ClusterDigest(i.Cluster)
+	digest := fleet.ClusterDigest(i.Cluster)
 	return i.Feature + "-" + hex.EncodeToString(digest[:10])
-}
-
-// ClusterDigest names a cluster's agents and picks its shard.
-func ClusterDigest(cluster object.ID) [sha256.Size]byte {
-	return sha256.Sum256([]byte(ClusterType(cluster) + "/" + cluster.Namespace + "/" + cluster.Name))
-}
-
-// ClusterType returns the value of LabelClusterType.
-func ClusterType(cluster object.ID) string {
-	if cluster.Kind == schemas.KindCluster {
-		return "capi"
-	}
-	return "sveltos"
-}
-
-// IsCluster reports whether the object is a SveltosCluster or a Cluster API Cluster.
-func IsCluster(id object.ID) bool {
-	return id.Is(schemas.SveltosGroup, schemas.KindSveltosCluster) || id.Is(schemas.ClusterAPIGroup, schemas.KindCluster)
-}
-
-// ClusterForms says what ParseCluster accepts.
-const ClusterForms = "SveltosCluster/NAMESPACE/NAME or Cluster/NAMESPACE/NAME"
-
-// ParseCluster reads a reference in one of the ClusterForms.
-func ParseCluster(reference string) (object.ID, bool) {
-	parts := strings.Split(reference, "/")
-	if len(parts) != 3 || parts[1] == "" || parts[2] == "" {
-		return object.ID{}, false
-	}
-	cluster := object.ID{Group: schemas.SveltosGroup, Kind: parts[0], Namespace: parts[1], Name: parts[2]}
-	if cluster.Kind == schemas.KindCluster {
-		cluster.Group = schemas.ClusterAPIGroup
-	}
-	return cluster, IsCluster(cluster)
 }

@@ -8,7 +8,6 @@ import (
 
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/schemas"
@@ -26,11 +25,14 @@ type Scope struct {
 
 // Read returns at most one scope for each Deployment. A faulty ControllerScope yields as much
 // as could be read, so that its controller is not also blamed for being unconfined.
-func Read(in *generate.Inputs) ([]Scope, finding.List) {
+func Read(objects []*object.Object) ([]Scope, finding.List) {
 	var scopes []Scope
 	var findings finding.List
 	claimed := map[object.ID]*object.Object{}
-	for _, o := range in.OfKind(schemas.Group, schemas.KindControllerScope) {
+	for _, o := range objects {
+		if !o.Is(schemas.Group, schemas.KindControllerScope) {
+			continue
+		}
 		scope, found := read(o)
 		findings.Add(found...)
 		switch first := claimed[scope.Deployment]; {

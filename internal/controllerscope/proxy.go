@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/kinds"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/shimimage"
 	"precast.dev/precast/schemas"
 )
 
@@ -18,5 +18,5 @@ func checkProxy(o *object.Object, proxy schemas.ScopeProxy) finding.List {
 	if interval, _ := time.ParseDuration(proxy.Recheck); proxy.Recheck != "" && interval < time.Second {
 		findings.Add(invalid(o, proxyField.Child("recheck"), "write a number and a unit, such as 30s or 2m", "%q is not a second or more, in s, m or h", proxy.Recheck))
 	}
-	return append(findings, shimimage.CheckResources(o, proxyField.Child("resources"), proxy.Resources)...)
+	return append(findings, kinds.CheckResources(o, proxyField.Child("resources"), proxy.Resources)...)
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/seal"
 )
 
 // Options adjust a comparison. Target, Shard and GeneratedOnly narrow both sides.
@@ -20,7 +20,7 @@ type Options load.Options
 // Compare reads both sides and returns their difference with the new side's warnings.
 // With an error, the findings are those of the sides that are at fault.
 func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, error) {
-	shard, err := seal.ParseShard(opts.Shard)
+	shard, err := fleet.ParseShard(opts.Shard)
 	if err != nil {
 		return nil, nil, err
 	}

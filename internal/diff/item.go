@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
@@ -31,9 +33,9 @@ type item struct {
 
 // describe returns the item of an object, without its content.
 func describe(o *object.Object) *item {
-	it := &item{ID: o.ID, generated: o.IsGenerated()}
+	it := &item{ID: o.ID, generated: registry.IsGenerated(o)}
 	it.override = o.Is("", "ConfigMap") && !seal.Is(o) && strings.HasPrefix(o.Annotation(object.SourceAnnotation), schemas.KindRenderConfig+"/")
-	cluster, isForCluster := agent.ParseCluster(o.Annotation(object.SourceAnnotation))
+	cluster, isForCluster := fleet.ParseCluster(o.Annotation(object.SourceAnnotation))
 	if !isForCluster {
 		return it
 	}
@@ -53,7 +55,7 @@ func compacted(o *object.Object) *item {
 	return it
 }
 
-func builtBy(target string, m render.Manifest) *item {
+func builtBy(target string, m object.Manifest) *item {
 	it := describe(object.New(m.Build()))
 	it.target, it.build = target, m.Build
 	return it
@@ -62,7 +64,7 @@ func builtBy(target string, m render.Manifest) *item {
 // predictedBy marks the object as if it were written, so that a change of mode shows only what else changes.
 // A webhook's edits are left out, since a rendered side cannot foresee them.
 func predictedBy(o *generate.Object) *item {
-	it := builtBy(o.Target, render.Marked(cmp.Or(o.AsSveltosBuilds, o)))
+	it := builtBy(o.Target, render.Marked(cmp.Or(o.BeforeAdmission, o)))
 	it.predicted = true
 	return it
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/delta"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/mask"
 	"precast.dev/precast/internal/node"
@@ -50,9 +50,9 @@ func (p pair) judge(folded overrideRefs) *outcome {
 		n := p.before.tree()
 		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, n, true))
 		switch kept := keep.IsKept(n); {
-		case agent.IsCluster(p.before.ID) && kept:
+		case fleet.IsCluster(p.before.ID) && kept:
 			o.consequence, o.changes, o.warning = Keep, nil, keptClusterWarning
-		case agent.IsCluster(p.before.ID):
+		case fleet.IsCluster(p.before.ID):
 			o.warning = prunedClusterWarning
 		case kept && !p.before.predicted:
 			o.warning = neverPruneWarning
@@ -72,7 +72,7 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 		renamed = o.before.Namespace != o.after.Namespace
 	}
 	changes := byField(delta.Between(before, after))
-	if all := len(changes); folded != nil && agent.IsCluster(o.after.ID) {
+	if all := len(changes); folded != nil && fleet.IsCluster(o.after.ID) {
 		changes = slices.DeleteFunc(changes, folded.isRepointing)
 		o.repointed = len(changes) < all
 	}

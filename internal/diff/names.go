@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 )
 
 // name is a value that differs from one object of a fleet to the next.
@@ -21,7 +21,7 @@ var showPlaceholders = strings.NewReplacer(placeholderStart, "<", placeholderEnd
 func (p pair) names() []name {
 	it := p.latest()
 	cluster := it.cluster
-	if agent.IsCluster(it.ID) {
+	if fleet.IsCluster(it.ID) {
 		cluster = it.ID
 	}
 	names := []name{{"cluster", cluster.Name}, {"namespace", cmp.Or(cluster.Namespace, it.Namespace)}}

@@ -8,6 +8,7 @@ import (
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/delta"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
@@ -51,7 +52,7 @@ func (s *side) noticeOverrides(other *side) {
 	}
 }
 
-func isCluster(o *object.Object) bool { return agent.IsCluster(o.ID) }
+func isCluster(o *object.Object) bool { return fleet.IsCluster(o.ID) }
 
 // dropAgents leaves agents out of both sides, with all that is generated beside them.
 func dropAgents(before, after *side, unwanted func(*item) bool) {
@@ -81,7 +82,7 @@ func (s *side) predict(other *side) (obstacle string) {
 
 // isNoObstacle also holds for an override that the prediction generates again: its name is a digest, so the two are equal.
 func isNoObstacle(f finding.Finding) bool {
-	return f.Severity != finding.Error || f.Code == finding.DuplicateObject && f.Object.Is("", "ConfigMap")
+	return f.Severity != finding.Error || f.Is(finding.DuplicateObject) && f.Object.Is("", "ConfigMap")
 }
 
 func (it *item) isDrift() bool { return strings.HasPrefix(it.agentName(), agent.FeatureDrift) }
@@ -106,7 +107,7 @@ func (s *side) seenBySveltos(other *side) []*object.Object {
 		}
 	}
 	for _, it := range s.items {
-		if agent.IsCluster(it.ID) || it.Is("", "ConfigMap") {
+		if fleet.IsCluster(it.ID) || it.Is("", "ConfigMap") {
 			objects = append(objects, object.New(object.WithoutAnnotations(it.tree(), func(key string) bool {
 				return key == object.OriginalAnnotation || key == object.SourceAnnotation
 			})))

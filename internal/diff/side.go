@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/kustomize"
@@ -17,6 +17,7 @@ import (
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
 	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
@@ -95,7 +96,7 @@ func isNeverRendered(o *object.Object) bool {
 }
 
 func yieldsObjects(o *object.Object) bool {
-	return agent.IsCluster(o.ID) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutsManager)
+	return fleet.IsCluster(o.ID) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutsManager)
 }
 
 // contents reads the side, and compacts each generated object as soon as it is parsed.
@@ -106,7 +107,7 @@ func (s *side) contents(opts Options, withTrees bool) *contents {
 		reading.Kustomize = schemas.Never
 	}
 	inputs := load.Read(s.files, reading, input.Options{Rendered: withTrees, Keep: func(o *object.Object) *object.Object {
-		if !o.IsGenerated() {
+		if !registry.IsGenerated(o) {
 			return o
 		}
 		placeholder := &object.Object{ID: o.ID}
@@ -190,7 +191,7 @@ func (s *side) setFindings(findings finding.List) {
 func writtenItems(result *render.Result) []*item {
 	type placed struct {
 		target string
-		render.Manifest
+		object.Manifest
 	}
 	var all []placed
 	byTarget := result.ByTarget()
@@ -217,7 +218,7 @@ func (s *side) has(target string) bool {
 }
 
 // narrow keeps what render would write under the same flags.
-func (s *side) narrow(opts Options, shard seal.Shard) {
+func (s *side) narrow(opts Options, shard fleet.Shard) {
 	s.items = slices.DeleteFunc(s.items, func(it *item) bool {
 		owner := it.ID
 		if it.generated {

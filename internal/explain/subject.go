@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -116,7 +116,7 @@ func where[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
-func isCluster(s subject) bool { return s.input != nil && agent.IsCluster(s.ID) }
+func isCluster(s subject) bool { return s.input != nil && fleet.IsCluster(s.ID) }
 
 func checkTarget(all []subject, target string) error {
 	if slices.ContainsFunc(all, func(s subject) bool { return s.target() == target }) {
@@ -131,7 +131,7 @@ func checkTarget(all []subject, target string) error {
 
 // spellings are the ways to name an object, the fullest first.
 func spellings(id object.ID) []string {
-	if agent.IsCluster(id) {
+	if fleet.IsCluster(id) {
 		return []string{id.String(), id.Kind + "/" + id.Name, id.Namespace + "/" + id.Name, id.Name}
 	}
 	return []string{id.String(), id.Kind + "/" + id.Name}
@@ -182,8 +182,8 @@ func ofCluster(result *render.Result, all []subject, q Query) ([]subject, error)
 	}
 	own := where(all, func(s subject) bool { return s.generated != nil && s.generated.Source.ID == cluster.ID })
 	subjects := slices.Concat(
-		where(own, func(s subject) bool { return s.generated.Agent }),
-		where(own, func(s subject) bool { return !s.generated.Agent }))
+		where(own, func(s subject) bool { return s.generated.IdentityLabels != nil }),
+		where(own, func(s subject) bool { return s.generated.IdentityLabels == nil }))
 	edits := where(result.Edits, func(e generate.Edit) bool { return e.Object == cluster.ID })
 	if len(edits) > 0 || len(subjects) == 0 {
 		subjects = append(subjects, cluster)

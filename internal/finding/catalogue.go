@@ -2,45 +2,50 @@ package finding
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
 // Code names a kind of finding. Users match on codes, so a code never changes.
 type Code string
 
-// Meaning is what the manual says of a code.
-type Meaning struct {
+// Rule is a code with what the manual says of it.
+type Rule struct {
 	Code     Code
 	Severity Severity
 	Cause    string
 	Fix      string
 }
 
-var catalogue = map[Code]Meaning{}
+// Catalogue is a list of rules. Each generator has its own.
+type Catalogue []Rule
 
-func define(severity Severity, code Code, cause, fix string) Code {
-	catalogue[code] = Meaning{Code: code, Severity: severity, Cause: cause, Fix: fix}
-	return code
+// Core lists the rules of everything but the generators.
+var Core Catalogue
+
+// Define adds a rule to the catalogue, and returns it.
+func (c *Catalogue) Define(severity Severity, code Code, cause, fix string) Rule {
+	rule := Rule{Code: code, Severity: severity, Cause: cause, Fix: fix}
+	*c = append(*c, rule)
+	return rule
 }
 
-// Catalogue returns every code's meaning, sorted by code.
-func Catalogue() []Meaning {
-	return slices.SortedFunc(maps.Values(catalogue), func(a, b Meaning) int { return cmp.Compare(a.Code, b.Code) })
+// Sorted returns the rules in the order of their codes.
+func (c Catalogue) Sorted() Catalogue {
+	return slices.SortedFunc(slices.Values(c), func(a, b Rule) int { return cmp.Compare(a.Code, b.Code) })
 }
 
 // Codes that any stage may report.
 var (
-	InvalidField = define(Error, "InvalidField",
+	InvalidField = Core.Define(Error, "InvalidField",
 		"a field has the wrong type or value, is required and missing, or is unknown in one of precast's own kinds",
 		"correct the field")
-	UnknownField = define(Warning, "UnknownField",
+	UnknownField = Core.Define(Warning, "UnknownField",
 		"an upstream kind has a field that precast does not know, and so ignores",
 		"correct its spelling, or add UnknownField to spec.ignore if upstream has grown")
-	DuplicateObject = define(Error, "DuplicateObject",
+	DuplicateObject = Core.Define(Error, "DuplicateObject",
 		"two objects that differ have the same kind, namespace and name",
 		"remove or rename one of them")
-	InvalidImage = define(Error, "InvalidImage",
+	InvalidImage = Core.Define(Error, "InvalidImage",
 		"an image is not a valid reference, or a RolloutManager's spec.image has a tag or digest",
 		"write REGISTRY/REPOSITORY, and a RolloutManager's tag or digest in spec.version")
 )

@@ -61,14 +61,20 @@ type Finding struct {
 	Message string
 	// Fix says what to do about it, in the same style.
 	Fix string
+	// Missing is the input that was looked for and not found, if that is what the finding is about.
+	Missing object.ID
 	// DryRun marks a warning about a plugin that is only being tried out, which fails no strict render.
 	DryRun bool
 }
 
-// New returns a finding with the code's own severity and general fix.
-func New(code Code, place Place, format string, args ...any) Finding {
-	meaning := catalogue[code]
-	return Finding{Severity: meaning.Severity, Code: code, Place: place, Message: fmt.Sprintf(format, args...), Fix: meaning.Fix}
+// New returns a finding with the rule's severity and general fix.
+func New(rule Rule, place Place, format string, args ...any) Finding {
+	return Finding{Severity: rule.Severity, Code: rule.Code, Place: place, Message: fmt.Sprintf(format, args...), Fix: rule.Fix}
+}
+
+// Is reports whether the finding is of one of the rules.
+func (f Finding) Is(rules ...Rule) bool {
+	return slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Code == f.Code })
 }
 
 // WithFix returns the finding with a fix for its particular case.

@@ -31,7 +31,7 @@ type Report struct {
 	// Dir is the working directory. Annotations and SARIF name the files below it by relative paths.
 	Dir string
 	// Rules are the meanings of codes that are not in the catalogue.
-	Rules []Meaning
+	Rules Catalogue
 	// Details are more lines for annotations and SARIF results, by the index of their finding.
 	Details map[int][]string
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"precast.dev/precast/internal/version"
@@ -75,7 +74,7 @@ var escapeLinks = strings.NewReplacer("](", `\](`).Replace
 func (r Report) sarif() sarifLog {
 	run := sarifRun{Invocations: []sarifInvocation{r.invocation()}, Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "precast", Version: version.String()}
-	for _, m := range slices.Concat(Catalogue(), r.Rules) {
+	for _, m := range r.Rules {
 		rule := sarifRule{ID: m.Code, ShortDescription: sarifText{string(m.Code)}, FullDescription: sarifText{m.Cause}, Help: sarifText{m.Fix}}
 		rule.Configuration.Level = sarifLevels[m.Severity]
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, rule)

@@ -6,22 +6,12 @@ import (
 	"cmp"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
-	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
 )
-
-// Generator builds objects from inputs. It is pure, and reports every error that it can find.
-type Generator interface {
-	Generate(in *Inputs) Output
-}
-
-// Transformer changes what all generators have built.
-type Transformer interface {
-	Transform(in *Inputs, out Output) Output
-}
 
 // Inputs is all that a generator may depend on.
 type Inputs struct {
@@ -34,10 +24,12 @@ type Inputs struct {
 	Adoptions []Adoption
 	// GeneratedOnly says that no input is written, so that an edit would be lost.
 	GeneratedOnly bool
+	// WarningsHidden says that the host shows no warnings, so one that would mean an outage must be an error.
+	WarningsHidden bool
 	// Live says that the caller writes the edits of external inputs to the cluster itself.
 	Live bool
 	// Shard is the share of the fleet that was asked for. Generators still see, and generate for, every input.
-	Shard seal.Shard
+	Shard fleet.Shard
 	// ReadFile is nil under a host that has no files.
 	ReadFile FileReader
 }

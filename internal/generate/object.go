@@ -2,6 +2,7 @@ package generate
 
 import (
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
@@ -15,17 +16,18 @@ type Object struct {
 	// NamedBy is one of the inputs that an edit points at the object, if there are any.
 	// The object is written in that input's shard, and before the inputs that may name it.
 	NamedBy object.ID
-	// Target is the managed cluster that the object goes to, as KIND/NS/NAME.
-	// Empty means the management cluster.
-	Target string
-	// Agent says that Sveltos shares the object, so that no other tool may prune it.
-	Agent bool
-	// OutlivesApplication says that deleting an Argo CD Application leaves the object, though pruning removes it.
-	OutlivesApplication bool
-	// Predicted says that Sveltos will build the object: it is checked and reviewed, never written.
+	// Traits are written on the object, for the review and the applier.
+	Traits
+	// Marks are its keep marks. A Secret or a Namespace that has none gets keep.Always.
+	Marks keep.Marks
+	// Operator names the controller that builds the object too, or, if it is Predicted, alone.
+	Operator string
+	// IdentityLabels are those by which the operator finds the object, so that no edit may change them.
+	IdentityLabels []string
+	// Predicted says that only the operator builds the object: it is checked and reviewed, never written.
 	Predicted bool
-	// AsSveltosBuilds is a predicted object without the edits that a webhook will make, if there are any.
-	AsSveltosBuilds *Object
+	// BeforeAdmission is a predicted object without the edits that a webhook will make, if there are any.
+	BeforeAdmission *Object
 	// Shape is equal, unless it is empty, for objects that differ only in values that
 	// their generator has checked. The last check looks at one object of each shape.
 	Shape string
@@ -39,7 +41,7 @@ type Object struct {
 
 // New returns the generated object for a typed Kubernetes object, which has its apiVersion and kind set.
 func New(source *object.Object, typed any) *Object {
-	n := object.Manifest(typed)
+	n := object.TreeOf(typed)
 	return &Object{ID: object.New(n).ID, Source: source, Build: func() *node.Node { return n }}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/load"
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
 )
 
@@ -71,7 +72,7 @@ func (c Case) render(opts load.Options) *render.Result {
 }
 
 // manifests returns what the case's render may write, which after an error is nothing.
-func manifests(result *render.Result) map[string][]render.Manifest {
+func manifests(result *render.Result) map[string][]object.Manifest {
 	if result.Findings.Failed() {
 		return nil
 	}
@@ -82,13 +83,13 @@ func manifests(result *render.Result) map[string][]render.Manifest {
 const predictedFolder = "predicted"
 
 // predictions returns what Sveltos will build for each target, without precast's marks.
-func predictions(result *render.Result) map[string][]render.Manifest {
+func predictions(result *render.Result) map[string][]object.Manifest {
 	if result.Findings.Failed() {
 		return nil
 	}
-	byTarget := map[string][]render.Manifest{}
+	byTarget := map[string][]object.Manifest{}
 	for _, o := range result.Predicted() {
-		byTarget[o.Target] = append(byTarget[o.Target], render.Manifest{ID: o.ID, Build: o.Build})
+		byTarget[o.Target] = append(byTarget[o.Target], object.Manifest{ID: o.ID, Build: o.Build})
 	}
 	return byTarget
 }

@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 )
 
 // formatFile says which format --update wrote. A folder without it is of the first format, or hand-written,
@@ -43,7 +44,7 @@ func isLaterWarning(f finding.Finding) bool {
 func withoutLaterMarks(rendered, expected *node.Node) *node.Node {
 	lacks := func(key string) bool { return node.Get(expected, "metadata", "annotations", key) == nil }
 	o := object.New(rendered)
-	if !o.IsGenerated() && lacks(keep.ProtectedAnnotation) {
+	if !registry.IsGenerated(o) && lacks(keep.ProtectedAnnotation) {
 		unprotected, _ := keep.Unprotect(rendered) // The render has just written the record.
 		return unprotected
 	}

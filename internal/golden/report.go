@@ -8,6 +8,7 @@ import (
 
 	"precast.dev/precast/internal/color"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/registry"
 )
 
 // Write reports the outcomes. dir is the working directory, and only text is painted.
@@ -60,19 +61,19 @@ func (o Outcome) explanation(palette color.Palette) string {
 
 // The rules under which annotations and SARIF report a failed case. No render reports them.
 var (
-	differs = finding.Meaning{
+	differs = finding.Rule{
 		Code: "CaseDiffers", Severity: finding.Error, Cause: "a golden case does not render what it expects",
 		Fix: "correct the input, or if the change is meant, run precast test --update",
 	}
-	broken = finding.Meaning{
+	broken = finding.Rule{
 		Code: "CaseBroken", Severity: finding.Error, Cause: "a golden case cannot be read or updated",
 		Fix: "give the case an input/ and a readable expected/ folder",
 	}
 )
 
 func asFindings(outcomes []Outcome, dir string) finding.Report {
-	report := finding.Report{Dir: dir, Rules: []finding.Meaning{broken, differs}, Details: map[int][]string{}}
-	add := func(rule finding.Meaning, at finding.Place, message string, details []string) {
+	report := finding.Report{Dir: dir, Rules: append(registry.Catalogue(), broken, differs), Details: map[int][]string{}}
+	add := func(rule finding.Rule, at finding.Place, message string, details []string) {
 		report.Details[len(report.Findings)] = details
 		place := finding.Place{File: at.File, Line: at.Line}
 		report.Findings.Add(finding.Finding{Severity: rule.Severity, Code: rule.Code, Place: place, Message: message, Fix: rule.Fix})

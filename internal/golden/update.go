@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/tree"
@@ -29,7 +30,7 @@ func (c Case) Update(result *render.Result) error {
 	return tree.Write(c.expected(), files)
 }
 
-func streams(folder string, byTarget map[string][]render.Manifest) []tree.File {
+func streams(folder string, byTarget map[string][]object.Manifest) []tree.File {
 	var files []tree.File
 	for target, all := range byTarget {
 		files = append(files, tree.File{Path: path.Join(folder, streamFile(target)), Content: func() []byte {

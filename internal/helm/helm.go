@@ -37,7 +37,7 @@ func AtTemplates(findings finding.List, inputs []*object.Object) finding.List {
 
 // Manifests returns a render's output, in which the overrides are kept too. Helm has one mark
 // for an upgrade and an uninstall, and after an uninstall the clusters that stay still name their overrides.
-func Manifests(result *render.Result) []render.Manifest {
+func Manifests(result *render.Result) []object.Manifest {
 	kept := map[object.ID]bool{}
 	for _, o := range result.Generated {
 		if o.OutlivesApplication {

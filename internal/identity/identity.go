@@ -3,9 +3,7 @@ package identity
 
 import (
 	"fmt"
-	"slices"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
@@ -20,26 +18,20 @@ var (
 		{"metadata", "annotations", object.LocalConfigAnnotation},
 		{"spec", "selector"},
 	}
-	agentFields = slices.Concat(objectFields, []node.Path{
-		{"metadata", "labels", agent.LabelClusterName},
-		{"metadata", "labels", agent.LabelClusterNamespace},
-		{"metadata", "labels", agent.LabelClusterType},
-		{"metadata", "labels", agent.LabelFeature},
-		{"metadata", "labels", agent.LabelProvider},
-	})
 	podLabelsPath = node.Path{"spec", "template", "metadata", "labels"}
 )
 
-// CheckObject returns an error if an edit made another object of it, or cut it off from its pods.
-func CheckObject(before, after *node.Node) error { return check(objectFields, before, after) }
-
-// CheckAgent also guards the labels by which Sveltos and precast find an agent.
-func CheckAgent(before, after *node.Node) error { return check(agentFields, before, after) }
-
-func check(fixed []node.Path, before, after *node.Node) error {
-	for _, path := range fixed {
+// Check returns an error if an edit made another object of it, cut it off from its pods,
+// or changed one of the labels by which an operator finds it.
+func Check(before, after *node.Node, labels []string) error {
+	for _, path := range objectFields {
 		if !node.Equal(node.Get(before, path...), node.Get(after, path...)) {
 			return fmt.Errorf("it changes %s", path)
+		}
+	}
+	for _, key := range labels {
+		if !node.Equal(node.Get(before, "metadata", "labels", key), node.Get(after, "metadata", "labels", key)) {
+			return fmt.Errorf("it changes %s", node.Path{"metadata", "labels", key})
 		}
 	}
 	podLabels := node.Get(after, podLabelsPath...)

@@ -51,7 +51,7 @@ func List(result *render.Result, generatedOnly bool) []Image {
 
 // user is an object that runs pods.
 type user struct {
-	render.Manifest
+	object.Manifest
 	target    string
 	predicted bool
 }

@@ -10,8 +10,10 @@ import (
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/rolloutscope"
 	"precast.dev/precast/schemas"
 )
 
@@ -50,7 +52,7 @@ func invalidPins(pinned []*object.Object) (findings finding.List) {
 	}
 	for _, f := range render.Run(pinned, render.Options{}).Findings {
 		switch f.Code {
-		case finding.InvalidField, finding.UnknownKind, finding.DuplicateObject, finding.MultipleRenderConfigs, finding.ConflictingSelectorPin:
+		case finding.InvalidField, finding.UnknownKind, finding.DuplicateObject, finding.MultipleRenderConfigs, rolloutscope.ConflictingSelectorPin:
 			findings.Add(f)
 		}
 	}
@@ -82,7 +84,7 @@ func readPinned(objects []*object.Object) *pinnedState {
 		}
 		typed, _ := decode.Input[schemas.Adoption](o)
 		for i, entry := range typed.Spec.Agents {
-			cluster, _ := agent.ParseCluster(entry.Cluster)
+			cluster, _ := fleet.ParseCluster(entry.Cluster)
 			p.names[agent.Identity{Cluster: cluster, Feature: entry.Feature}] = pin[string]{entry.Name, finding.At(o, "spec", "agents", strconv.Itoa(i))}
 		}
 		for i, entry := range typed.Spec.Rollouts {

@@ -7,6 +7,7 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/schemas"
@@ -19,7 +20,7 @@ func keep(o *object.Object) *object.Object {
 		if !isAgent(o) && o.Name != rolloutsName && controllerOf(o) == nil && operatorContainer(o) == nil {
 			return nil
 		}
-	case o.Is("", "ConfigMap"), agent.IsCluster(o.ID), isManager(o), isServiceMonitor(o):
+	case o.Is("", "ConfigMap"), fleet.IsCluster(o.ID), isManager(o), isServiceMonitor(o):
 	default:
 		return nil
 	}

@@ -108,7 +108,7 @@ func renderWith(settings schemas.RenderConfigSpec, pins schemas.AdoptionSpec, in
 	}
 	for _, f := range result.Findings {
 		switch {
-		case f.Code == finding.UntestedSveltosVersion:
+		case f.Is(agent.UntestedSveltosVersion):
 			r.findings.Add(finding.New(finding.LiveVersionUntested, finding.Place{}, "%s", f.Message))
 		case f.Severity == finding.Error:
 			r.failed = true
@@ -119,11 +119,11 @@ func renderWith(settings schemas.RenderConfigSpec, pins schemas.AdoptionSpec, in
 }
 
 func adoption(spec schemas.AdoptionSpec) *node.Node {
-	return object.Manifest(schemas.Adoption{TypeMeta: ownKind(schemas.KindAdoption), ObjectMeta: metav1.ObjectMeta{Name: "live"}, Spec: spec})
+	return object.TreeOf(schemas.Adoption{TypeMeta: ownKind(schemas.KindAdoption), ObjectMeta: metav1.ObjectMeta{Name: "live"}, Spec: spec})
 }
 
 func config(spec schemas.RenderConfigSpec) *node.Node {
-	return object.Manifest(schemas.RenderConfig{TypeMeta: ownKind(schemas.KindRenderConfig), ObjectMeta: metav1.ObjectMeta{Name: "fleet"}, Spec: spec})
+	return object.TreeOf(schemas.RenderConfig{TypeMeta: ownKind(schemas.KindRenderConfig), ObjectMeta: metav1.ObjectMeta{Name: "fleet"}, Spec: spec})
 }
 
 func ownKind(kind string) metav1.TypeMeta {

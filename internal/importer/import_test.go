@@ -114,7 +114,7 @@ func running(tb testing.TB, inputs string) (live []*object.Object) {
 func wantNoChange(t *testing.T, findings finding.List) {
 	t.Helper()
 	for _, f := range findings {
-		if f.Code != finding.StandInsUsed && f.Code != finding.PartialDriftDetection {
+		if !f.Is(finding.StandInsUsed) && !f.Is(finding.PartialDriftDetection) {
 			t.Errorf("unexpected finding: %s", f)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -78,7 +79,7 @@ func (r *liveRollouts) exists() bool { return len(r.installs) > 0 || r.operator 
 
 // isManagedInstall tells the operator's and precast's installs from those of Argo's own chart and manifests.
 func isManagedInstall(o *object.Object) bool {
-	return o.IsGenerated() || isOwnedByManager(o) || o.Label("app.kubernetes.io/component") == rolloutsName
+	return registry.IsGenerated(o) || isOwnedByManager(o) || o.Label("app.kubernetes.io/component") == rolloutsName
 }
 
 func operatorContainer(o *object.Object) *node.Node {

@@ -35,10 +35,10 @@ func standInCluster(id object.ID, provider string) *object.Object {
 	kind := metav1.TypeMeta{APIVersion: id.Group + "/v1beta1", Kind: id.Kind}
 	meta := metav1.ObjectMeta{Namespace: id.Namespace, Name: id.Name}
 	if id.Kind == schemas.KindCluster {
-		return object.New(object.Manifest(schemas.Cluster{TypeMeta: kind, ObjectMeta: meta}))
+		return object.New(object.TreeOf(schemas.Cluster{TypeMeta: kind, ObjectMeta: meta}))
 	}
 	spec := schemas.SveltosClusterSpec{WorkloadIdentity: standInIdentity(provider)}
-	return object.New(object.Manifest(schemas.SveltosCluster{TypeMeta: kind, ObjectMeta: meta, Spec: spec}))
+	return object.New(object.TreeOf(schemas.SveltosCluster{TypeMeta: kind, ObjectMeta: meta, Spec: spec}))
 }
 
 func standInIdentity(provider string) *schemas.WorkloadIdentity {
@@ -59,7 +59,7 @@ func standInIdentity(provider string) *schemas.WorkloadIdentity {
 }
 
 func newManager(namespace string, spec schemas.RolloutManagerSpec) *object.Object {
-	return object.New(object.Manifest(schemas.RolloutManager{
+	return object.New(object.TreeOf(schemas.RolloutManager{
 		TypeMeta:   metav1.TypeMeta{APIVersion: schemas.RolloutsGroup + "/v1alpha1", Kind: schemas.KindRolloutManager},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: placeholder},
 		Spec:       spec,

@@ -10,6 +10,7 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
@@ -66,7 +67,7 @@ func readSveltos(objects []*object.Object, findings *finding.List) *liveSveltos 
 	s := &liveSveltos{configMaps: map[object.ID]*object.Object{}}
 	for _, o := range objects {
 		switch identity, isAgent := agent.IdentityOf(o.Label); {
-		case agent.IsCluster(o.ID):
+		case fleet.IsCluster(o.ID):
 			s.clusters = append(s.clusters, asInput(o))
 		case o.Is("", "ConfigMap"):
 			s.configMaps[o.ID] = asInput(o)

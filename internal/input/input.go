@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -28,6 +30,8 @@ type Options struct {
 	Rendered bool
 	// Exclude holds gitignore patterns, which start from the working directory and from each named folder.
 	Exclude []string
+	// Kinds are those that the caller generates from. What resembles one is never passed over in silence.
+	Kinds []schema.GroupKind
 }
 
 // Source names the files, folders and streams of one run.

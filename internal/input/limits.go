@@ -201,7 +201,7 @@ func tooDeep(line int) *finding.Finding {
 }
 
 // problemAt returns a finding that has yet to learn its file. An empty fix means the code's own.
-func problemAt(code finding.Code, line int, fix, format string, args ...any) *finding.Finding {
+func problemAt(code finding.Rule, line int, fix, format string, args ...any) *finding.Finding {
 	problem := finding.New(code, finding.Place{Line: line}, format, args...)
 	problem.Fix = cmp.Or(fix, problem.Fix)
 	return &problem

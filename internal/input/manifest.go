@@ -38,7 +38,7 @@ func (s *source) addObject(out *result, o *object.Object) {
 	case isList(o.Node):
 		s.addWholeList(out, o.Node)
 	default:
-		out.manifests = out.manifests || !isOtherToolsFile(o)
+		out.manifests = out.manifests || !isOtherToolsFile(o, s.Kinds)
 		typeProblems := checkType(o)
 		if problems := slices.Concat(typeProblems, checkMetadata(o)); len(problems) > 0 {
 			s.report(out, problems...)

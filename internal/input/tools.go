@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/suggest"
-	"precast.dev/precast/schemas"
 )
 
 // isToolConfig recognises the files of kustomize, kpt and Skaffold. Flux's Kustomization is an object.
@@ -29,7 +30,7 @@ func isToolConfig(n *node.Node) bool {
 
 // isOtherToolsFile reports whether a document with apiVersion and kind is some tool's
 // settings, and not a manifest that has lost its metadata. In doubt it says no.
-func isOtherToolsFile(o *object.Object) bool {
+func isOtherToolsFile(o *object.Object, inputs []schema.GroupKind) bool {
 	if hasKeyLike(o.Node, "metadata") || len(checkType(o)) > 0 {
 		return false
 	}
@@ -39,7 +40,7 @@ func isOtherToolsFile(o *object.Object) bool {
 	hasObjectField := slices.ContainsFunc([]string{"name", "namespace", "spec", "data", "status", "items"},
 		func(key string) bool { return node.Get(o.Node, key) != nil })
 	endsAfterType := len(o.Node.Content) <= 4
-	return !hasObjectField && !endsAfterType && !isKubernetesGroup(o.Group) && !resemblesInput(o)
+	return !hasObjectField && !endsAfterType && !isKubernetesGroup(o.Group) && !resemblesInput(o, inputs)
 }
 
 // isKubernetesToolsFile recognises a kubeconfig, and the settings of kind, kubeadm and the control plane.
@@ -52,15 +53,8 @@ func isKubernetesGroup(group string) bool {
 	return !strings.Contains(group, ".") || strings.HasSuffix(group, "k8s.io")
 }
 
-func resemblesInput(o *object.Object) bool {
-	groups := []string{schemas.Group, schemas.SveltosGroup, schemas.ClusterAPIGroup, schemas.RolloutsGroup}
-	kinds := []string{
-		schemas.KindSveltosCluster, schemas.KindCluster, schemas.KindRolloutManager,
-		schemas.KindRenderConfig, schemas.KindAdoption, schemas.KindRegistryPackagesProxy,
-	}
-	return isNear(o.Group, groups) || isNear(o.Kind, kinds)
-}
-
-func isNear(word string, candidates []string) bool {
-	return slices.ContainsFunc(candidates, func(candidate string) bool { return suggest.Distance(word, candidate) <= 2 })
+func resemblesInput(o *object.Object, inputs []schema.GroupKind) bool {
+	return slices.ContainsFunc(inputs, func(k schema.GroupKind) bool {
+		return suggest.Distance(o.Group, k.Group) <= 2 || suggest.Distance(o.Kind, k.Kind) <= 2
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/schemas"
 )
@@ -22,7 +23,7 @@ type Reply struct {
 
 // Item is one object of a reply.
 type Item struct {
-	render.Manifest
+	object.Manifest
 	// input is the host's own item, to be written with its comments. It is nil for a generated object.
 	input *object.Object
 }
@@ -30,7 +31,7 @@ type Item struct {
 // Stub is the input filter of function mode. Of an earlier pass's object it keeps
 // only what tells the host where it was, so that a second pass stays small.
 func Stub(o *object.Object) *object.Object {
-	if !o.IsGenerated() {
+	if !registry.IsGenerated(o) {
 		return o
 	}
 	var kept []*node.Node
@@ -60,20 +61,20 @@ func Run(items []*object.Object, config *object.Object, readFindings finding.Lis
 	return reply
 }
 
-func handedBack(result *render.Result, generated []render.Manifest) []Item {
+func handedBack(result *render.Result, generated []object.Manifest) []Item {
 	taken := idsOf(generated)
 	var inputs []Item
 	for _, o := range result.Inputs {
 		// kustomize refuses two objects of one name even if one is hidden, and has no file to lose.
 		if !taken[o.ID] || fileOf(o) != "" {
 			input := result.HandBack(o)
-			inputs = append(inputs, Item{render.Manifest{ID: o.ID, Build: func() *node.Node { return input.Node }}, input})
+			inputs = append(inputs, Item{object.Manifest{ID: o.ID, Build: func() *node.Node { return input.Node }}, input})
 		}
 	}
 	return inputs
 }
 
-func idsOf(manifests []render.Manifest) map[object.ID]bool {
+func idsOf(manifests []object.Manifest) map[object.ID]bool {
 	ids := make(map[object.ID]bool, len(manifests))
 	for _, m := range manifests {
 		ids[m.ID] = true
@@ -82,7 +83,7 @@ func idsOf(manifests []render.Manifest) map[object.ID]bool {
 }
 
 // ordered puts generated objects after the inputs, but an override before the clusters that name it.
-func ordered(inputs []Item, generated []render.Manifest, edits []generate.Edit) []Item {
+func ordered(inputs []Item, generated []object.Manifest, edits []generate.Edit) []Item {
 	referring, referred := map[object.ID]bool{}, map[object.ID]bool{}
 	for _, edit := range edits {
 		if edit.Refers != (object.ID{}) {

@@ -7,7 +7,7 @@ import (
 
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/tree"
 )
 
@@ -20,21 +20,21 @@ func fileOf(o *object.Object) string {
 
 // placed tells the host where each generated object goes: where the last pass
 // left it, or, if the host keeps files, into a file that nothing else is in.
-func placed(generated []render.Manifest, items []*object.Object) []render.Manifest {
+func placed(generated []object.Manifest, items []*object.Object) []object.Manifest {
 	earlier, files, wanted := map[object.ID]*object.Object{}, map[string]bool{}, idsOf(generated)
 	for _, o := range items {
-		if o.IsGenerated() {
+		if registry.IsGenerated(o) {
 			earlier[o.ID] = o
 		}
 		// An object that is dropped frees its file. If a later function renamed it, its successor needs that very file.
 		if file := fileOf(o); file != "" {
 			file = strings.ToLower(path.Clean(file))
-			files[file] = files[file] || !o.IsGenerated() || wanted[o.ID]
+			files[file] = files[file] || !registry.IsGenerated(o) || wanted[o.ID]
 		}
 	}
-	result := make([]render.Manifest, len(generated))
+	result := make([]object.Manifest, len(generated))
 	for i, m := range generated {
-		result[i] = render.Manifest{ID: m.ID, Build: func() *node.Node {
+		result[i] = object.Manifest{ID: m.ID, Build: func() *node.Node {
 			if old := earlier[m.ID]; old != nil {
 				return withHostAnnotationsOf(old, m.Build())
 			} else if len(files) == 0 {

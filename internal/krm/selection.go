@@ -8,7 +8,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/registry"
 )
 
 // selectedAnnotation is on every item when kpt passes a function only a selection of the package.
@@ -16,13 +16,13 @@ const selectedAnnotation = "internal.config.kubernetes.io/kpt-resource-id"
 
 // checkSelection refuses to generate an object that kpt may hide from the next pass, which would then add a copy.
 // The Kptfile tells what is hidden. Where it is hidden itself, the earlier output that came through has to.
-func checkSelection(generated []render.Manifest, items []*object.Object) finding.List {
+func checkSelection(generated []object.Manifest, items []*object.Object) finding.List {
 	if !slices.ContainsFunc(items, func(o *object.Object) bool { return o.Annotation(selectedAnnotation) != "" }) {
 		return nil
 	}
 	steps, seen := selectingSteps(items), map[object.ID]bool{}
 	for _, o := range items {
-		if o.IsGenerated() {
+		if registry.IsGenerated(o) {
 			seen[withoutName(o.ID)] = true
 		}
 	}

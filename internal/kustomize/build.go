@@ -3,8 +3,8 @@ package kustomize
 import (
 	"slices"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
@@ -152,7 +152,7 @@ func unseen(outputs []*output, built []*object.Object, file string) finding.List
 		was := given[o.Annotation(tagAnnotation)]
 		changesPatches := predicts && was != nil && o.Is("", "ConfigMap") && was.Annotation(needsHashSuffix) == "" &&
 			(was.ID != o.ID || !node.Equal(node.Get(was.Node, "data"), node.Get(o.Node, "data")))
-		if changesPatches || agent.IsCluster(o.ID) && (was == nil || was.ID != o.ID) {
+		if changesPatches || fleet.IsCluster(o.ID) && (was == nil || was.ID != o.ID) {
 			names = append(names, o.String())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 )
 
@@ -17,7 +18,7 @@ import (
 func overrideRefs(cluster *object.Object) iter.Seq2[string, object.ID] {
 	return func(yield func(string, object.ID) bool) {
 		for _, key := range []string{agent.AgentOverrideAnnotation, agent.DriftOverrideAnnotation, agent.ApplierOverrideAnnotation} {
-			if agent.IsCluster(cluster.ID) && cluster.Annotation(key) != "" && !yield(key, overrideRef(cluster, key)) {
+			if fleet.IsCluster(cluster.ID) && cluster.Annotation(key) != "" && !yield(key, overrideRef(cluster, key)) {
 				return
 			}
 		}

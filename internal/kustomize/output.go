@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/emit"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
@@ -56,7 +56,7 @@ func (out *output) checkGuards(guards []*object.Object) {
 		matches := func(id object.ID) bool {
 			return id.Is(wanted.Group, wanted.Kind) && id.Name == wanted.Name && cmp.Or(id.Namespace, "default") == cmp.Or(wanted.Namespace, "default")
 		}
-		if !slices.ContainsFunc(out.result.Generation(), func(m render.Manifest) bool { return matches(m.ID) }) &&
+		if !slices.ContainsFunc(out.result.Generation(), func(m object.Manifest) bool { return matches(m.ID) }) &&
 			!slices.ContainsFunc(out.result.Inputs, func(o *object.Object) bool { return matches(o.ID) || firstIdentity(o) == wanted }) {
 			out.result.AddFindings(finding.List{finding.New(finding.KustomizeFailed, finding.At(guard, "patch"), "patches %s, which is not in the output", wanted).
 				WithFix("name an object that precast always generates, such as the ConfigMap of spec.set")})
@@ -65,7 +65,7 @@ func (out *output) checkGuards(guards []*object.Object) {
 }
 
 func (out *output) handBack() []*object.Object {
-	generated := parallel.Map(out.result.Generation(), func(m render.Manifest) *object.Object { return object.New(m.Build()) })
+	generated := parallel.Map(out.result.Generation(), func(m object.Manifest) *object.Object { return object.New(m.Build()) })
 	taken := make(map[object.ID]bool, len(generated))
 	for _, o := range generated {
 		taken[o.ID] = true
@@ -133,7 +133,7 @@ func (l *layer) formerNames(objects []*object.Object) map[string]bool {
 	knowsMoreKinds := slices.ContainsFunc(l.all(), func(used *layer) bool { return len(used.fields.Configurations)+len(used.fields.Crds) > 0 })
 	names := map[string]bool{}
 	for _, o := range objects {
-		if agent.IsCluster(o.ID) && !knowsMoreKinds {
+		if fleet.IsCluster(o.ID) && !knowsMoreKinds {
 			continue
 		}
 		if o.Annotation(needsHashSuffix) == "enabled" {

@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/kustomize"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/schemas"
 )
@@ -43,6 +44,7 @@ type Inputs struct {
 func Read(source input.Source, opts Options, reader input.Options) *Inputs {
 	var stream builtStream
 	reader.MaxBytes, reader.Exclude, reader.Keep = opts.MaxBytes, opts.Exclude, stream.watching(reader.Keep)
+	reader.Kinds = registry.GroupKinds()
 	listing := source.List(reader)
 	in := &Inputs{source: source, plan: newPlan(source, listing, opts)}
 	built, findings := in.plan.build(source, listing, reader)
@@ -84,7 +86,7 @@ type builtStream struct {
 
 func (s *builtStream) watching(keep func(*object.Object) *object.Object) func(*object.Object) *object.Object {
 	return func(o *object.Object) *object.Object {
-		if o.IsGenerated() {
+		if registry.IsGenerated(o) {
 			s.lock.Lock()
 			if s.hasGenerated = true; o.Is("", "ConfigMap") {
 				s.configMaps = append(s.configMaps, o.ID)

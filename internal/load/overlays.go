@@ -36,7 +36,7 @@ func (in *Inputs) nameFolders(findings finding.List) {
 		return k.IsComponent() || len(k.Folders()) == 1
 	})
 	for i, f := range findings {
-		switch isClash := f.Code == finding.MultipleRenderConfigs || f.Code == finding.DuplicateObject; {
+		switch isClash := f.Is(finding.MultipleRenderConfigs) || f.Is(finding.DuplicateObject); {
 		case isClash && len(overlays) > 1:
 			findings[i].Fix += "; or render each overlay on its own, with --kustomize Always: " + finding.Enumerate(folderNames(overlays))
 		case isClash && len(configured) > 1:

@@ -5,8 +5,8 @@ import (
 	"path"
 	"slices"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/kustomize"
 	"precast.dev/precast/internal/node"
@@ -160,10 +160,10 @@ func (p *plan) withoutPatches(objects []*object.Object, findings finding.List) (
 		return patchFiles[path.Clean(o.File)] && patched[anywhere(o.ID)] && !mayBeNeeded(o.ID)
 	})
 	return objects, slices.DeleteFunc(findings, func(f finding.Finding) bool {
-		return patchFiles[path.Clean(f.File)] && (f.Code == finding.InvalidManifest || f.Code == finding.UnquotedValue) && !mayBeNeeded(f.Object)
+		return patchFiles[path.Clean(f.File)] && (f.Is(finding.InvalidManifest) || f.Is(finding.UnquotedValue)) && !mayBeNeeded(f.Object)
 	})
 }
 
 func mayBeNeeded(id object.ID) bool {
-	return agent.IsCluster(id) || id.Is("", "ConfigMap") || id.Group == schemas.Group || id.Kind == schemas.KindRolloutManager
+	return fleet.IsCluster(id) || id.Is("", "ConfigMap") || id.Group == schemas.Group || id.Kind == schemas.KindRolloutManager
 }

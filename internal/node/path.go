@@ -36,3 +36,13 @@ func (p Path) String() string {
 func needsQuotes(r rune) bool {
 	return r != '-' && r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 }
+
+// Pointer returns the JSON pointer of a path of keys and list indices.
+func Pointer(path ...string) string {
+	var pointer strings.Builder
+	for _, key := range path {
+		pointer.WriteByte('/')
+		pointer.WriteString(strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
+	}
+	return pointer.String()
+}

@@ -35,6 +35,9 @@ func Group(apiVersion string) string {
 	return group
 }
 
+// Version returns the version of an apiVersion.
+func Version(apiVersion string) string { return apiVersion[strings.Index(apiVersion, "/")+1:] }
+
 // Compare is the order of all output: what others depend on first, then by kind, namespace and name.
 func Compare(a, b ID) int {
 	if a.Kind != b.Kind || a.Group != b.Group {

@@ -82,9 +82,9 @@ func Desired(n *node.Node) *node.Node {
 	})
 }
 
-// Manifest returns the tree of a typed Kubernetes object as a person would write it:
+// TreeOf returns the tree of a typed Kubernetes object as a person would write it:
 // apiVersion first, and without the empty fields that Go's types cannot leave out.
-func Manifest(typed any) *node.Node {
+func TreeOf(typed any) *node.Node {
 	n := node.Without(node.From(typed), "status")
 	head := []*node.Node{node.String("apiVersion"), node.Get(n, "apiVersion")}
 	return node.Map(slices.Concat(head, node.Without(n, "apiVersion").Content)...)

@@ -1,12 +1,10 @@
 package object
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
 	"precast.dev/precast/internal/node"
-	"precast.dev/precast/schemas"
 )
 
 // Object is one Kubernetes object. It is never changed: edits return another.
@@ -60,15 +58,11 @@ func (o *Object) Annotation(key string) string {
 // Label returns the value of a label, or "".
 func (o *Object) Label(key string) string { return node.Text(o.Node, "metadata", "labels", key) }
 
-// IsGenerated reports whether an earlier pass of precast made the object. Since such an object is dropped,
-// the annotation must be as precast writes it, KIND/[NS/]NAME, and on a kind that is not one of its inputs.
-func (o *Object) IsGenerated() bool {
-	source := o.Annotation(SourceAnnotation)
-	kind, _, _ := strings.Cut(source, "/")
-	return kind != source && kind != "" && unicode.IsUpper(rune(kind[0])) && !slices.Contains(inputGroups, o.Group)
+// HasSource reports whether the object has SourceAnnotation as precast writes it: KIND/[NS/]NAME.
+func (o *Object) HasSource() bool {
+	kind, _, found := strings.Cut(o.Annotation(SourceAnnotation), "/")
+	return found && kind != "" && unicode.IsUpper(rune(kind[0]))
 }
-
-var inputGroups = []string{schemas.Group, schemas.SveltosGroup, schemas.ClusterAPIGroup, schemas.RolloutsGroup}
 
 // IsLocalConfig reports whether the object is marked as not to be applied.
 // As under kustomize, any value but "false" marks it.
@@ -96,4 +90,10 @@ func (l Labels) Get(key string) string { return node.Text(l.Node, key) }
 func (l Labels) Lookup(key string) (string, bool) {
 	value := node.Get(l.Node, key)
 	return node.Text(value), value != nil
+}
+
+// Manifest is one object of the output, built when it is written.
+type Manifest struct {
+	ID
+	Build func() *node.Node
 }

@@ -10,6 +10,7 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/registry"
 )
 
 func parse(text string) *node.Node { return kyaml.MustParse(text).YNode() }
@@ -63,7 +64,7 @@ func TestMarks(t *testing.T) {
 		SourceAnnotation + ": acme/fleet":   {},
 	} {
 		o := New(parse("metadata: {annotations: {" + annotations + "}}"))
-		if o.IsLocalConfig() != want.local || o.IsGenerated() != want.generated {
+		if o.IsLocalConfig() != want.local || registry.IsGenerated(o) != want.generated {
 			t.Errorf("{%s} is not %+v", annotations, want)
 		}
 	}
@@ -116,7 +117,7 @@ func TestLabelsServeSelectors(t *testing.T) {
 }
 
 func TestManifest(t *testing.T) {
-	got := node.JSON(Manifest(corev1.Service{
+	got := node.JSON(TreeOf(corev1.Service{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{Name: "no"},
 		Spec:       corev1.ServiceSpec{ClusterIP: "None"},

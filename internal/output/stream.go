@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/emit"
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/render"
 )
 
 // Stream writes manifests as one YAML stream.
-func Stream(w io.Writer, manifests []render.Manifest) error { return Each(w, manifests, Document) }
+func Stream(w io.Writer, manifests []object.Manifest) error { return Each(w, manifests, Document) }
 
 // Document appends a manifest as a document that may follow any other.
-func Document(out []byte, m render.Manifest) []byte {
+func Document(out []byte, m object.Manifest) []byte {
 	return emit.Document(append(out, "---\n"...), m.Build())
 }
 

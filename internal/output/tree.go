@@ -11,10 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/emit"
-	"precast.dev/precast/internal/render"
-	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/internal/fleet"
+	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/tree"
 )
 
@@ -28,7 +27,7 @@ func Folder(target string) string { return cmp.Or(target, managementFolder) }
 func TargetOf(file string) string {
 	parts := strings.Split(strings.TrimSuffix(file, path.Ext(file)), "/")
 	for i := range max(0, len(parts)-2) {
-		if cluster, ok := agent.ParseCluster(strings.Join(parts[i:i+3], "/")); ok {
+		if cluster, ok := fleet.ParseCluster(strings.Join(parts[i:i+3], "/")); ok {
 			return cluster.String()
 		}
 	}
@@ -37,11 +36,11 @@ func TargetOf(file string) string {
 
 // Tree writes a folder for each target, with a file for each object.
 // Without the management cluster the render is of one target, and the others' folders stay.
-func Tree(dir string, shard seal.Shard, byTarget map[string][]render.Manifest) error {
+func Tree(dir string, shard fleet.Shard, byTarget map[string][]object.Manifest) error {
 	return tree.Update(dir, func() ([]tree.File, error) { return treeFiles(dir, shard, byTarget) })
 }
 
-func treeFiles(dir string, shard seal.Shard, byTarget map[string][]render.Manifest) ([]tree.File, error) {
+func treeFiles(dir string, shard fleet.Shard, byTarget map[string][]object.Manifest) ([]tree.File, error) {
 	files, err := claimFor(shard, dir)
 	if err != nil {
 		return nil, err
@@ -68,7 +67,7 @@ func treeFiles(dir string, shard seal.Shard, byTarget map[string][]render.Manife
 	return files, nil
 }
 
-func filesOfOtherTargets(dir string, byTarget map[string][]render.Manifest) ([]tree.File, error) {
+func filesOfOtherTargets(dir string, byTarget map[string][]object.Manifest) ([]tree.File, error) {
 	folder := os.DirFS(dir)
 	written, err := tree.Written(folder, ".")
 	if err != nil {

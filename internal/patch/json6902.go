@@ -181,7 +181,7 @@ func withChild(n *node.Node, i int, child *node.Node) *node.Node {
 
 // missing explains why path cannot go on from parent, which is at path[:depth].
 func (s *step) missing(parent *node.Node, path []string, depth int) error {
-	here, key := Pointer(path[:depth]...), path[depth]
+	here, key := node.Pointer(path[:depth]...), path[depth]
 	if node.IsList(parent) {
 		return s.fail(fmt.Sprintf("%s is a list of %d and has no item %q", here, len(parent.Content), key),
 			"count items from 0; add appends with -")
@@ -189,7 +189,7 @@ func (s *step) missing(parent *node.Node, path []string, depth int) error {
 	if !node.IsMap(parent) {
 		return s.fail(fmt.Sprintf("%s is %s, which has no fields", here, excerpt(parent)), "replace it whole")
 	}
-	return s.fail(Pointer(path[:depth+1]...)+" does not exist", s.fixMissingKey(parent, path, depth))
+	return s.fail(node.Pointer(path[:depth+1]...)+" does not exist", s.fixMissingKey(parent, path, depth))
 }
 
 func (s *step) fixMissingKey(parent *node.Node, path []string, depth int) string {

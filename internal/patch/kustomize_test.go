@@ -163,5 +163,5 @@ func difference(got, want *node.Node, path ...string) string {
 			}
 		}
 	}
-	return fmt.Sprintf("%s is %s, want %s", Pointer(path...), node.JSON(got), node.JSON(want))
+	return fmt.Sprintf("%s is %s, want %s", node.Pointer(path...), node.JSON(got), node.JSON(want))
 }

@@ -35,16 +35,6 @@ var (
 func (o Operation) readsFrom() bool  { return o.Op == opMove || o.Op == opCopy }
 func (o Operation) takesValue() bool { return o.Op == opAdd || o.Op == opReplace || o.Op == opTest }
 
-// Pointer returns the JSON pointer of a path of keys and list indices.
-func Pointer(path ...string) string {
-	var pointer strings.Builder
-	for _, key := range path {
-		pointer.WriteByte('/')
-		pointer.WriteString(strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
-	}
-	return pointer.String()
-}
-
 // step is a compiled operation.
 type step struct {
 	Operation

@@ -145,7 +145,7 @@ func TestFormattedPatchesReadBack(t *testing.T) {
 	for _, text := range []string{"yes", "0123", "null", "", " a ", "a: b", "two\nlines", "ends\n", "é\u00a0"} {
 		ops := []Operation{
 			{Op: opCopy, From: "/kind", Path: "/spec/kind"},
-			{Op: opAdd, Path: Pointer("spec", "a/~1"), Value: node.StringMap(map[string]string{text: text})},
+			{Op: opAdd, Path: node.Pointer("spec", "a/~1"), Value: node.StringMap(map[string]string{text: text})},
 		}
 		built := FromOperations(ops...)
 		value := Format(built.Body(), target)

@@ -112,7 +112,7 @@ func (g generator) operation(object *node.Node) string {
 	for holdsAnnotations(from) {
 		from = g.path(object)
 	}
-	return fmt.Sprintf("{op: %s, path: %q, from: %q, value: %s}", op, Pointer(path...), Pointer(from...), value)
+	return fmt.Sprintf("{op: %s, path: %q, from: %q, value: %s}", op, node.Pointer(path...), node.Pointer(from...), value)
 }
 
 // path wanders down the object, sometimes off it, and never to its identity.

@@ -13,6 +13,7 @@ import (
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -27,7 +28,7 @@ type inputs struct {
 }
 
 func readInputs(objects []*object.Object, opts Options) inputs {
-	read := inputs{Inputs: &generate.Inputs{GeneratedOnly: opts.GeneratedOnly, Live: opts.Live, ReadFile: opts.ReadFile}}
+	read := inputs{Inputs: &generate.Inputs{GeneratedOnly: opts.GeneratedOnly, Live: opts.Live, WarningsHidden: opts.WarningsHidden, ReadFile: opts.ReadFile}}
 	var ofObjects finding.List
 	read.all = restore(objects, &ofObjects)
 	readConfig(read.Inputs, unwrapped(read.all), opts, &read.findings)
@@ -51,7 +52,7 @@ func readInputs(objects []*object.Object, opts Options) inputs {
 func restore(objects []*object.Object, findings *finding.List) []*object.Object {
 	restored := make([]*object.Object, 0, len(objects))
 	for _, o := range objects {
-		if o.IsGenerated() {
+		if registry.IsGenerated(o) {
 			continue
 		}
 		damaged := func(annotation string, err error) {
@@ -82,7 +83,7 @@ func compareInputs(a, b *object.Object) int {
 func distinctInputs(sorted []*object.Object, findings *finding.List) []*object.Object {
 	var distinct []*object.Object
 	for _, o := range unwrapped(sorted) {
-		if o.Name == "" && kindOf(o.ID) != nil {
+		if o.Name == "" && registry.KindOf(o.ID) != nil {
 			findings.Add(finding.New(finding.InvalidManifest, finding.At(o, "metadata"), "the %s has no name", o.Kind).
 				WithFix("set metadata.name: precast cannot wait for a server to generate one"))
 		}
@@ -113,7 +114,7 @@ func unwrapped(sorted []*object.Object) []*object.Object {
 	hadList := false
 	for _, o := range sorted {
 		if items, isList := input.Unwrap(o); isList {
-			all, hadList = append(all, slices.DeleteFunc(items, (*object.Object).IsGenerated)...), true
+			all, hadList = append(all, slices.DeleteFunc(items, registry.IsGenerated)...), true
 		} else {
 			all = append(all, o)
 		}
@@ -136,12 +137,13 @@ func (read *inputs) takeObjects(opts Options) {
 	for _, f := range opts.ReadFindings {
 		refused[f.Object] = refused[f.Object] || f.Severity == finding.Error
 	}
+	known := registry.Kinds()
 	read.Objects = make([]*object.Object, 0, len(read.distinct))
 	for _, o := range read.distinct {
-		if refused[o.ID] && kindOf(o.ID) != nil {
+		if refused[o.ID] && registry.KindOf(o.ID) != nil {
 			continue
 		}
-		if problem, found := misfit(o); found {
+		if problem, found := checkInputKind(o, known); found {
 			read.findings.Add(problem)
 		} else {
 			read.Objects = append(read.Objects, o)
@@ -158,10 +160,8 @@ func (read *inputs) takeObjects(opts Options) {
 
 // emptiness reports inputs from which nothing can be generated. That is more often a wrong path than an empty fleet.
 func (read *inputs) emptiness(opts Options) finding.List {
-	isSettings := func(o *object.Object) bool {
-		return o.Is(schemas.Group, schemas.KindRenderConfig) || o.Is(schemas.Group, schemas.KindAdoption)
-	}
-	isSource := func(o *object.Object) bool { return kindOf(o.ID) != nil && !isSettings(o) }
+	isSettings := func(o *object.Object) bool { return registry.IsSettings(o.ID) }
+	isSource := func(o *object.Object) bool { return registry.IsSource(o.ID) }
 	switch {
 	case opts.AllowEmpty || read.findings.Failed() || slices.ContainsFunc(read.distinct, isSource):
 		return nil

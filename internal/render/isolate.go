@@ -5,31 +5,30 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/generators/sveltos"
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
-	"precast.dev/precast/schemas"
+	"precast.dev/precast/internal/registry"
 )
 
-// Isolated is a render of the clusters and RolloutManagers that no error touches.
+// Isolated is a render of the sources that no error touches.
 type Isolated struct {
 	// Result may be written in spite of its findings, which are those of all inputs.
 	*Result
-	// Held are the clusters and managers that were left out, each with its errors.
+	// Held are the sources that were left out, each with its errors.
 	Held map[object.ID]finding.List
 }
 
-// Readers returns each ConfigMap that a render looks for, with the clusters that depend on it.
-func Readers(objects []*object.Object, opts Options) map[object.ID][]object.ID {
-	return sveltos.Generator{}.Readers(readInputs(objects, opts).Inputs)
+// Readers returns each object that a render looks for beside its sources, with the sources that depend on it.
+func Readers(objects []*object.Object, opts Options) generate.Readers {
+	return registry.Readers(readInputs(objects, opts).Inputs)
 }
 
 // exactRounds bounds the renders. One finding may stand for many inputs and name only the
-// first, so after this many an error holds back every input of its sort.
+// first, so after this many an error holds back every source of its generator.
 const exactRounds = 10
 
-// Isolate renders again without the sources that errors touch, until what is left is sound.
+// Isolate renders again without the sources that errors touch, until what is left has no error.
 func Isolate(objects []*object.Object, opts Options) Isolated {
 	opts.AllowEmpty = true
 	isolated := Isolated{Result: Run(objects, opts), Held: map[object.ID]finding.List{}}
@@ -37,9 +36,9 @@ func Isolate(objects []*object.Object, opts Options) Isolated {
 	if !findings.Failed() {
 		return isolated
 	}
-	b := newBlame(objects, opts)
+	readers := Readers(objects, opts)
 	for round := 0; ; round++ {
-		held, causes := b.hold(isolated.Findings, objects, round >= exactRounds)
+		held, causes := blame{readers: readers, objects: objects, broadly: round >= exactRounds}.hold(isolated.Findings)
 		if len(held) == 0 {
 			break
 		}
@@ -47,53 +46,29 @@ func Isolate(objects []*object.Object, opts Options) Isolated {
 			findings.Add(causes...)
 		}
 		maps.Copy(isolated.Held, held)
-		objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return held[o.ID] != nil })
-		objects = withoutIdleScopes(objects, held)
+		// An input that only serves held sources would report that they are missing.
+		servesOnlyHeld := func(id object.ID) bool {
+			return registry.IsSource(id) && len(readers[id]) > 0 && !slices.ContainsFunc(readers[id], func(source object.ID) bool { return isolated.Held[source] == nil })
+		}
+		objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return held[o.ID] != nil || servesOnlyHeld(o.ID) })
 		isolated.Result = Run(objects, opts)
 	}
 	isolated.Findings = findings
 	return isolated
 }
 
-// withoutIdleScopes drops the ControllerScopes of held managers, but never one that a remaining manager may need.
-func withoutIdleScopes(objects []*object.Object, held map[object.ID]finding.List) []*object.Object {
-	idle := map[string]bool{}
-	for id := range held {
-		if isManager(id) {
-			idle[id.Namespace] = true
-		}
-	}
-	for _, id := range idsOf(objects, isManager) {
-		delete(idle, id.Namespace)
-	}
-	return slices.DeleteFunc(objects, func(o *object.Object) bool { return isScope(o.ID) && idle[o.Namespace] })
-}
-
-// blame works out which sources an error touches.
+// blame works out which of the remaining sources an error touches.
 type blame struct {
-	readers map[object.ID][]object.ID
-	// lacking are the clusters that read a ConfigMap which is not there.
-	lacking []object.ID
+	readers generate.Readers
+	objects []*object.Object
+	// broadly gives up on telling one source of a generator from the others.
+	broadly bool
 }
 
-func newBlame(objects []*object.Object, opts Options) blame {
-	b := blame{readers: Readers(objects, opts)}
-	present := map[object.ID]bool{}
-	for _, o := range objects {
-		present[o.ID] = !o.IsGenerated()
-	}
-	for configMap, clusters := range b.readers {
-		if !present[configMap] {
-			b.lacking = append(b.lacking, clusters...)
-		}
-	}
-	return b
-}
-
-// hold returns the objects that the errors touch, and the errors that touch any.
-func (b blame) hold(findings finding.List, objects []*object.Object, broadly bool) (map[object.ID]finding.List, finding.List) {
+// hold returns the sources that the errors touch, and the errors that touch any.
+func (b blame) hold(findings finding.List) (map[object.ID]finding.List, finding.List) {
 	held, remaining := map[object.ID]finding.List{}, map[object.ID]bool{}
-	for _, o := range objects {
+	for _, o := range b.objects {
 		remaining[o.ID] = true
 	}
 	var causes finding.List
@@ -102,7 +77,7 @@ func (b blame) hold(findings finding.List, objects []*object.Object, broadly boo
 			continue
 		}
 		touchesAny := false
-		for _, id := range b.touched(f, objects, broadly) {
+		for _, id := range b.touched(f) {
 			if remaining[id] {
 				held[id], touchesAny = append(held[id], f), true
 			}
@@ -114,36 +89,34 @@ func (b blame) hold(findings finding.List, objects []*object.Object, broadly boo
 	return held, causes
 }
 
-func (b blame) touched(f finding.Finding, objects []*object.Object, broadly bool) []object.ID {
-	switch at := f.Object; {
-	case isSource(at) && !broadly:
-		return []object.ID{at}
-	case isScope(at) && !broadly:
-		return idsOf(objects, func(id object.ID) bool { return isManager(id) && id.Namespace == at.Namespace })
-	case at.Is("", "ConfigMap"):
-		return b.readers[at]
-	case f.Code == finding.PatchConfigMapNotFound:
-		return b.lacking
-	case agent.IsCluster(at) || strings.HasPrefix(f.Field, "spec.sveltos"):
-		return idsOf(objects, agent.IsCluster)
-	case isManager(at) || isScope(at) || strings.HasPrefix(f.Field, "spec.rollouts"):
-		return idsOf(objects, isManager)
+func (b blame) touched(f finding.Finding) []object.ID {
+	readers, isRead := b.readers[f.Object]
+	switch {
+	case isRead || f.Object.Is("", "ConfigMap"):
+		return readers
+	case registry.IsSource(f.Object) && !b.broadly:
+		return []object.ID{f.Object}
+	case f.Missing != object.ID{}:
+		return b.readers[f.Missing]
 	}
-	return idsOf(objects, isSource)
+	for _, d := range registry.Definitions {
+		if hasKind(d, f.Object) || strings.HasPrefix(f.Field, "spec."+d.Name) {
+			return b.sourcesOf(d)
+		}
+	}
+	return b.sourcesOf(registry.Definitions...)
 }
 
-func isManager(id object.ID) bool { return id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) }
-
-func isScope(id object.ID) bool { return id.Is(schemas.Group, schemas.KindControllerScope) }
-
-func isSource(id object.ID) bool { return agent.IsCluster(id) || isManager(id) }
-
-func idsOf(objects []*object.Object, wanted func(object.ID) bool) []object.ID {
+func (b blame) sourcesOf(definitions ...generate.Definition) []object.ID {
 	var ids []object.ID
-	for _, o := range objects {
-		if wanted(o.ID) {
+	for _, o := range b.objects {
+		if slices.ContainsFunc(definitions, func(d generate.Definition) bool { return d.Generate != nil && hasKind(d, o.ID) }) {
 			ids = append(ids, o.ID)
 		}
 	}
 	return ids
+}
+
+func hasKind(d generate.Definition, id object.ID) bool {
+	return slices.ContainsFunc(d.Kinds, func(k generate.Kind) bool { return k.Has(id) })
 }

@@ -7,11 +7,9 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/suggest"
 )
-
-// outages are the warnings that fail a render whose host would hide them, unless spec.ignore lists them.
-var outages = []finding.Code{finding.ApplicationTooLarge}
 
 // judge applies the settings that decide what a finding weighs.
 func judge(findings finding.List, in *generate.Inputs, opts Options) finding.List {
@@ -19,18 +17,15 @@ func judge(findings finding.List, in *generate.Inputs, opts Options) finding.Lis
 	if opts.ReadFindings.Failed() {
 		// What seems absent may be in the part that could not be read.
 		findings = slices.DeleteFunc(findings, func(f finding.Finding) bool {
-			return f.Code == finding.PatchConfigMapNotFound || f.Severity == finding.Warning
+			return f.Missing != object.ID{} || f.Severity == finding.Warning
 		})
 	}
 	var judged finding.List
 	for _, f := range foldWarnings(findings.Sorted()) {
 		switch {
-		case f.Code == finding.SveltosVersionDefaulted && opts.WarningsHidden:
-			f.Severity = finding.Error
-			f.Fix += ", or the Application parameter sveltos-version"
 		case f.Severity != finding.Error && slices.Contains(in.Settings.Ignore, string(f.Code)):
 			continue
-		case opts.WarningsHidden && slices.Contains(outages, f.Code):
+		case opts.WarningsHidden && f.Is(finding.ApplicationTooLarge): // Hidden, this warning would mean an outage.
 			f.Severity = finding.Error
 		case f.Severity == finding.Warning && !f.DryRun && (opts.Strict || in.Settings.Strict):
 			f.Severity = finding.Error
@@ -55,12 +50,12 @@ func (r *Result) checkSize(most int) finding.List {
 	return finding.List{finding.New(finding.ApplicationTooLarge, finding.Place{},
 		"the output has %d objects; above about %d the Application's status outgrows etcd's limit, and the sync would never end", count, most).
 		WithFix("split the clusters over %d Applications, with the parameter shard from 0/%[1]d to %d/%[1]d, and give other manifests an Application of their own; "+
-			"if etcd's limit was raised, add %[3]s to spec.ignore", shards, shards-1, finding.ApplicationTooLarge)}
+			"if etcd's limit was raised, add %[3]s to spec.ignore", shards, shards-1, finding.ApplicationTooLarge.Code)}
 }
 
 func checkIgnored(in *generate.Inputs) finding.List {
 	var silenceable []string
-	for _, meaning := range finding.Catalogue() {
+	for _, meaning := range registry.Catalogue() {
 		if meaning.Severity != finding.Error {
 			silenceable = append(silenceable, string(meaning.Code))
 		}

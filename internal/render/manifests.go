@@ -7,17 +7,12 @@ import (
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/seal"
 )
 
-// Manifest is one object of the output, built when it is written.
-type Manifest struct {
-	object.ID
-	Build func() *node.Node
-}
-
 // Manifests returns what is to be applied to the target that was asked for.
-func (r *Result) Manifests() []Manifest {
+func (r *Result) Manifests() []object.Manifest {
 	if r.reworked != nil {
 		return r.reworked[r.Target]
 	}
@@ -25,7 +20,7 @@ func (r *Result) Manifests() []Manifest {
 }
 
 // Generation returns the generated objects of the target that was asked for, and their seal.
-func (r *Result) Generation() []Manifest { return r.sealed(r.generatedFor(r.Target)) }
+func (r *Result) Generation() []object.Manifest { return r.sealed(r.generatedFor(r.Target)) }
 
 func (r *Result) generatedFor(target string) []*generate.Object {
 	return slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool { return o.Target != target || !r.writes(o) })
@@ -33,9 +28,9 @@ func (r *Result) generatedFor(target string) []*generate.Object {
 
 // stream puts a target's inputs before its generated objects and their seal. A generated object that an input
 // names goes among the inputs, after their Namespaces, so that no applier leaves the reference dangling meanwhile.
-func (r *Result) stream(target string, generated []*generate.Object) []Manifest {
+func (r *Result) stream(target string, generated []*generate.Object) []object.Manifest {
 	applied := r.appliedInputs(target)
-	var named, rest []Manifest
+	var named, rest []object.Manifest
 	for i, m := range r.sealed(generated) {
 		if i < len(generated) && generated[i].NamedBy != (object.ID{}) && len(applied) > 0 {
 			named = append(named, m)
@@ -51,7 +46,7 @@ func (r *Result) stream(target string, generated []*generate.Object) []Manifest 
 }
 
 // ByTarget returns what is to be applied to each target, or to the managed cluster that was asked for.
-func (r *Result) ByTarget() map[string][]Manifest {
+func (r *Result) ByTarget() map[string][]object.Manifest {
 	if r.reworked != nil {
 		return r.reworked
 	}
@@ -61,15 +56,15 @@ func (r *Result) ByTarget() map[string][]Manifest {
 			generated[o.Target] = append(generated[o.Target], o)
 		}
 	}
-	all := make(map[string][]Manifest, len(generated))
+	all := make(map[string][]object.Manifest, len(generated))
 	for target, objects := range generated {
 		all[target] = r.stream(target, objects)
 	}
 	return all
 }
 
-func (r *Result) sealed(generated []*generate.Object) []Manifest {
-	manifests := make([]Manifest, 0, len(generated)+1)
+func (r *Result) sealed(generated []*generate.Object) []object.Manifest {
+	manifests := make([]object.Manifest, 0, len(generated)+1)
 	ids := make([]object.ID, len(generated))
 	for i, o := range generated {
 		ids[i], manifests = o.ID, append(manifests, Marked(o))
@@ -80,21 +75,23 @@ func (r *Result) sealed(generated []*generate.Object) []Manifest {
 	return manifests
 }
 
-func (r *Result) appliedInputs(target string) []Manifest {
+func (r *Result) appliedInputs(target string) []object.Manifest {
 	if target != "" || r.generatedOnly {
 		return nil
 	}
-	var manifests []Manifest
+	var manifests []object.Manifest
 	for _, o := range r.Inputs {
 		isCopy := o.Name != "" && len(manifests) > 0 && manifests[len(manifests)-1].ID == o.ID
 		if !isLocal(o) && !isCopy && r.shard.Holds(o.ID) {
-			manifests = append(manifests, Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(r.protected(o).Node) }})
+			manifests = append(manifests, object.Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(r.protected(o).Node) }})
 		}
 	}
 	return manifests
 }
 
-func isLocal(o *object.Object) bool { return !o.IsApplied() || isLocalKind(o.ID) || isHostFile(o) }
+func isLocal(o *object.Object) bool {
+	return !o.IsApplied() || registry.IsLocalKind(o.ID) || isHostFile(o)
+}
 
 var localConfigPath = node.Path{"metadata", "annotations", object.LocalConfigAnnotation}
 
@@ -104,7 +101,7 @@ func (r *Result) HandBack(o *object.Object) *object.Object {
 	switch {
 	case o.IsLocalConfig() || isHostFile(o):
 		return o
-	case isLocalKind(o.ID):
+	case registry.IsLocalKind(o.ID):
 		return o.WithNode(node.With(o.Node, node.String("true"), localConfigPath...))
 	case o.External || r.Target != "" || !r.shard.Holds(o.ID):
 		return original.Set(o, localConfigPath, node.String("true"))
@@ -113,6 +110,6 @@ func (r *Result) HandBack(o *object.Object) *object.Object {
 }
 
 // Marked returns a generated object with precast's marks.
-func Marked(o *generate.Object) Manifest {
-	return Manifest{ID: o.ID, Build: func() *node.Node { return o.Mark(o.Build()) }}
+func Marked(o *generate.Object) object.Manifest {
+	return object.Manifest{ID: o.ID, Build: func() *node.Node { return o.Mark(o.Build()) }}
 }

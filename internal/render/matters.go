@@ -4,10 +4,9 @@ import (
 	"regexp"
 	"slices"
 
-	"precast.dev/precast/generators/sveltos"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
-	"precast.dev/precast/schemas"
+	"precast.dev/precast/internal/registry"
 )
 
 // matters returns a test of whether a finding about an input counts. It does not if the input is
@@ -24,19 +23,13 @@ func (read *inputs) matters() func(finding.Finding) bool {
 
 // idle returns the inputs of which no copy is written or needed.
 func (read *inputs) idle() map[object.ID]bool {
-	patches := sveltos.Generator{}.Readers(read.Inputs)
-	has := func(kind string) bool { return len(read.OfKind(schemas.Group, kind)) > 0 }
-	hasPolicy, hasProxy, hasScope := has(schemas.KindAdmissionPolicy), has(schemas.KindRegistryPackagesProxy), has(schemas.KindControllerScope)
-	isNeeded := func(id object.ID) bool {
-		_, isPatch := patches[id]
-		return kindOf(id) != nil || isPatch || hasPolicy && id.Is("", "ConfigMap") || hasProxy && id.Is("", "Node") ||
-			hasScope && (id.Is("apps", "Deployment") || id.Is("", "ServiceAccount") || id.Group == "rbac.authorization.k8s.io")
-	}
+	readers := registry.Readers(read.Inputs)
 	idle := map[object.ID]bool{}
 	for _, o := range read.all {
 		isWritten := !isLocal(o) && !read.GeneratedOnly && read.Target == ""
+		_, isRead := readers[o.ID]
 		soFar, seen := idle[o.ID]
-		idle[o.ID] = (soFar || !seen) && o.Kind != "" && !isWritten && !isNeeded(o.ID)
+		idle[o.ID] = (soFar || !seen) && o.Kind != "" && !isWritten && !isRead && registry.KindOf(o.ID) == nil
 	}
 	return idle
 }

@@ -13,6 +13,7 @@ import (
 	"precast.dev/precast/internal/kinds"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 )
 
 // preparer applies the settings below spec.inputs to each object, before any generator sees it.
@@ -47,7 +48,7 @@ func (p preparer) prepareAll(objects []*object.Object, findings *finding.List) [
 		prepared[i] = p.prepare(o, findings)
 		items, _ := input.Unwrap(o)
 		for _, item := range items {
-			if needs := p.prepare(item, new(finding.List)); needs.External || needs.ID != item.ID && kindOf(item.ID) != nil {
+			if needs := p.prepare(item, new(finding.List)); needs.External || needs.ID != item.ID && registry.KindOf(item.ID) != nil {
 				findings.Add(editInsideList(item))
 			}
 		}
@@ -82,8 +83,8 @@ func (p preparer) prepare(o *object.Object, findings *finding.List) *object.Obje
 
 // isNamespaced is false for a kind of unknown scope, whose namespace is left to the tool that applies it.
 func (p preparer) isNamespaced(id object.ID) bool {
-	if k := kindOf(id); k != nil {
-		return k.needsNamespace
+	if k := registry.KindOf(id); k != nil {
+		return k.Namespaced
 	}
 	return p.scopes.OfKind(id) == kinds.Namespaced && id.Kind != "List"
 }

@@ -1,8 +1,8 @@
 package render
 
 import (
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/object"
@@ -25,7 +25,7 @@ func protectsClusters(in *generate.Inputs, opts Options, findings *finding.List)
 }
 
 func (r *Result) protects(o *object.Object) bool {
-	return r.protectsClusters && agent.IsCluster(o.ID) && o.IsApplied()
+	return r.protectsClusters && fleet.IsCluster(o.ID) && o.IsApplied()
 }
 
 // protected returns an input with the keep marks, if it is to have them.

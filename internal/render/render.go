@@ -5,30 +5,15 @@ package render
 import (
 	"slices"
 
-	"precast.dev/precast/generators/admission"
-	"precast.dev/precast/generators/rollouts"
-	"precast.dev/precast/generators/rpp"
-	"precast.dev/precast/generators/scope"
-	"precast.dev/precast/generators/sveltos"
 	"precast.dev/precast/internal/check"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/keep"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/registry"
 )
-
-var generators = []generate.Generator{
-	sveltos.Generator{},
-	rollouts.Generator{},
-	rpp.Generator{},
-}
-
-// transformers run in this order, each on all that came before it.
-var transformers = []generate.Transformer{
-	scope.Transformer{},
-	admission.Transformer{},
-}
 
 // Options are what a host adds to the inputs.
 type Options struct {
@@ -85,18 +70,14 @@ func Run(objects []*object.Object, opts Options) *Result {
 	result := &Result{Inputs: read.all, selection: read.selection, generatedOnly: opts.GeneratedOnly}
 	result.protectsClusters = protectsClusters(in, opts, &findings)
 
-	var out generate.Output
-	for _, generator := range generators {
-		out.Add(generator.Generate(in))
-	}
-	for _, transformer := range transformers {
-		out = transformer.Transform(in, out)
-	}
+	out := generateAll(in)
 	slices.SortFunc(out.Objects, compareGenerated)
 	result.Generated, result.Edits, result.Patches = out.Objects, out.Edits, out.Patches
 	for _, o := range result.Generated {
 		// A cluster that outlives its Application must not be left naming an override that is gone.
-		o.OutlivesApplication = result.protectsClusters && o.NamedBy != object.ID{}
+		if result.protectsClusters && o.NamedBy != (object.ID{}) {
+			o.Marks = keep.WithoutApplication
+		}
 	}
 	result.Inputs = result.edited(out.Edits, &findings)
 
@@ -112,6 +93,21 @@ func Run(objects []*object.Object, opts Options) *Result {
 	return result
 }
 
+func generateAll(in *generate.Inputs) generate.Output {
+	var out generate.Output
+	for _, d := range registry.Definitions {
+		if d.Generate != nil {
+			out.Add(d.Generate(in))
+		}
+	}
+	for _, d := range registry.Definitions {
+		if d.Transform != nil {
+			out = d.Transform(in, out)
+		}
+	}
+	return out
+}
+
 func compareGenerated(a, b *generate.Object) int {
 	if order := object.Compare(a.ID, b.ID); order != 0 {
 		return order
@@ -121,7 +117,7 @@ func compareGenerated(a, b *generate.Object) int {
 
 // DropGenerated is the input filter for hosts that have no use for an earlier pass's objects.
 func DropGenerated(o *object.Object) *object.Object {
-	if o.IsGenerated() {
+	if registry.IsGenerated(o) {
 		return nil
 	}
 	return o

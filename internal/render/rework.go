@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -22,7 +22,7 @@ type Rework struct {
 }
 
 // reworked is the final output of a build, by target.
-type reworked map[string][]Manifest
+type reworked map[string][]object.Manifest
 
 // Reworked returns the result of a whole kustomize build: its renders as an overlay left them, and the objects that it added.
 func Reworked(reworks []Rework, added []*object.Object, overlay finding.Place) *Result {
@@ -56,8 +56,8 @@ func Reworked(reworks []Rework, added []*object.Object, overlay finding.Place) *
 	return whole
 }
 
-func manifestOf(o *object.Object) Manifest {
-	return Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(o.Node) }}
+func manifestOf(o *object.Object) object.Manifest {
+	return object.Manifest{ID: o.ID, Build: func() *node.Node { return object.Desired(o.Node) }}
 }
 
 // revealed returns the inputs that were local-config until the overlay changed that.
@@ -75,7 +75,7 @@ func (r Rework) revealed() []*object.Object {
 func (r Rework) inputs() []*object.Object {
 	inputs := slices.Clone(r.Inputs)
 	for i, o := range inputs {
-		if final := r.Became[o.ID]; final != nil && (final.ID == o.ID || !agent.IsCluster(o.ID)) {
+		if final := r.Became[o.ID]; final != nil && (final.ID == o.ID || !fleet.IsCluster(o.ID)) {
 			inputs[i] = final
 		}
 	}
@@ -95,7 +95,7 @@ func (r Rework) generated(overlay finding.Place) []*generate.Object {
 }
 
 // afterOverlay returns a generated object as it is written, with the overlay as the last step of its history.
-func afterOverlay(o *generate.Object, final Manifest, overlay finding.Place) *generate.Object {
+func afterOverlay(o *generate.Object, final object.Manifest, overlay finding.Place) *generate.Object {
 	changed := *o
 	changed.ID, changed.Build = final.ID, final.Build
 	changed.History = func() []generate.Step {

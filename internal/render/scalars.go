@@ -13,6 +13,7 @@ import (
 	"precast.dev/precast/internal/kinds"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -95,8 +96,8 @@ func decodedBinary(value *node.Node, field reflect.Type) (read *node.Node, probl
 // fieldType returns the Go type of a field, or nil if it is unknown.
 func fieldType(o *object.Object, path node.Path) reflect.Type {
 	t := kinds.GoType(o.APIVersion, o.Kind)
-	if k := kindOf(o.ID); k != nil {
-		t = k.goType
+	if k := registry.KindOf(o.ID); k != nil {
+		t = k.GoType
 	}
 	if path[0] == "metadata" {
 		t = kinds.GoType("v1", "ConfigMap") // Every kind has the same metadata.

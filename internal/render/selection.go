@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/seal"
@@ -19,7 +19,7 @@ type selection struct {
 	// Target is the cluster that was asked for, or "" for the management cluster.
 	Target      string
 	targetPlace finding.Place
-	shard       seal.Shard
+	shard       fleet.Shard
 	// set is nil for output that is not sealed.
 	set    *seal.Seal
 	config *object.Object
@@ -28,11 +28,11 @@ type selection struct {
 func newSelection(in *generate.Inputs, opts Options, findings *finding.List) selection {
 	s := selection{Target: cmp.Or(opts.Target, in.Settings.Target), config: in.Config}
 	s.targetPlace = placeOfOption(in, "target", opts.Target)
-	if _, ok := agent.ParseCluster(s.Target); !ok && s.Target != "" {
-		findings.Add(finding.New(finding.InvalidField, s.targetPlace, "%q does not name a cluster", s.Target).WithFix("write %s", agent.ClusterForms))
+	if _, ok := fleet.ParseCluster(s.Target); !ok && s.Target != "" {
+		findings.Add(finding.New(finding.InvalidField, s.targetPlace, "%q does not name a cluster", s.Target).WithFix("write %s", fleet.ClusterForms))
 	}
 	var err error
-	if s.shard, err = seal.ParseShard(cmp.Or(opts.Shard, in.Settings.Shard)); err != nil {
+	if s.shard, err = fleet.ParseShard(cmp.Or(opts.Shard, in.Settings.Shard)); err != nil {
 		findings.Add(finding.New(finding.InvalidField, placeOfOption(in, "shard", opts.Shard), "%v", err))
 	}
 	if name, namespace, isSealed := in.Set(); isSealed {
@@ -72,7 +72,7 @@ func (r *Result) Targets() []string {
 func (r *Result) Config() *object.Object { return r.config }
 
 // Shard returns the shard that was asked for.
-func (r *Result) Shard() seal.Shard { return r.shard }
+func (r *Result) Shard() fleet.Shard { return r.shard }
 
 // InShard reports whether a generated object is in the shard that was asked for.
 func (r *Result) InShard(o *generate.Object) bool {
@@ -98,7 +98,7 @@ func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.L
 	case r.Target == "" || slices.Contains(managed, r.Target):
 		return nil
 	}
-	cluster, _ := agent.ParseCluster(r.Target)
+	cluster, _ := fleet.ParseCluster(r.Target)
 	unknown := func(reason string) finding.Finding {
 		return finding.New(finding.UnknownTarget, r.targetPlace, "%s %s", r.Target, reason)
 	}
@@ -120,7 +120,7 @@ func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.L
 func (r *Result) collisions(inputs []*object.Object) finding.List {
 	applied := map[object.ID]*object.Object{}
 	for _, o := range inputs {
-		if (o.External || !isLocal(o)) && !agent.IsCluster(o.ID) {
+		if (o.External || !isLocal(o)) && !fleet.IsCluster(o.ID) {
 			applied[o.ID] = o
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // Violation is one reason to refuse a manager.
 type Violation struct {
-	Code finding.Code
+	Rule finding.Rule
 	// Message names the managers involved; finding.Enumerate shortens a long list.
 	Message string
 	Fix     string
@@ -78,7 +78,7 @@ func twoScopes(m Manager) *Violation {
 	if !m.NamespaceScoped || m.Namespaces == nil {
 		return nil
 	}
-	return violation(finding.InvalidRolloutManagerScope, "%s is namespace-scoped, so it cannot also be confined to %s", m.name(), finding.Enumerate(m.Namespaces)).
+	return violation(InvalidRolloutManagerScope, "%s is namespace-scoped, so it cannot also be confined to %s", m.name(), finding.Enumerate(m.Namespaces)).
 		withFix("remove namespaceScoped, or the ControllerScope and " + controllerscope.Annotation)
 }
 
@@ -90,7 +90,7 @@ func (s set) wrongScope(m Manager) *Violation {
 	}
 	switch others := s.otherScopes(m); {
 	case s.settings.AllowedScope == forbiddenBy:
-		v := violation(finding.InvalidRolloutManagerScope, "%s is %s, but spec.rollouts.allowedScope is %s", m.name(), own, forbiddenBy)
+		v := violation(InvalidRolloutManagerScope, "%s is %s, but spec.rollouts.allowedScope is %s", m.name(), own, forbiddenBy)
 		if others != "" {
 			v.Message += ", and it cannot run beside " + others
 		}
@@ -99,7 +99,7 @@ func (s set) wrongScope(m Manager) *Violation {
 		}
 		return v.withFix(fmt.Sprintf("set namespaceScoped: %t, or change spec.rollouts.allowedScope", !m.NamespaceScoped))
 	case others != "":
-		return violation(finding.InvalidRolloutManagerScope, "%s is %s, and cannot run beside %s", m.name(), own, others)
+		return violation(InvalidRolloutManagerScope, "%s is %s, and cannot run beside %s", m.name(), own, others)
 	}
 	return nil
 }
@@ -126,18 +126,18 @@ func (s set) unlistedNamespace(m Manager) *Violation {
 	if m.NamespaceScoped || s.settings.AllowedScope == schemas.ScopeNamespace || len(listed) == 0 || slices.Contains(listed, m.Namespace) {
 		return nil
 	}
-	return violation(finding.InvalidRolloutManagerNamespace,
+	return violation(InvalidRolloutManagerNamespace,
 		"%s is %s, but spec.rollouts.clusterScopedNamespaces lists only %q", m.name(), m.scope(), listed)
 }
 
 // rivals finds the managers whose objects would have the names of m's.
 func (s set) rivals(m Manager) *Violation {
 	if m.isClusterWide() && len(s.clusterScoped) > 1 {
-		return violation(finding.MultipleClusterScopedRolloutManager,
+		return violation(MultipleClusterScopedRolloutManager,
 			"only one manager may be cluster-scoped, but %s are", finding.Enumerate(s.clusterScoped))
 	}
 	if neighbours := s.residents[m.Namespace]; !m.isClusterWide() && len(neighbours) > 1 {
-		return violation(finding.DuplicateRolloutManager,
+		return violation(DuplicateRolloutManager,
 			"a namespace has room for one install, but %s share one", finding.Enumerate(neighbours))
 	}
 	return nil
@@ -161,13 +161,13 @@ func (s set) overlaps(m Manager) *Violation {
 		return nil
 	}
 	slices.Sort(others)
-	return violation(finding.OverlappingRolloutManagers, "%s would share the Rollouts in %s with %s",
+	return violation(OverlappingRolloutManagers, "%s would share the Rollouts in %s with %s",
 		m.name(), finding.Enumerate(shared), finding.Enumerate(slices.Compact(others)))
 }
 
-func violation(code finding.Code, format string, args ...any) *Violation {
+func violation(code finding.Rule, format string, args ...any) *Violation {
 	f := finding.New(code, finding.Place{}, format, args...)
-	return &Violation{Code: code, Message: f.Message, Fix: f.Fix}
+	return &Violation{Rule: code, Message: f.Message, Fix: f.Fix}
 }
 
 func (v *Violation) withFix(fix string) *Violation {

@@ -25,9 +25,9 @@ func confined(namespace, name string, others ...string) Manager {
 
 func TestCheck(t *testing.T) {
 	type codes = map[string][]finding.Code
-	scope, unlisted := finding.InvalidRolloutManagerScope, finding.InvalidRolloutManagerNamespace
-	multiple, duplicate := finding.MultipleClusterScopedRolloutManager, finding.DuplicateRolloutManager
-	overlap := finding.OverlappingRolloutManagers
+	scope, unlisted := InvalidRolloutManagerScope, InvalidRolloutManagerNamespace
+	multiple, duplicate := MultipleClusterScopedRolloutManager, DuplicateRolloutManager
+	overlap := OverlappingRolloutManagers
 	tests := map[string]struct {
 		managers []Manager
 		allowed  schemas.AllowedScope

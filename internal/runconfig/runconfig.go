@@ -12,11 +12,14 @@ import (
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/decode"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/load"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/rolloutscope"
 	"precast.dev/precast/schemas"
 )
 
@@ -72,21 +75,21 @@ func Read(source input.Source) (*Config, error) {
 // isAboutCopy reports whether a finding is about the content of a cluster, a manager or a ConfigMap. run judges the ones
 // that it uses in each reconcile, so only a finding that leaves in doubt which objects the files list can refuse them.
 func isAboutCopy(f finding.Finding) bool {
-	isCopy := agent.IsCluster(f.Object) || f.Object.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || f.Object.Is("", "ConfigMap")
-	inDoubt := []finding.Code{finding.InvalidManifest, finding.UnknownKind, finding.MissingNamespace, finding.DuplicateObject}
-	return isCopy && !slices.Contains(inDoubt, f.Code) && !strings.HasPrefix(f.Field, "metadata.name")
+	isCopy := fleet.IsCluster(f.Object) || f.Object.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || f.Object.Is("", "ConfigMap")
+	inDoubt := []finding.Rule{finding.InvalidManifest, finding.UnknownKind, finding.MissingNamespace, finding.DuplicateObject}
+	return isCopy && !f.Is(inDoubt...) && !strings.HasPrefix(f.Field, "metadata.name")
 }
 
 // Errors returns the findings that make a config unusable. A patch ConfigMap that the files lack may be in the cluster,
 // and a warning that spec.strict has made an error holds back only the live objects that draw it.
 func Errors(findings finding.List) error {
-	harmless := map[finding.Code]bool{finding.PatchConfigMapNotFound: true}
-	for _, meaning := range finding.Catalogue() {
-		harmless[meaning.Code] = harmless[meaning.Code] || meaning.Severity != finding.Error
+	harmless := map[finding.Code]bool{}
+	for _, meaning := range registry.Catalogue() {
+		harmless[meaning.Code] = meaning.Severity != finding.Error
 	}
 	var lines []string
 	for _, f := range findings {
-		if f.Severity == finding.Error && !harmless[f.Code] {
+		if f.Severity == finding.Error && !harmless[f.Code] && f.Missing == (object.ID{}) {
 			lines = append(lines, f.String())
 		}
 	}
@@ -122,7 +125,7 @@ func (c *Config) RenderOptions(namespace string) render.Options {
 		settings["sveltos.overridePrefix"] = cmp.Or(c.Spec.Sveltos.OverridePrefix, agent.DefaultOverridePrefix) + liveSuffix
 	}
 	if len(c.Pins) > 0 { // Managers come and go. Under strict, the pin of one that went would hold back all others.
-		settings["ignore"] = strings.Join(append([]string{string(finding.UnusedSelectorPin)}, c.Spec.Ignore...), ",")
+		settings["ignore"] = strings.Join(append([]string{string(rolloutscope.UnusedSelectorPin)}, c.Spec.Ignore...), ",")
 	}
 	return render.Options{FunctionConfig: c.Object, Settings: settings, AllowEmpty: true, Live: true}
 }
@@ -144,7 +147,7 @@ func (c *Config) Manages(live *object.Object, annotatedByRender bool) bool {
 		return true
 	case listed != nil:
 		// render writes the agents and installs of all its inputs, and the annotation of each cluster that it outputs.
-		return agent.IsCluster(live.ID) && c.Spec.Sveltos.Mode == schemas.ModeOverrides && (listed.External || listed.IsLocalConfig())
+		return fleet.IsCluster(live.ID) && c.Spec.Sveltos.Mode == schemas.ModeOverrides && (listed.External || listed.IsLocalConfig())
 	case live.Annotation(object.ExternalAnnotation) != "":
 		return c.external.Matches(live)
 	case annotatedByRender:
@@ -152,7 +155,7 @@ func (c *Config) Manages(live *object.Object, annotatedByRender bool) bool {
 	case c.external.Matches(live):
 		return true
 	}
-	return agent.IsCluster(live.ID) && !c.selects(schemas.KindSveltosCluster, schemas.KindCluster)
+	return fleet.IsCluster(live.ID) && !c.selects(schemas.KindSveltosCluster, schemas.KindCluster)
 }
 
 // SelectsManagers reports whether inputs.external names the kind RolloutManager.

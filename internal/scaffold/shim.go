@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	example "precast.dev/precast/examples/shim"
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/emit"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/node"
@@ -139,7 +139,7 @@ func replaceWith(value *node.Node) func(*node.Node) *node.Node {
 
 func (s shimInstall) record() *seal.Seal {
 	set := s.Set(shimNamespace)
-	shard, _ := seal.ParseShard(s.Spec.Shard) // Reading the config has reported a bad one.
+	shard, _ := fleet.ParseShard(s.Spec.Shard) // Reading the config has reported a bad one.
 	return &seal.Seal{Set: set.Name, Namespace: set.Namespace, Shard: shard}
 }
 
@@ -164,7 +164,7 @@ func (s shimInstall) snapshot() []*node.Node {
 	for _, id := range slices.SortedFunc(maps.Keys(s.Inputs), object.Compare) {
 		if patch := s.LocalPatch(id); patch != nil {
 			nodes = append(nodes, object.Desired(patch.Node))
-		} else if agent.IsCluster(id) || id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) {
+		} else if fleet.IsCluster(id) || id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) {
 			nodes = append(nodes, stub(s.Inputs[id]))
 		}
 	}

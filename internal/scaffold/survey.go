@@ -11,6 +11,7 @@ import (
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -26,7 +27,7 @@ func survey(dir string) ([]*object.Object, finding.List, error) {
 	}
 	objects, findings := input.Paths([]string{notAnOption(dir)}, nil, input.Options{})
 	var kept []*object.Object
-	for _, o := range slices.DeleteFunc(objects, (*object.Object).IsGenerated) {
+	for _, o := range slices.DeleteFunc(objects, registry.IsGenerated) {
 		relative, err := filepath.Rel(dir, o.File)
 		if err != nil {
 			return nil, nil, err

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 )
@@ -26,14 +27,14 @@ const (
 type Seal struct {
 	// Set is the name that all shards share.
 	Set, Namespace string
-	Shard          Shard
+	Shard          fleet.Shard
 	// Count and Digest cover the identities of the generated objects, less the seal's own.
 	Count  int
 	Digest string
 }
 
 // New returns the seal of a set's generated objects.
-func New(set, namespace string, shard Shard, generated []object.ID) Seal {
+func New(set, namespace string, shard fleet.Shard, generated []object.ID) Seal {
 	return Seal{Set: set, Namespace: namespace, Shard: shard, Count: len(generated), Digest: digest(generated)}
 }
 
@@ -89,7 +90,7 @@ func Parse(o *object.Object) (Seal, error) {
 	s := Seal{Set: node.Text(data, "set"), Namespace: o.Namespace, Digest: node.Text(data, "digest")}
 	var countErr, shardErr error
 	s.Count, countErr = strconv.Atoi(node.Text(data, "count"))
-	s.Shard, shardErr = ParseShard(node.Text(data, "shard"))
+	s.Shard, shardErr = fleet.ParseShard(node.Text(data, "shard"))
 	if countErr != nil || shardErr != nil || s.Name() != o.Name || s.Namespace == "" {
 		return Seal{}, fmt.Errorf("the seal %s was cut short or changed after it was rendered: render again", o)
 	}

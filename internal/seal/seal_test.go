@@ -3,6 +3,7 @@ package seal_test
 import (
 	"testing"
 
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/seal"
@@ -10,7 +11,7 @@ import (
 
 func TestSealCoversOnlyItsObjects(t *testing.T) {
 	a, b := object.ID{Group: "apps", Kind: "Deployment", Namespace: "ns", Name: "a"}, object.ID{Kind: "Namespace", Name: "ns"}
-	written := object.Manifest(seal.New("fleet", "ns", seal.Shard{Index: 1, Count: 4}, []object.ID{a, b}).ConfigMap())
+	written := object.TreeOf(seal.New("fleet", "ns", fleet.Shard{Index: 1, Count: 4}, []object.ID{a, b}).ConfigMap())
 	read, err := seal.Parse(object.New(written))
 	if err != nil || read.Name() != "fleet-1" {
 		t.Fatalf("read back %+v, %v", read, err)

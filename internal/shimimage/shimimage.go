@@ -1,4 +1,4 @@
-// Package shimimage holds what the generated containers that run precast-shim share: their image, and the check of their resources.
+// Package shimimage holds the image of the generated containers that run precast-shim.
 package shimimage
 
 import (

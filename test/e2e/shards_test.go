@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
@@ -21,7 +22,7 @@ func spreadClusters(namespace, prefix string) []string {
 	names := make([]string, 6)
 	for i := 0; slices.Contains(names, ""); i++ {
 		id := object.ID{Group: schemas.SveltosGroup, Kind: schemas.KindSveltosCluster, Namespace: namespace, Name: fmt.Sprint(prefix, i)}
-		names[seal.Shard{Count: len(names)}.Of(id).Index] = id.Name
+		names[fleet.Shard{Count: len(names)}.Of(id).Index] = id.Name
 	}
 	return names
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
@@ -107,7 +108,7 @@ func (s *step) isPointedByRender() bool {
 func (r *run) clusterSteps() map[object.ID]*step {
 	clusters := map[object.ID]*step{}
 	for _, s := range r.steps {
-		if agent.IsCluster(s.id) {
+		if fleet.IsCluster(s.id) {
 			clusters[s.id] = s
 		}
 	}

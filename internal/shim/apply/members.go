@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -22,7 +22,7 @@ type member struct {
 	*stale
 	// record is the one that it belongs to, and holder the shard that last wrote that.
 	record object.ID
-	holder seal.Shard
+	holder fleet.Shard
 }
 
 func isGenerated(live metav1.Object) bool {

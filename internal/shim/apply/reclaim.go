@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/owners"
@@ -54,7 +54,7 @@ func (s *step) strays(hasAgent map[object.ID]bool) owners.Picker {
 			return owners.IsUntouchedGift(entry)
 		}
 		return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" &&
-			agent.IsCluster(s.id) && (hasAgent[s.id] || s.isPointedByRender())
+			fleet.IsCluster(s.id) && (hasAgent[s.id] || s.isPointedByRender())
 	}
 }
 

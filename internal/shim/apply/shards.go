@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/internal/shim/kube"
@@ -20,13 +20,13 @@ import (
 // stream would hold if they were still wanted. No shard has to wait for another.
 
 // homeOf returns the shard, of as many as own has, whose stream holds what is generated for a source.
-func homeOf(own seal.Shard, source string) seal.Shard {
-	cluster, _ := agent.ParseCluster(source) // Any other source is in shard 0.
+func homeOf(own fleet.Shard, source string) fleet.Shard {
+	cluster, _ := fleet.ParseCluster(source) // Any other source is in shard 0.
 	return own.Of(cluster)
 }
 
 // decides reports whether a member is unwanted if the stream of the shard own lacks it.
-func decides(own seal.Shard, m member) bool {
+func decides(own fleet.Shard, m member) bool {
 	if !m.isOverride() {
 		return homeOf(own, m.source()) == own
 	}
@@ -35,13 +35,13 @@ func decides(own seal.Shard, m member) bool {
 }
 
 // isRenamedOverride reports whether the stream of the shard own stands for an override that it knows under another name.
-func isRenamedOverride(own seal.Shard, m member) bool {
+func isRenamedOverride(own fleet.Shard, m member) bool {
 	return m.isOverride() && m.holder.Count != own.Count && decides(own, m)
 }
 
 // shard returns the shard that last wrote the record.
-func (rec *record) shard() seal.Shard {
-	shard, _ := seal.ParseShard(rec.field("data", "shard")) // A damaged value counts as no shard, so any prune cleans up.
+func (rec *record) shard() fleet.Shard {
+	shard, _ := fleet.ParseShard(rec.field("data", "shard")) // A damaged value counts as no shard, so any prune cleans up.
 	return shard
 }
 
@@ -79,7 +79,7 @@ func (r *run) recordsByName(ctx context.Context) ([]*unstructured.Unstructured, 
 	for index, count := -1, max(1, r.stream.Seal.Shard.Count); index < count; index++ {
 		candidate := seal.Seal{Set: r.stream.Seal.Set}
 		if index >= 0 {
-			candidate.Shard = seal.Shard{Index: index, Count: count}
+			candidate.Shard = fleet.Shard{Index: index, Count: count}
 		}
 		live, err := r.client.Get(ctx, kube.ConfigMaps, r.record.name.Namespace, candidate.Name())
 		if err != nil && !apierrors.IsForbidden(err) {

@@ -3,7 +3,7 @@ package apply
 import (
 	"context"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -24,7 +24,7 @@ func Status(ctx context.Context, client *kube.Client, stream *Stream, opts Optio
 		switch {
 		case s.action == Created:
 			s.set(Missing, "")
-		case s.action == Skipped && s.Agent == nil && !agent.IsCluster(s.id):
+		case s.action == Skipped && s.Agent == nil && !fleet.IsCluster(s.id):
 			s.action = NotReady // It is being deleted, which is routine only for a cluster and its agents.
 		case s.action.IsWrite():
 			s.set(Outdated, "it differs from the stream, or precast does not hold it")

@@ -10,12 +10,12 @@ import (
 
 	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/output"
 	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/seal"
 )
 
@@ -75,8 +75,8 @@ func Read(paths []string, stdin io.Reader, defaultNamespace string) (*Stream, er
 }
 
 // FromManifests returns the stream of a render.
-func FromManifests(manifests []render.Manifest) (*Stream, error) {
-	return assemble(parallel.Map(manifests, func(m render.Manifest) *object.Object { return compact(object.New(m.Build())) }), "default")
+func FromManifests(manifests []object.Manifest) (*Stream, error) {
+	return assemble(parallel.Map(manifests, func(m object.Manifest) *object.Object { return compact(object.New(m.Build())) }), "default")
 }
 
 // The keys of a compacted object.
@@ -112,7 +112,7 @@ func compact(o *object.Object) *object.Object {
 
 func newItem(o *object.Object) *Item {
 	item := &Item{ID: o.ID, APIVersion: o.APIVersion, Source: node.Text(o.Node, object.SourceAnnotation), JSON: []byte(node.Text(o.Node, compactKey))}
-	if cluster, ok := agent.ParseCluster(node.Text(o.Node, "cluster")); ok {
+	if cluster, ok := fleet.ParseCluster(node.Text(o.Node, "cluster")); ok {
 		item.Agent = &agent.Identity{Cluster: cluster, Feature: node.Text(o.Node, "feature")}
 	}
 	return item
@@ -171,6 +171,6 @@ func (s *Stream) check() error {
 
 // isForCluster reports whether a precast.dev/source names a cluster, so that Sveltos builds the object too.
 func isForCluster(source string) bool {
-	_, ok := agent.ParseCluster(source)
+	_, ok := fleet.ParseCluster(source)
 	return ok
 }

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -93,7 +93,7 @@ func (s *step) signOfCut(isLast bool, owners map[object.ID]string, sets *fieldSe
 // appliedOverrides returns the overrides that a cluster points to because precast has applied a render.
 // Annotations that run has patched are not among them, since an apply does not drop those.
 func (s *step) appliedOverrides(sets *fieldSets) []object.ID {
-	if !agent.IsCluster(s.id) || s.Live == nil || !isPointedByRender(s.Live.Annotations[object.OriginalAnnotation]) {
+	if !fleet.IsCluster(s.id) || s.Live == nil || !isPointedByRender(s.Live.Annotations[object.OriginalAnnotation]) {
 		return nil
 	}
 	ours := sets.of(s.Live, kube.FieldManager)
@@ -111,7 +111,7 @@ func (s *step) losesOverride(sets *fieldSets) bool {
 
 // renderedOverrides returns the overrides that a render points a cluster to, before or after this run.
 func (s *step) renderedOverrides(sets *fieldSets) []object.ID {
-	if agent.IsCluster(s.id) && s.isPointedByRender() {
+	if fleet.IsCluster(s.id) && s.isPointedByRender() {
 		return append(s.appliedOverrides(sets), s.wantedOverrides()...)
 	}
 	return s.appliedOverrides(sets)

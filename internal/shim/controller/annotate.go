@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/generate"
 	"precast.dev/precast/internal/node"
 	"precast.dev/precast/internal/object"
@@ -53,7 +53,7 @@ func annotationsDue(live []liveSource, result render.Isolated, inPlace map[objec
 	}
 	var due []annotationChange
 	for _, s := range live {
-		if wanted := rendered[s.id]; wanted != nil && agent.IsCluster(s.id) {
+		if wanted := rendered[s.id]; wanted != nil && fleet.IsCluster(s.id) {
 			if values := differences(s.GetAnnotations(), wanted); len(values) > 0 {
 				due = append(due, annotationChange{s, values})
 			}

@@ -7,11 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/fleet"
 	"precast.dev/precast/internal/input"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/render"
 	"precast.dev/precast/internal/runconfig"
-	"precast.dev/precast/internal/seal"
 	"precast.dev/precast/schemas"
 )
 
@@ -19,7 +19,7 @@ import (
 type config struct {
 	*runconfig.Config
 	options render.Options
-	shard   seal.Shard
+	shard   fleet.Shard
 }
 
 // readConfig gives the defaults where there is no --config. last is the config in use, or nil.
@@ -36,13 +36,13 @@ func readConfig(opts Options, last *config) (*config, error) {
 		return nil, errors.New("only the RenderConfig is left, which would hand every live cluster to run; if that is meant, restart")
 	}
 	c.options = c.RenderOptions(opts.Namespace)
-	c.shard, _ = seal.ParseShard(c.Spec.Shard) // Reading has reported a bad one.
+	c.shard, _ = fleet.ParseShard(c.Spec.Shard) // Reading has reported a bad one.
 	return c, c.trial()
 }
 
 // trial renders a stand-in cluster, since some settings are checked only when there is an agent.
 func (c *config) trial() error {
-	standIn := object.New(object.Manifest(&schemas.SveltosCluster{
+	standIn := object.New(object.TreeOf(&schemas.SveltosCluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: schemas.SveltosGroup + "/v1beta1", Kind: schemas.KindSveltosCluster},
 		ObjectMeta: metav1.ObjectMeta{Namespace: "any", Name: "cluster"},
 	}))

@@ -8,7 +8,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
 	"precast.dev/precast/internal/parallel"
@@ -83,7 +82,7 @@ func (c *config) notes(all, managed []liveSource) []string {
 	var missing, rendered, unselected []string
 	for id, o := range c.Inputs {
 		switch {
-		case !o.External || !agent.IsCluster(id) && !isManager(id) || isManaged[id]:
+		case !o.External || !fleet.IsCluster(id) && !isManager(id) || isManaged[id]:
 		case !exists[id]:
 			missing = append(missing, id.String())
 		case !c.Manages(o, false):

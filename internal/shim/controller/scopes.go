@@ -17,7 +17,7 @@ func scopesOf(inputs []*object.Object) []*object.Object {
 			continue
 		}
 		if m := rolloutscope.Read(o); m.Namespaces != nil && m.Unreadable == nil {
-			scopes = append(scopes, object.New(object.Manifest(&schemas.ControllerScope{
+			scopes = append(scopes, object.New(object.TreeOf(&schemas.ControllerScope{
 				TypeMeta:   metav1.TypeMeta{APIVersion: schemas.APIVersion, Kind: schemas.KindControllerScope},
 				ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name},
 				Spec:       schemas.ControllerScopeSpec{Deployment: controllerOf(o.Namespace).Name, Namespaces: m.Namespaces},

@@ -12,6 +12,7 @@ import (
 
 	"precast.dev/precast/internal/finding"
 	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rolloutscope"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -36,9 +37,9 @@ const (
 )
 
 // scopeReasons are codes that are reasons too, in the order in which the operator tests those it knows.
-var scopeReasons = []finding.Code{
-	finding.InvalidRolloutManagerScope, finding.InvalidRolloutManagerNamespace, finding.MultipleClusterScopedRolloutManager,
-	finding.OverlappingRolloutManagers,
+var scopeReasons = []finding.Rule{
+	rolloutscope.InvalidRolloutManagerScope, rolloutscope.InvalidRolloutManagerNamespace, rolloutscope.MultipleClusterScopedRolloutManager,
+	rolloutscope.OverlappingRolloutManagers,
 }
 
 // verdict has no phase where that is to stay as it is.
@@ -54,8 +55,8 @@ type verdicts struct {
 func (v verdicts) of(manager object.ID) verdict {
 	errors := v.held[manager]
 	for _, code := range scopeReasons {
-		if i := slices.IndexFunc(errors, func(f finding.Finding) bool { return f.Code == code }); i >= 0 {
-			return verdict{string(code), errors[i].Message + "; " + errors[i].Fix, phaseFailure}
+		if i := slices.IndexFunc(errors, func(f finding.Finding) bool { return f.Is(code) }); i >= 0 {
+			return verdict{string(code.Code), errors[i].Message + "; " + errors[i].Fix, phaseFailure}
 		}
 	}
 	if len(errors) > 0 {

@@ -25,7 +25,7 @@ func ConfigMap(module []byte, at schemas.WASMConfigMap) ([]byte, error) {
 		return nil, fmt.Errorf("the module compresses to %d bytes, and a ConfigMap holds %d: import fewer packages, or leave out --configmap and use the module as a file",
 			len(packed), corev1.MaxSecretSize)
 	}
-	return emit.Document(nil, object.Manifest(&corev1.ConfigMap{
+	return emit.Document(nil, object.TreeOf(&corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
 		ObjectMeta: metav1.ObjectMeta{Name: at.Name, Namespace: at.Namespace},
 		BinaryData: map[string][]byte{at.Key: packed},

@@ -1,4 +1,4 @@
-package seal
+package fleet
 
 import (
 	"encoding/binary"
@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/object"
 )
 
@@ -36,10 +35,10 @@ func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
 // Of returns the shard that holds an input and all that is generated for it.
 // Whatever is not a cluster is in shard 0.
 func (s Shard) Of(input object.ID) Shard {
-	if s.IsWhole() || !agent.IsCluster(input) {
+	if s.IsWhole() || !IsCluster(input) {
 		return Shard{Count: s.Count}
 	}
-	digest := agent.ClusterDigest(input)
+	digest := ClusterDigest(input)
 	return Shard{Index: int(binary.BigEndian.Uint64(digest[:8]) % uint64(s.Count)), Count: s.Count}
 }
 

@@ -1,4 +1,4 @@
-package shimimage
+package kinds
 
 import (
 	"maps"

@@ -1,0 +1,21 @@
+package admission
+
+import (
+	chain "precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/schemas"
+)
+
+// Definition describes the generator to the pipeline.
+func (g Transformer) Definition() generate.Definition {
+	return generate.Definition{
+		Name:      "admission",
+		Kinds:     []generate.Kind{generate.OwnKind[schemas.AdmissionPolicy]().AsCommon()},
+		Rules:     chain.Rules,
+		Transform: g.Transform,
+		Reads: func(in *generate.Inputs) generate.Readers {
+			return in.ReadsAll(schemas.KindAdmissionPolicy, func(id object.ID) bool { return id.Is("", "ConfigMap") })
+		},
+	}
+}

@@ -1,0 +1,36 @@
+package rollouts
+
+import (
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/schemas"
+)
+
+// Definition describes the generator to the pipeline.
+func (g Generator) Definition() generate.Definition {
+	return generate.Definition{
+		Name: "rollouts",
+		Kinds: []generate.Kind{
+			generate.UpstreamKind[schemas.RolloutManager](schemas.RolloutsGroup, "v1alpha1"),
+			// A common misspelling, which is read with a warning.
+			{Group: schemas.RolloutsGroup, Name: schemas.KindRolloutsManager, Versions: []string{"v1alpha1"}, Namespaced: true, Local: true},
+		},
+		Rules:    rolloutscope.Rules,
+		Generate: g.Generate,
+		Reads:    scopeReaders,
+	}
+}
+
+// scopeReaders has the managers of each namespace depend on its ControllerScopes, since one of those may confine them.
+func scopeReaders(in *generate.Inputs) generate.Readers {
+	managers := map[string][]object.ID{}
+	for _, o := range in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutManager) {
+		managers[o.Namespace] = append(managers[o.Namespace], o.ID)
+	}
+	readers := generate.Readers{}
+	for _, o := range in.OfKind(schemas.Group, schemas.KindControllerScope) {
+		readers[o.ID] = managers[o.Namespace]
+	}
+	return readers
+}

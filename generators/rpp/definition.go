@@ -1,0 +1,21 @@
+package rpp
+
+import (
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/schemas"
+)
+
+// Definition describes the generator to the pipeline.
+func (g Generator) Definition() generate.Definition {
+	return generate.Definition{
+		Name:     "rpp",
+		Kinds:    []generate.Kind{generate.OwnKind[schemas.RegistryPackagesProxy]()},
+		Rules:    rppconfig.Rules,
+		Generate: g.Generate,
+		Reads: func(in *generate.Inputs) generate.Readers {
+			return in.ReadsAll(schemas.KindRegistryPackagesProxy, func(id object.ID) bool { return id.Is("", "Node") })
+		},
+	}
+}

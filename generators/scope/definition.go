@@ -1,0 +1,27 @@
+package scope
+
+import (
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"precast.dev/precast/internal/controllerscope"
+	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/object"
+	"precast.dev/precast/schemas"
+)
+
+// Definition describes the generator to the pipeline.
+func (g Transformer) Definition() generate.Definition {
+	kind := generate.OwnKind[schemas.ControllerScope]()
+	kind.Namespaced = true
+	return generate.Definition{
+		Name:      "scope",
+		Kinds:     []generate.Kind{kind},
+		Rules:     controllerscope.Rules,
+		Transform: g.Transform,
+		Reads: func(in *generate.Inputs) generate.Readers {
+			return in.ReadsAll(schemas.KindControllerScope, func(id object.ID) bool {
+				return id.Is("apps", "Deployment") || id.Is("", "ServiceAccount") || id.Group == rbacv1.GroupName
+			})
+		},
+	}
+}
