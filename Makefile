@@ -8,7 +8,7 @@ FUZZTIME ?= 2m
 .PHONY: build dist images generate test lint bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
-	go build -ldflags '-X precast.dev/precast/internal/version.stamp=$(VERSION)' -o bin/ ./cmd/...
+	go build -ldflags '-X precast.dev/precast/internal/base/version.stamp=$(VERSION)' -o bin/ ./cmd/...
 
 dist: ## Write the release archives and their checksums into dist/
 	go run ./hack/release -version '$(VERSION)' archives

@@ -6,12 +6,12 @@ import (
 	"io"
 	"strings"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/krm"
-	"precast.dev/precast/internal/load"
-	"precast.dev/precast/internal/output"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/host/krm"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/pipeline/load"
+	"precast.dev/precast/internal/pipeline/render"
 )
 
 // Finding is one thing that is wrong with the inputs, or worth knowing. Parts that are unknown are empty.

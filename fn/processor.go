@@ -7,8 +7,8 @@ import (
 
 	sdk "github.com/kptdev/krm-functions-sdk/go/fn"
 
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/krm"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/host/krm"
 )
 
 // Processor is precast as a step of a function that is built on the kpt SDK.

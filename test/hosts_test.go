@@ -12,10 +12,10 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"precast.dev/precast/fn"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/keep"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/testenv"
 )
 

@@ -14,7 +14,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 )
 
 // manifests are objects as kubectl and Argo CD read them: by YAML 1.1, where a bare `yes` is a boolean.

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/testenv"
 	"precast.dev/precast/schemas"
 )

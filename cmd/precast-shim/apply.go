@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/apply"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/handover"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/version"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/base/version"
 )
 
 func main() {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"precast.dev/precast/internal/scripttest"
+	"precast.dev/precast/internal/testenv/scripttest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"precast-shim": main}) }

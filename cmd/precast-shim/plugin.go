@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/emit"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/domain/admission/wasm"
+	"precast.dev/precast/internal/model/emit"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/shim/pluginbuild"
 	"precast.dev/precast/schemas"
 )

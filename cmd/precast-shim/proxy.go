@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/shim/proxy"
 	"precast.dev/precast/internal/shim/serve"
 	"precast.dev/precast/internal/shim/sidecar"
-	"precast.dev/precast/internal/sidecarspec"
 )
 
 type proxyFlags struct {
@@ -61,9 +61,9 @@ func (f *proxyFlags) addTo(cmd *cobra.Command) {
 	flags.DurationVar(&f.Recheck, "recheck", 10*time.Second, "how often an open watch checks for granted and revoked namespaces")
 
 	flags.BoolVar(&f.sidecar, "sidecar", false, "make a certificate, and a ServiceAccount folder that trusts it, for the pod's other containers")
-	flags.StringVar(&f.dirs.Private, "sidecar-private-dir", sidecarspec.PrivateDir, "folder that keeps the key over a restart")
-	flags.StringVar(&f.dirs.Shared, "sidecar-shared-dir", sidecarspec.SharedDir, "folder to fill with ca.crt, token and namespace")
-	flags.StringVar(&f.dirs.Projected, "sidecar-projected-dir", sidecarspec.ProjectedDir, "where the other containers mount the real ServiceAccount volume")
+	flags.StringVar(&f.dirs.Private, "sidecar-private-dir", scope.PrivateDir, "folder that keeps the key over a restart")
+	flags.StringVar(&f.dirs.Shared, "sidecar-shared-dir", scope.SharedDir, "folder to fill with ca.crt, token and namespace")
+	flags.StringVar(&f.dirs.Projected, "sidecar-projected-dir", scope.ProjectedDir, "where the other containers mount the real ServiceAccount volume")
 }
 
 // complete checks the flags, and names the certificate that --sidecar will make.
@@ -77,7 +77,7 @@ func (f *proxyFlags) complete(cmd *cobra.Command) error {
 	case f.sidecar && (f.endpoints.CertFile != "" || f.endpoints.KeyFile != ""):
 		return cli.Usagef("--sidecar makes its own certificate: drop --tls-cert-file and --tls-key-file")
 	case f.sidecar && !f.endpoints.OnLoopback():
-		return cli.Usagef("--sidecar serves only its own pod: pass --listen %s:%d", sidecarspec.Host, sidecarspec.Port)
+		return cli.Usagef("--sidecar serves only its own pod: pass --listen %s:%d", scope.Host, scope.Port)
 	case f.sidecar:
 		f.endpoints.CertFile, f.endpoints.KeyFile = f.dirs.KeyPairFile(), f.dirs.KeyPairFile()
 	}

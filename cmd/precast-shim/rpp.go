@@ -10,8 +10,8 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/rpp"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/shim/rpp/install"
 )

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/shim/rpp/install"
 )

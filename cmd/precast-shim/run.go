@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/controller"
 )
 

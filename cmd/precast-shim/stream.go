@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 )

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/cli"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/shim/serve"
 	"precast.dev/precast/internal/shim/webhook"
 )

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/argocd"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/output"
+	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/host/argocd"
+	"precast.dev/precast/internal/model/finding"
 )
 
 func newArgoCD() *cobra.Command {

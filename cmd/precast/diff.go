@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/diff"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/review/diff"
 )
 
 // diffInputBytes is above render's limit, since output is many times the size of its inputs.
@@ -79,7 +79,7 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 	}
 	for _, word := range f.failOn {
 		if !slices.Contains(consequenceWords(), word) {
-			return cli.Usagef("--fail-on %q: %s", word, suggest.OneOf(word, consequenceWords()))
+			return cli.Usagef("--fail-on %q: %s", word, text.OneOf(word, consequenceWords()))
 		}
 	}
 	return nil

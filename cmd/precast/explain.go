@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/explain"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/internal/review/explain"
 )
 
 type explainFlags struct {

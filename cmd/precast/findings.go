@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/registry"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/pipeline/registry"
 )
 
 // findingsFormat is the value of a --format flag that is about findings.

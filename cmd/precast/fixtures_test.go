@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"precast.dev/precast/internal/registry"
+	"precast.dev/precast/internal/pipeline/registry"
 )
 
 func concatenated(t *testing.T, patterns ...string) string {

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/krm"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/host/krm"
 )
 
 func newFn() *cobra.Command {

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/images"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/review/images"
 )
 
 func newImages() *cobra.Command {

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/importer"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/review/importer"
 )
 
 // exportLimit is above a render's, since an export holds every Deployment and ConfigMap of a cluster.

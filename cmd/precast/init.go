@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/scaffold"
+	"precast.dev/precast/internal/host/scaffold"
 )
 
 func newInit() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"precast.dev/precast/internal/input"
+	"precast.dev/precast/internal/files/input"
 )
 
 // inputLimit is the --max-input flag. Zero means the reader's default.

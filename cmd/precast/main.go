@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/version"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/base/version"
 )
 
 func main() { os.Exit(cli.Execute(context.Background(), newRoot())) }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"precast.dev/precast/internal/scripttest"
+	"precast.dev/precast/internal/testenv/scripttest"
 )
 
 var update = scripttest.Update

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"precast.dev/precast/internal/admission/wasm"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/shim/pluginbuild"
 )
 

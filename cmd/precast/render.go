@@ -3,12 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/load"
-	"precast.dev/precast/internal/output"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/pipeline/load"
+	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/schemas"
 )
 

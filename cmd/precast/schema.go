@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/schemas"
 )
 
@@ -32,7 +32,7 @@ Kinds: ` + strings.Join(kinds, ", ") + ".",
 			if len(args) == 1 {
 				i := slices.IndexFunc(kinds, func(kind string) bool { return strings.EqualFold(kind, args[0]) })
 				if i < 0 {
-					return cli.Usagef("there is no schema for %q; %s", args[0], suggest.OneOf(args[0], kinds))
+					return cli.Usagef("there is no schema for %q; %s", args[0], text.OneOf(args[0], kinds))
 				}
 				file = kinds[i] + ".json"
 			}

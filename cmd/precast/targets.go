@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"precast.dev/precast/internal/cli"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/fleet"
+	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
 )
 
 func newTargets() *cobra.Command {

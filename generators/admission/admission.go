@@ -8,13 +8,13 @@ import (
 	"log/slog"
 	"slices"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -103,10 +103,10 @@ func (p *policy) problemFinding(problem chain.Problem) finding.Finding {
 	return f
 }
 
-func (p *policy) managers(context.Context) ([]rolloutscope.Manager, error) {
-	var managers []rolloutscope.Manager
+func (p *policy) managers(context.Context) ([]rollouts.Manager, error) {
+	var managers []rollouts.Manager
 	for _, o := range p.in.OfKind(schemas.RolloutsGroup, schemas.KindRolloutManager) {
-		managers = append(managers, rolloutscope.Read(o))
+		managers = append(managers, rollouts.Read(o))
 	}
 	return managers, nil
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
 )
 
 const widgetDefinition = `

@@ -8,7 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
-	chain "precast.dev/precast/internal/admission"
+	chain "precast.dev/precast/internal/domain/admission"
 )
 
 // requestNamespace is CEL. The field is absent for a cluster-scoped object.

@@ -5,8 +5,8 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/finding"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/finding"
 )
 
 // deadlocks refuses two webhooks of which neither can start before the other answers.

@@ -1,9 +1,9 @@
 package admission
 
 import (
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
 )
 
 // withSteps returns the object as the last step leaves it. Its generator no longer vouches for its shape.

@@ -1,15 +1,15 @@
 package admission
 
 import (
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/undo"
 )
 
 // editedInputs returns the inputs that are applied with precast's edits, such as a Deployment with the proxy.
 func editedInputs(in *generate.Inputs, edits []generate.Edit) []*generate.Object {
-	changes := map[object.ID][]original.Change{}
+	changes := map[object.ID][]undo.Change{}
 	for _, edit := range edits {
 		changes[edit.Object] = append(changes[edit.Object], edit.Change())
 	}
@@ -21,7 +21,7 @@ func editedInputs(in *generate.Inputs, edits []generate.Edit) []*generate.Object
 		edited = append(edited, &generate.Object{ID: input.ID, Source: input, Build: func() *node.Node {
 			o := input
 			for _, change := range changes[input.ID] {
-				o = original.Edit(o, change)
+				o = undo.Edit(o, change)
 			}
 			return object.Desired(o.Node)
 		}})

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/kinds"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/rbac"
-	"precast.dev/precast/internal/shimimage"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
+	"precast.dev/precast/internal/pipeline/generate/shimimage"
 	"precast.dev/precast/schemas"
 )
 

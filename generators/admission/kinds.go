@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
 )
 
 // resource is where the API server serves a kind. Its name may end in a subresource.

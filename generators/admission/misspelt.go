@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/finding"
 )
 
 // checkKinds warns of each kinds filter that keeps a plugin from running, which would look like consent.
@@ -50,7 +50,7 @@ func misspeltKind(filter chain.Pattern, known []string) (word, meant string) {
 		isPart := func(kind string) bool {
 			return strings.Contains(kind, word) || strings.Contains(pattern, "(?i") && strings.Contains(strings.ToLower(kind), strings.ToLower(word))
 		}
-		if meant := suggest.Closest(word, known); meant != "" && !slices.ContainsFunc(known, isPart) {
+		if meant := text.Closest(word, known); meant != "" && !slices.ContainsFunc(known, isPart) {
 			return word, meant
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/emit"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/emit"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 )
 
 // remark is what one plugin had to say of one object.

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"precast.dev/precast/fn/plugin"
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/identity"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/base/parallel"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/identity"
 )
 
 // review is one object's way through one policy.

@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/finding"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/schemas"
 )
 

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	chain "precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/admission/warmerconfig"
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/domain/admission/warmerconfig"
 )
 
 const secretsDir = "/etc/precast/secrets"

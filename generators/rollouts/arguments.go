@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/schemas"
 )
 
@@ -27,7 +27,7 @@ func (i install) arguments() []string {
 func checkArguments(at field, spec schemas.RolloutManagerSpec) {
 	for i, arg := range spec.ExtraCommandArgs {
 		if problem, fix := conflict(arg, spec); problem != "" {
-			at.index(i).reportWithFix(rolloutscope.ConflictingArgument, arg+" "+problem, fix)
+			at.index(i).reportWithFix(rollouts.ConflictingArgument, arg+" "+problem, fix)
 		}
 	}
 }

@@ -9,10 +9,10 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -33,7 +33,7 @@ func checkManager(m manager) finding.List {
 	var findings finding.List
 	top := root(m.Object, &findings)
 	if m.Kind == schemas.KindRolloutsManager {
-		top.child("kind").report(rolloutscope.MisspeltKind, "%s is not a kind, and is read as %s", m.Kind, schemas.KindRolloutManager)
+		top.child("kind").report(rollouts.MisspeltKind, "%s is not a kind, and is read as %s", m.Kind, schemas.KindRolloutManager)
 	}
 	if m.Namespace != "" { // The pipeline reports a missing one.
 		top.child("metadata", "namespace").conform("namespace", m.Namespace, validation.IsDNS1123Label)
@@ -79,9 +79,9 @@ func checkOwnLabels(at field, labels map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		switch {
 		case key == nameLabel && labels[key] != appName:
-			at.child(key).report(rolloutscope.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", appName)
+			at.child(key).report(rollouts.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", appName)
 		case strings.HasPrefix(key, object.KeyPrefix):
-			at.child(key).report(rolloutscope.ReservedLabel, "keys that start with %s are precast's own", object.KeyPrefix)
+			at.child(key).report(rollouts.ReservedLabel, "keys that start with %s are precast's own", object.KeyPrefix)
 		}
 	}
 }

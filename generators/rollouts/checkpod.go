@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
 )
 
 // The checks here are the API server's, for the fields that go into the pod as they are.
@@ -132,7 +132,7 @@ func checkResourceList(list field, quantities corev1.ResourceList) {
 		if strings.Contains(name, "/") || strings.HasPrefix(name, corev1.ResourceHugePagesPrefix) {
 			at.conform("resource name", name, validation.IsQualifiedName)
 		} else if !slices.Contains(standardResources, name) {
-			at.invalid("is not a resource of containers", suggest.OneOf(name, standardResources))
+			at.invalid("is not a resource of containers", text.OneOf(name, standardResources))
 		}
 		if quantity.Sign() < 0 {
 			at.invalid(fmt.Sprintf("%s is negative", &quantity), "write zero or more")

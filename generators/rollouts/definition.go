@@ -1,9 +1,9 @@
 package rollouts
 
 import (
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -16,7 +16,7 @@ func (g Generator) Definition() generate.Definition {
 			// A common misspelling, which is read with a warning.
 			{Group: schemas.RolloutsGroup, Name: schemas.KindRolloutsManager, Versions: []string{"v1alpha1"}, Namespaced: true, Local: true},
 		},
-		Rules:    rolloutscope.Rules,
+		Rules:    rollouts.Rules,
 		Generate: g.Generate,
 		Reads:    scopeReaders,
 	}

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 )
 
 // field is a place in an input, at which a check reports what it finds.
@@ -68,7 +68,7 @@ func checkOneOf[T ~string](at field, value T, allowed ...T) {
 	for _, word := range allowed {
 		words = append(words, string(word))
 	}
-	at.invalid(fmt.Sprintf("%q is not a known value", value), suggest.OneOf(string(value), words))
+	at.invalid(fmt.Sprintf("%q is not a known value", value), text.OneOf(string(value), words))
 }
 
 // hasErrorAt reports whether there is an error at a field, or at one that holds it.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/distribution/reference"
 
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/model/finding"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"precast.dev/precast/internal/rbac"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
 	"precast.dev/precast/schemas"
 )
 

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/rolloutscope"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -34,7 +34,7 @@ func readPins(adoptions []generate.Adoption, managers []manager) (map[string]pin
 			if earlier, pinned := pins[entry.Namespace]; !pinned {
 				pins[entry.Namespace] = pin{selector: entry.Selector, at: at}
 			} else if !maps.Equal(earlier.selector, entry.Selector) {
-				at.child("selector").report(rolloutscope.ConflictingSelectorPin, "%s already pins %s to %s",
+				at.child("selector").report(rollouts.ConflictingSelectorPin, "%s already pins %s to %s",
 					earlier.at.place().Subject(), entry.Namespace, labels.Set(earlier.selector))
 			}
 		}
@@ -69,17 +69,17 @@ func matchPins(pins map[string]pin, managers []manager) {
 			continue
 		}
 		fix := "correct the namespace, or remove the pin"
-		if closest := suggest.Closest(namespace, slices.Collect(maps.Keys(managed))); closest != "" {
+		if closest := text.Closest(namespace, slices.Collect(maps.Keys(managed))); closest != "" {
 			fix = "did you mean " + closest + "?"
 		}
-		pins[namespace].at.child("namespace").reportWithFix(rolloutscope.UnusedSelectorPin, "no RolloutManager is in "+namespace, fix)
+		pins[namespace].at.child("namespace").reportWithFix(rollouts.UnusedSelectorPin, "no RolloutManager is in "+namespace, fix)
 	}
 }
 
 func (p pin) checkAgainst(m manager) {
 	for _, key := range slices.Sorted(maps.Keys(p.selector)) {
 		if value, set := m.spec.AdditionalMetadata.Labels[key]; set && value != p.selector[key] && key != nameLabel {
-			p.at.child("selector", key).reportWithFix(rolloutscope.ConflictingSelectorPin,
+			p.at.child("selector", key).reportWithFix(rollouts.ConflictingSelectorPin,
 				fmt.Sprintf("the pods must carry %q, but additionalMetadata of %s gives them %q", p.selector[key], m.ID, value),
 				"give the label its pinned value; to change a selector, remove the pin and recreate the Deployment")
 		}

@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v2"
 	corev1 "k8s.io/api/core/v1"
 
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/schemas"
 )
 
@@ -66,7 +66,7 @@ func checkPlugins(at field, plugins schemas.RolloutsPlugins) {
 		entry := at.child("trafficManagement").index(i)
 		checkPlugin(entry, plugin)
 		if plugin.Name == openShiftPlugin {
-			entry.child("name").report(rolloutscope.ReservedPluginName, "%s is the name of the built-in plugin", plugin.Name)
+			entry.child("name").report(rollouts.ReservedPluginName, "%s is the name of the built-in plugin", plugin.Name)
 		}
 	}
 	for i, plugin := range plugins.Metric {
@@ -83,7 +83,7 @@ func checkPlugin(at field, plugin schemas.RolloutsPlugin) {
 		checkLocation(location, plugin.Location)
 	}
 	if plugin.SHA256 != "" && !pluginChecksum.MatchString(plugin.SHA256) {
-		at.child("sha256").report(rolloutscope.OddPluginChecksum, "%q is not 64 lower-case hex digits", plugin.SHA256)
+		at.child("sha256").report(rollouts.OddPluginChecksum, "%q is not 64 lower-case hex digits", plugin.SHA256)
 	}
 }
 
@@ -93,5 +93,5 @@ func checkLocation(at field, location string) {
 	if err == nil && (u.Scheme == "file" || (u.Scheme == "http" || u.Scheme == "https") && u.Host != "") {
 		return
 	}
-	at.report(rolloutscope.OddPluginLocation, "is not an http, https or file URL, so the controller would exit at start")
+	at.report(rollouts.OddPluginLocation, "is not an http, https or file URL, so the controller would exit at start")
 }

@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -52,7 +52,7 @@ type manager struct {
 	// scopeKnown is false if spec.namespaceScoped could not be read.
 	scopeKnown bool
 	// confinement is the ControllerScope of its Deployment, or nil.
-	confinement *controllerscope.Scope
+	confinement *scope.Scope
 }
 
 func readManager(o *object.Object) manager {

@@ -3,7 +3,7 @@ package rollouts
 import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"precast.dev/precast/internal/rbac"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
 )
 
 // controllerRules are the same in both scopes. They keep the operator's order,

@@ -4,8 +4,8 @@ import (
 	"net/netip"
 	"strings"
 
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 )
 
 func (r *reader) addresses(listed []string, nodes []*object.Object) {

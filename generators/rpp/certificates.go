@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/node"
 )
 
 const pemStart = "-----BEGIN"

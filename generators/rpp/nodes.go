@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 )
 
 var selectorField = node.Path{"spec", "nodeSelector"}
@@ -34,7 +34,7 @@ func (r *reader) nodeAddresses(written *node.Node, nodes []*object.Object) []net
 		}
 	}
 	if len(addresses) == 0 {
-		r.findings.Add(finding.New(rppconfig.NodeSelectorMatchedNothing, finding.At(r.source, selectorField...),
+		r.findings.Add(finding.New(rpp.NodeSelectorMatchedNothing, finding.At(r.source, selectorField...),
 			"%q yields no address: it picks %d of %s in the input", selector, picked, finding.Plural(len(nodes), "Node")))
 	}
 	return addresses
@@ -56,7 +56,7 @@ func (r *reader) internalAddresses(n *object.Object) []netip.Addr {
 		addresses = append(addresses, address)
 	}
 	if len(addresses) == 0 {
-		r.findings.Add(finding.New(rppconfig.NodeAddressMissing, finding.At(n, list...),
+		r.findings.Add(finding.New(rpp.NodeAddressMissing, finding.At(n, list...),
 			"has no InternalIP address, so %s does not publish it", r.source.ID))
 	}
 	return addresses

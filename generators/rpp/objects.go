@@ -5,14 +5,14 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
 )
 
 func configMap(p proxy) *corev1.ConfigMap {
-	config := rppconfig.Config{Endpoints: rppconfig.Endpoints(p.addresses, p.port), CA: p.ca, PublicEndpoint: p.publicEndpoint}
+	config := rpp.Config{Endpoints: rpp.Endpoints(p.addresses, p.port), CA: p.ca, PublicEndpoint: p.publicEndpoint}
 	return &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metadata(p.namespace, rppconfig.ConfigMapName),
+		ObjectMeta: metadata(p.namespace, rpp.ConfigMapName),
 		Data:       config.Encode(),
 	}
 }
@@ -25,10 +25,10 @@ func downloadRole(proxy) *rbacv1.ClusterRole {
 	}
 	return &rbacv1.ClusterRole{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole"},
-		ObjectMeta: metadata("", rppconfig.RoleName),
+		ObjectMeta: metadata("", rpp.RoleName),
 		Rules: []rbacv1.PolicyRule{
-			get("apps", "deployments/cli-binary", rppconfig.ProxyName),
-			get("", "configmaps", rppconfig.ConfigMapName),
+			get("apps", "deployments/cli-binary", rpp.ProxyName),
+			get("", "configmaps", rpp.ConfigMapName),
 		},
 	}
 }
@@ -37,12 +37,12 @@ func downloadRole(proxy) *rbacv1.ClusterRole {
 func downloadBinding(p proxy) *rbacv1.RoleBinding {
 	return &rbacv1.RoleBinding{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "RoleBinding"},
-		ObjectMeta: metadata(p.namespace, rppconfig.RoleName),
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: rppconfig.RoleName},
+		ObjectMeta: metadata(p.namespace, rpp.RoleName),
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: rpp.RoleName},
 		Subjects:   p.subjects,
 	}
 }
 
 func metadata(namespace, name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: rppconfig.Labels()}
+	return metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: rpp.Labels()}
 }

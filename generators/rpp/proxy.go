@@ -5,11 +5,11 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 )
 
 // proxy is a RegistryPackagesProxy, checked and with its defaults.
@@ -29,7 +29,7 @@ type choice struct {
 }
 
 func choose(choices []choice) proxy {
-	p := proxy{namespace: rppconfig.Namespace, port: rppconfig.DefaultPort}
+	p := proxy{namespace: rpp.Namespace, port: rpp.DefaultPort}
 	for _, c := range choices {
 		c.apply(&p)
 	}
@@ -41,7 +41,7 @@ func build[T any](source *object.Object, choices []choice, builder func(proxy) T
 	o := generate.New(source, builder(choose(choices)))
 	o.History = func() []generate.Step {
 		steps := []generate.Step{{
-			Cause: generate.Cause{Kind: generate.ByDefault, Name: rppconfig.ProxyName},
+			Cause: generate.Cause{Kind: generate.ByDefault, Name: rpp.ProxyName},
 			Node:  object.TreeOf(builder(choose(nil))),
 		}}
 		for i, c := range choices {

@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 
@@ -35,13 +35,13 @@ func read(source *object.Object, nodes []*object.Object) ([]choice, finding.List
 	r.publicEndpoint(typed.Spec.PublicEndpoint)
 	r.subjects(typed.Spec.Subjects)
 	if p := choose(r.choices); !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
-		r.findings.Add(finding.New(rppconfig.ProxyEndpointMissing, finding.At(source, "spec"),
+		r.findings.Add(finding.New(rpp.ProxyEndpointMissing, finding.At(source, "spec"),
 			"publishes no address and no public endpoint, so clients can only look for the proxy's Ingress and pods"))
 	}
 	return r.choices, r.findings
 }
 
-func namespaceOf(source *object.Object) string { return cmp.Or(source.Namespace, rppconfig.Namespace) }
+func namespaceOf(source *object.Object) string { return cmp.Or(source.Namespace, rpp.Namespace) }
 
 func (r *reader) namespace() {
 	field := node.Path{"metadata", "namespace"}
@@ -73,7 +73,7 @@ func (r *reader) publicEndpoint(url string) {
 		return
 	}
 	field := node.Path{"spec", "publicEndpoint"}
-	if err := rppconfig.CheckURL(url); err != nil {
+	if err := rpp.CheckURL(url); err != nil {
 		r.refuse(field, "write https://HOST, with a port and a path if need be", "%v", err)
 	}
 	r.set(field, func(p *proxy) { p.publicEndpoint = url })

@@ -3,10 +3,10 @@
 package rpp
 
 import (
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -51,7 +51,7 @@ func rivals(sources []*object.Object) finding.List {
 			continue
 		}
 		findings.Add(finding.New(finding.DuplicateObject, finding.At(source),
-			"%s and %s both yield ConfigMap/%s/%s", earlier.ID, source.ID, namespace, rppconfig.ConfigMapName).
+			"%s and %s both yield ConfigMap/%s/%s", earlier.ID, source.ID, namespace, rpp.ConfigMapName).
 			WithFix("merge them into one: a namespace has one proxy"))
 	}
 	return findings

@@ -14,11 +14,11 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/check"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/validate"
 )
 
 var nodes = []string{
@@ -51,7 +51,7 @@ func run(t *testing.T, proxies ...string) generate.Output {
 		in.Objects = append(in.Objects, object.New(tree))
 	}
 	out := Generator{}.Generate(&in)
-	out.Findings.Add(check.Objects(out.Objects)...)
+	out.Findings.Add(validate.Objects(out.Objects)...)
 	return out
 }
 

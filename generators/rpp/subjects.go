@@ -6,8 +6,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/model/node"
 )
 
 var subjectKinds = []string{rbacv1.GroupKind, rbacv1.ServiceAccountKind, rbacv1.UserKind}
@@ -38,7 +38,7 @@ func (r *reader) subject(field node.Path, subject rbacv1.Subject) rbacv1.Subject
 			r.refuse(field.Child("namespace"), "remove it, or write kind: ServiceAccount", "a %s has no namespace", subject.Kind)
 		}
 	default:
-		r.refuse(field.Child("kind"), suggest.OneOf(subject.Kind, subjectKinds), "%q is not a kind of subject", subject.Kind)
+		r.refuse(field.Child("kind"), text.OneOf(subject.Kind, subjectKinds), "%q is not a kind of subject", subject.Kind)
 		return subject
 	}
 	if subject.APIGroup != "" && subject.APIGroup != group {

@@ -6,12 +6,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/original"
-	"precast.dev/precast/internal/rbac"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
+	"precast.dev/precast/internal/pipeline/undo"
 )
 
 // moveRights takes the controller out of its ClusterRoleBindings, and grants the same in its namespaces.
@@ -32,7 +32,7 @@ func (c controller) moveRights() {
 		}
 		if c.owns(binding) {
 			rules := node.From(append([]rbacv1.PolicyRule{}, granted.cluster...))
-			c.change(c.clusterRole(roleName(binding)), c.cause("deployment"), original.Change{Path: node.Path{"rules"}, Value: rules})
+			c.change(c.clusterRole(roleName(binding)), c.cause("deployment"), undo.Change{Path: node.Path{"rules"}, Value: rules})
 			granted.cluster = nil
 		} else {
 			c.change(binding, c.cause("deployment"), removals...)
@@ -40,7 +40,7 @@ func (c controller) moveRights() {
 		moved.add(granted.rights)
 	}
 	if !isBound {
-		c.report(finding.New(controllerscope.ClusterRoleBindingNotFound, finding.At(c.Object, "spec", "deployment"),
+		c.report(finding.New(scope.ClusterRoleBindingNotFound, finding.At(c.Object, "spec", "deployment"),
 			"no ClusterRoleBinding names %s, so it gets no Role, and keeps whatever the cluster grants it", c.account()))
 	}
 	c.grant(moved, slices.Compact(slices.Sorted(slices.Values(referred))))
@@ -64,7 +64,7 @@ func (c controller) grantedBy(binding *resource) role {
 	granted := c.readRole(roleName(binding))
 	c.report(granted.findings...)
 	if granted.gap != "" {
-		c.report(finding.New(controllerscope.ClusterRoleNotFound, c.at(binding, "roleRef", "name"),
+		c.report(finding.New(scope.ClusterRoleNotFound, c.at(binding, "roleRef", "name"),
 			"%s %s, so RoleBindings refer to it, and %s loses the cluster-scoped rights that precast cannot see",
 			roleName(binding), granted.gap, c.deployment.ID))
 	}
@@ -72,16 +72,16 @@ func (c controller) grantedBy(binding *resource) role {
 }
 
 // removals take the controller out of a binding, which may also name it as a user.
-func (c controller) removals(binding *resource) []original.Change {
+func (c controller) removals(binding *resource) []undo.Change {
 	account := c.account()
 	user := "system:serviceaccount:" + account.Namespace + ":" + account.Name
-	var changes []original.Change
+	var changes []undo.Change
 	for _, subject := range subjectsOf(binding) {
 		switch kind, name := node.Text(subject, "kind"), node.Text(subject, "name"); {
 		case kind == rbacv1.ServiceAccountKind && name == account.Name && node.Text(subject, "namespace") == account.Namespace:
-			changes = append(changes, original.Change{Path: node.Path{"subjects", original.Item("kind", kind, "name", name, "namespace", account.Namespace)}})
+			changes = append(changes, undo.Change{Path: node.Path{"subjects", undo.Item("kind", kind, "name", name, "namespace", account.Namespace)}})
 		case kind == rbacv1.UserKind && name == user:
-			changes = append(changes, original.Change{Path: node.Path{"subjects", original.Item("kind", kind, "name", name)}})
+			changes = append(changes, undo.Change{Path: node.Path{"subjects", undo.Item("kind", kind, "name", name)}})
 		}
 	}
 	return changes
@@ -111,7 +111,7 @@ func (c controller) checkGroups(binding *resource) {
 			continue
 		}
 		if granted := c.readRole(roleName(binding)); granted.gap != "" || len(granted.namespaced) > 0 {
-			c.report(finding.New(controllerscope.GrantedThroughGroup, c.at(binding, node.Path{"subjects"}.Index(i)...),
+			c.report(finding.New(scope.GrantedThroughGroup, c.at(binding, node.Path{"subjects"}.Index(i)...),
 				"%s keeps %s in every namespace, as a member of %s", c.account(), roleName(binding), group))
 		}
 	}
@@ -145,7 +145,7 @@ func (c controller) grant(moved rights, referred []string) {
 
 // meta names an object after the Deployment.
 func (c controller) meta(namespace, suffix string) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{Namespace: namespace, Name: controllerscope.RoleName(c.deployment.ID) + suffix}
+	meta := metav1.ObjectMeta{Namespace: namespace, Name: scope.RoleName(c.deployment.ID) + suffix}
 	if c.deployment.generated != nil {
 		// A manager's additionalMetadata goes on every object of its install.
 		written := node.Get(c.deployment.tree(), "metadata")

@@ -8,19 +8,18 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/sidecarspec"
-	"precast.dev/precast/internal/workload"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
 )
 
 const automountField = "automountServiceAccountToken"
 
-var proxyPorts = []string{strconv.Itoa(sidecarspec.Port), strconv.Itoa(sidecarspec.HealthPort)}
+var proxyPorts = []string{strconv.Itoa(scope.Port), strconv.Itoa(scope.HealthPort)}
 
 func (c controller) conflict(at node.Path, fix, format string, args ...any) {
-	c.report(finding.New(controllerscope.SidecarConflict, c.at(c.deployment, at...), format, args...).WithFix("%s", fix))
+	c.report(finding.New(scope.SidecarConflict, c.at(c.deployment, at...), format, args...).WithFix("%s", fix))
 }
 
 // checkPod reports whatever in the pod stands in the sidecar's way.
@@ -39,7 +38,7 @@ func (c controller) checkPod() {
 			c.conflict(podPath.Child("volumes").Index(i), "rename the volume", "the proxy needs the volume name %s", name)
 		}
 	}
-	for at, container := range workload.Containers(c.deployment.ID, c.deployment.tree()) {
+	for at, container := range kinds.Containers(c.deployment.ID, c.deployment.tree()) {
 		c.checkNeighbour(at, container)
 		if at[len(podPath)] == "containers" {
 			c.checkRedirected(at, container)
@@ -64,14 +63,14 @@ func (c controller) checkAutomount() {
 	case node.Equal(inPod, node.Bool(false)):
 		c.conflict(podPath.Child(automountField), fix, message)
 	case node.IsNull(inPod) && account != nil && node.Equal(node.Get(account.tree(), automountField), node.Bool(false)):
-		c.report(finding.New(controllerscope.SidecarConflict, c.at(account, automountField), message).WithFix(fix))
+		c.report(finding.New(scope.SidecarConflict, c.at(account, automountField), message).WithFix(fix))
 	}
 }
 
 // checkNeighbour checks what all containers of a pod share: names and ports.
 func (c controller) checkNeighbour(at node.Path, container *node.Node) {
-	if node.Text(container, "name") == sidecarspec.ContainerName {
-		c.conflict(at.Child("name"), "rename or remove the container", "the proxy needs the container name %s", sidecarspec.ContainerName)
+	if node.Text(container, "name") == scope.ContainerName {
+		c.conflict(at.Child("name"), "rename or remove the container", "the proxy needs the container name %s", scope.ContainerName)
 	}
 	for i, port := range node.Items(node.Get(container, "ports")) {
 		number, protocol := node.Text(port, "containerPort"), node.Text(port, "protocol")
@@ -85,7 +84,7 @@ func (c controller) checkNeighbour(at node.Path, container *node.Node) {
 func (c controller) checkRedirected(at node.Path, container *node.Node) {
 	c.checkShape(at, "env", "volumeMounts")
 	for i, variable := range node.Items(node.Get(container, "env")) {
-		if name := node.Text(variable, "name"); name == sidecarspec.HostEnv || name == sidecarspec.PortEnv {
+		if name := node.Text(variable, "name"); name == scope.HostEnv || name == scope.PortEnv {
 			c.conflict(at.Child("env").Index(i), "remove the variable", "%s is set, and must point at the proxy", name)
 		}
 	}

@@ -3,9 +3,9 @@ package scope
 import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -16,7 +16,7 @@ func (g Transformer) Definition() generate.Definition {
 	return generate.Definition{
 		Name:      "scope",
 		Kinds:     []generate.Kind{kind},
-		Rules:     controllerscope.Rules,
+		Rules:     scope.Rules,
 		Transform: g.Transform,
 		Reads: func(in *generate.Inputs) generate.Readers {
 			return in.ReadsAll(schemas.KindControllerScope, func(id object.ID) bool {

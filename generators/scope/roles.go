@@ -7,12 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rbac"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
 )
 
 const (
@@ -70,7 +70,7 @@ func (c controller) gather(into *role, r *resource, seen map[*resource]bool) {
 		placed, unsure := place(c.kinds, rule)
 		into.add(placed)
 		if len(unsure) > 0 {
-			into.findings.Add(finding.New(controllerscope.RuleNotPlaced, c.at(r, node.Path{"rules"}.Index(i)...),
+			into.findings.Add(finding.New(scope.RuleNotPlaced, c.at(r, node.Path{"rules"}.Index(i)...),
 				"%s gets %s only in its namespaces, and so loses whatever of that is cluster-scoped", c.deployment.ID, finding.Enumerate(unsure)))
 		}
 	}

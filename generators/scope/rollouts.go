@@ -8,10 +8,10 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/workload"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 
 // isRollouts also recognises a controller that was installed from upstream's manifests or chart.
 func (c controller) isRollouts() bool {
-	for _, container := range workload.Containers(c.deployment.ID, c.deployment.tree()) {
+	for _, container := range kinds.Containers(c.deployment.ID, c.deployment.tree()) {
 		image, _, _ := strings.Cut(node.Text(container, "image"), "@")
 		repository, _, _ := strings.Cut(path.Base(image), ":")
 		if repository == rolloutsName || node.Text(container, "name") == rolloutsName {
@@ -70,12 +70,12 @@ func (c controller) checkSecrets(rules []rbacv1.PolicyRule, referred []string) {
 		c.checkSelfService()
 		return
 	}
-	c.report(finding.New(controllerscope.TenantSecretsVisible, finding.At(c.Object, "spec", "deployment"),
+	c.report(finding.New(scope.TenantSecretsVisible, finding.At(c.Object, "spec", "deployment"),
 		"%s may let %s list its tenants' Secrets, and so let a tenant supply its kubeconfig for Istio", finding.Enumerate(grants), c.deployment.ID))
 }
 
 func (c controller) checkSelfService() {
-	for at, container := range workload.Containers(c.deployment.ID, c.deployment.tree()) {
+	for at, container := range kinds.Containers(c.deployment.ID, c.deployment.tree()) {
 		enabled := false
 		for _, argument := range slices.Concat(node.Items(node.Get(container, "command")), node.Items(node.Get(container, "args"))) {
 			if flag, value, hasValue := strings.Cut(node.Text(argument), "="); flag == selfServiceFlag {
@@ -84,7 +84,7 @@ func (c controller) checkSelfService() {
 			}
 		}
 		if enabled {
-			c.report(finding.New(controllerscope.TenantSecretsHidden, c.at(c.deployment, at.Child("args")...),
+			c.report(finding.New(scope.TenantSecretsHidden, c.at(c.deployment, at.Child("args")...),
 				"%s needs to list and watch Secrets, which the controller may do only in %s", selfServiceFlag, c.deployment.Namespace))
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/kinds"
+	"precast.dev/precast/internal/model/kinds"
 )
 
 const wildcard = "*"

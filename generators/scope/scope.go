@@ -6,14 +6,14 @@ import (
 	"cmp"
 	"slices"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/shimimage"
-	"precast.dev/precast/internal/suggest"
-	"precast.dev/precast/internal/workload"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/shimimage"
 	"precast.dev/precast/schemas"
 )
 
@@ -22,7 +22,7 @@ type Transformer struct{}
 
 // Transform returns the output with each named controller confined.
 func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.Output {
-	scopes, findings := controllerscope.Read(in.Objects)
+	scopes, findings := scope.Read(in.Objects)
 	generatorsFailed := out.Findings.Failed()
 	out.Findings = slices.Concat(out.Findings, findings)
 	if len(scopes) == 0 {
@@ -31,16 +31,16 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	image, findings := shimimage.Resolve(in)
 	w := newWorld(in, out)
 	w.report(findings...)
-	for _, scope := range scopes {
-		switch deployment := w.byID[scope.Deployment]; {
-		case deployment == nil && generatorsFailed && awaitsManager(in, scope): // The manager's own error is the cause.
+	for _, s := range scopes {
+		switch deployment := w.byID[s.Deployment]; {
+		case deployment == nil && generatorsFailed && awaitsManager(in, s): // The manager's own error is the cause.
 		case deployment == nil:
-			w.report(notFound(w, scope))
+			w.report(notFound(w, s))
 		case deployment.generated != nil && deployment.generated.Operator != "":
-			w.report(finding.New(controllerscope.SidecarConflict, finding.At(scope.Object, "spec", "deployment"),
+			w.report(finding.New(scope.SidecarConflict, finding.At(s.Object, "spec", "deployment"),
 				"%s is an agent, whose rights %s manages", deployment.ID, deployment.generated.Operator).WithFix("remove the ControllerScope"))
 		default:
-			c := controller{Scope: scope, world: w, deployment: deployment}
+			c := controller{Scope: s, world: w, deployment: deployment}
 			c.checkAccount()
 			c.checkPod()
 			c.moveRights()
@@ -52,25 +52,25 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	return w.out
 }
 
-func awaitsManager(in *generate.Inputs, scope controllerscope.Scope) bool {
-	return scope.Deployment.Name == rolloutsName && slices.ContainsFunc(in.Objects, func(o *object.Object) bool {
-		return isManager(o.ID) && o.Namespace == scope.Deployment.Namespace
+func awaitsManager(in *generate.Inputs, s scope.Scope) bool {
+	return s.Deployment.Name == rolloutsName && slices.ContainsFunc(in.Objects, func(o *object.Object) bool {
+		return isManager(o.ID) && o.Namespace == s.Deployment.Namespace
 	})
 }
 
-func notFound(w *world, scope controllerscope.Scope) finding.Finding {
-	missing := finding.New(controllerscope.ScopedDeploymentNotFound, finding.At(scope.Object, "spec", "deployment"),
-		"%s is neither generated nor among the inputs", scope.Deployment)
+func notFound(w *world, s scope.Scope) finding.Finding {
+	missing := finding.New(scope.ScopedDeploymentNotFound, finding.At(s.Object, "spec", "deployment"),
+		"%s is neither generated nor among the inputs", s.Deployment)
 	var neighbours []string
 	for _, other := range w.ofKind("apps", "Deployment") {
 		switch {
-		case other.Namespace == scope.Deployment.Namespace:
+		case other.Namespace == s.Deployment.Namespace:
 			neighbours = append(neighbours, other.Name)
-		case other.Name == scope.Deployment.Name:
+		case other.Name == s.Deployment.Name:
 			missing = missing.WithFix("there is %s: give it and the ControllerScope the same metadata.namespace", other.ID)
 		}
 	}
-	if closest := suggest.Closest(scope.Deployment.Name, neighbours); closest != "" {
+	if closest := text.Closest(s.Deployment.Name, neighbours); closest != "" {
 		return missing.WithFix("did you mean %s?", closest)
 	}
 	return missing
@@ -78,7 +78,7 @@ func notFound(w *world, scope controllerscope.Scope) finding.Finding {
 
 // controller is a Deployment and the scope that confines it.
 type controller struct {
-	controllerscope.Scope
+	scope.Scope
 	*world
 	deployment *resource
 }
@@ -108,7 +108,7 @@ func (c controller) source() *object.Object {
 func (c controller) account() object.ID { return accountOf(c.deployment) }
 
 func accountOf(r *resource) object.ID {
-	pod := node.Get(r.tree(), workload.PodSpecPath(r.ID)...)
+	pod := node.Get(r.tree(), kinds.PodSpecPath(r.ID)...)
 	name := cmp.Or(node.Text(pod, "serviceAccountName"), node.Text(pod, "serviceAccount"), "default")
 	return object.ID{Kind: "ServiceAccount", Namespace: r.Namespace, Name: name}
 }
@@ -117,18 +117,18 @@ func (c controller) checkAccount() {
 	account := c.account()
 	var others []string
 	for _, r := range c.all {
-		if r == c.deployment || r.Namespace != account.Namespace || workload.PodSpecPath(r.ID) == nil {
+		if r == c.deployment || r.Namespace != account.Namespace || kinds.PodSpecPath(r.ID) == nil {
 			continue
 		}
 		// An export may hold the controller's own ReplicaSets and pods.
 		isOwned := (r.Kind == "ReplicaSet" || r.Kind == "Pod") && node.Get(r.tree(), "metadata", "ownerReferences", "0") != nil
-		hasPod := node.Get(r.tree(), workload.PodSpecPath(r.ID)...) != nil
+		hasPod := node.Get(r.tree(), kinds.PodSpecPath(r.ID)...) != nil
 		if hasPod && !isOwned && accountOf(r) == account {
 			others = append(others, r.String())
 		}
 	}
 	if len(others) > 0 {
-		c.report(finding.New(controllerscope.ServiceAccountShared, finding.At(c.Object, "spec", "deployment"),
+		c.report(finding.New(scope.ServiceAccountShared, finding.At(c.Object, "spec", "deployment"),
 			"%s is also used by %s, which would lose its cluster-wide rights and get no proxy", account, finding.Enumerate(others)))
 	}
 }

@@ -7,11 +7,10 @@ import (
 	quantity "k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/original"
-	"precast.dev/precast/internal/shimimage"
-	"precast.dev/precast/internal/sidecarspec"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate/shimimage"
+	"precast.dev/precast/internal/pipeline/undo"
 )
 
 const (
@@ -28,25 +27,25 @@ var podPath = node.Path{"spec", "template", "spec"}
 // What each of the controller's containers gets.
 var (
 	controllerMounts = []corev1.VolumeMount{
-		{Name: sharedVolume, MountPath: sidecarspec.ServiceAccountDir, ReadOnly: true},
-		{Name: projectedVolume, MountPath: sidecarspec.ProjectedDir, ReadOnly: true},
+		{Name: sharedVolume, MountPath: scope.ServiceAccountDir, ReadOnly: true},
+		{Name: projectedVolume, MountPath: scope.ProjectedDir, ReadOnly: true},
 	}
 	controllerEnv = []corev1.EnvVar{
-		{Name: sidecarspec.HostEnv, Value: sidecarspec.Host},
-		{Name: sidecarspec.PortEnv, Value: strconv.Itoa(sidecarspec.Port)},
+		{Name: scope.HostEnv, Value: scope.Host},
+		{Name: scope.PortEnv, Value: strconv.Itoa(scope.Port)},
 	}
 )
 
 var volumes = []corev1.Volume{
 	// The same as the volume that the ServiceAccount admission plugin adds, under a name that is known beforehand.
 	{Name: projectedVolume, VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
-		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: sidecarspec.TokenFile, ExpirationSeconds: new(int64(3607))}},
+		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: scope.TokenFile, ExpirationSeconds: new(int64(3607))}},
 		{ConfigMap: &corev1.ConfigMapProjection{
 			LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"},
-			Items:                []corev1.KeyToPath{{Key: sidecarspec.CAFile, Path: sidecarspec.CAFile}},
+			Items:                []corev1.KeyToPath{{Key: scope.CAFile, Path: scope.CAFile}},
 		}},
 		{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{
-			{Path: sidecarspec.NamespaceFile, FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.namespace"}},
+			{Path: scope.NamespaceFile, FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.namespace"}},
 		}}},
 	}}}},
 	inMemory(privateVolume),
@@ -62,27 +61,27 @@ func (c controller) pod() *node.Node { return node.Get(c.deployment.tree(), podP
 
 // addSidecar puts the proxy in the pod, and points the controller at it.
 func (c controller) addSidecar(image shimimage.Image) {
-	proxy := item(podPath.Child("initContainers"), sidecarspec.ContainerName, c.sidecar(image.Reference))
+	proxy := item(podPath.Child("initContainers"), scope.ContainerName, c.sidecar(image.Reference))
 	proxy.First = true
-	c.change(c.deployment, c.cause("namespaces"), proxy, original.Change{
-		Path:  node.Path{"metadata", "annotations", controllerscope.Annotation},
-		Value: node.String(controllerscope.Format(c.Namespaces)),
+	c.change(c.deployment, c.cause("namespaces"), proxy, undo.Change{
+		Path:  node.Path{"metadata", "annotations", scope.Annotation},
+		Value: node.String(scope.Format(c.Namespaces)),
 	})
 	// The same value again, so that the history names where it is set.
-	c.change(c.deployment, image.Cause, original.Change{Path: proxy.Path.Child("image"), Value: node.String(image.Reference)})
+	c.change(c.deployment, image.Cause, undo.Change{Path: proxy.Path.Child("image"), Value: node.String(image.Reference)})
 	if resources := c.Proxy.Resources; resources != nil {
-		c.change(c.deployment, c.cause("proxy", "resources"), original.Change{Path: proxy.Path.Child("resources"), Value: node.From(resources)})
+		c.change(c.deployment, c.cause("proxy", "resources"), undo.Change{Path: proxy.Path.Child("resources"), Value: node.From(resources)})
 	}
 	c.change(c.deployment, c.cause("deployment"), c.redirection()...)
 }
 
-func (c controller) redirection() []original.Change {
-	var changes []original.Change
+func (c controller) redirection() []undo.Change {
+	var changes []undo.Change
 	for _, volume := range volumes {
 		changes = append(changes, item(podPath.Child("volumes"), volume.Name, volume))
 	}
 	for _, container := range node.Items(node.Get(c.pod(), "containers")) {
-		at := podPath.Child("containers", original.Named(node.Text(container, "name")))
+		at := podPath.Child("containers", undo.Named(node.Text(container, "name")))
 		for _, variable := range controllerEnv {
 			changes = append(changes, item(at.Child("env"), variable.Name, variable))
 		}
@@ -93,28 +92,28 @@ func (c controller) redirection() []original.Change {
 	return changes
 }
 
-func item(list node.Path, name string, typed any) original.Change {
-	return original.Change{Path: list.Child(original.Named(name)), Value: node.From(typed)}
+func item(list node.Path, name string, typed any) undo.Change {
+	return undo.Change{Path: list.Child(undo.Named(name)), Value: node.From(typed)}
 }
 
 func (c controller) sidecar(image string) corev1.Container {
 	return corev1.Container{
-		Name:          sidecarspec.ContainerName,
+		Name:          scope.ContainerName,
 		Image:         image,
 		Command:       []string{shimimage.Command},
-		Args:          sidecarspec.Args(c.Namespaces, c.Proxy.Recheck),
+		Args:          scope.Args(c.Namespaces, c.Proxy.Recheck),
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("10m"), corev1.ResourceMemory: quantity.MustParse("32Mi")},
 			Limits:   corev1.ResourceList{corev1.ResourceMemory: quantity.MustParse("256Mi")},
 		},
 		VolumeMounts: []corev1.VolumeMount{
-			{Name: projectedVolume, MountPath: sidecarspec.ServiceAccountDir, ReadOnly: true},
-			{Name: privateVolume, MountPath: sidecarspec.PrivateDir},
-			{Name: sharedVolume, MountPath: sidecarspec.SharedDir},
+			{Name: projectedVolume, MountPath: scope.ServiceAccountDir, ReadOnly: true},
+			{Name: privateVolume, MountPath: scope.PrivateDir},
+			{Name: sharedVolume, MountPath: scope.SharedDir},
 		},
 		StartupProbe: &corev1.Probe{
-			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: sidecarspec.ReadyPath, Port: intstr.FromInt32(sidecarspec.HealthPort)}},
+			ProbeHandler:  corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: scope.ReadyPath, Port: intstr.FromInt32(scope.HealthPort)}},
 			PeriodSeconds: 1, FailureThreshold: 60,
 		},
 		SecurityContext: c.restricted(),

@@ -3,13 +3,13 @@ package scope
 import (
 	"slices"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/kinds"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/original"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/undo"
 )
 
 // world is the management cluster as the inputs and the generators describe it, and the output so far.
@@ -82,7 +82,7 @@ func (c controller) add(typed any) {
 }
 
 // change edits an input so that the next pass can undo it, or adds a step to a generated object.
-func (c controller) change(r *resource, cause generate.Cause, changes ...original.Change) {
+func (c controller) change(r *resource, cause generate.Cause, changes ...undo.Change) {
 	if r.generated != nil {
 		c.out.Objects[r.index] = withStep(c.out.Objects[r.index], cause, changes)
 		return
@@ -95,25 +95,25 @@ func (c controller) change(r *resource, cause generate.Cause, changes ...origina
 	}
 	switch {
 	case r.input.External:
-		c.report(finding.New(controllerscope.ScopeEditNotApplied, c.at(r), "is external, so what %s changes in it is never applied", c.Object.ID).
+		c.report(finding.New(scope.ScopeEditNotApplied, c.at(r), "is external, so what %s changes in it is never applied", c.Object.ID).
 			WithFix("apply it from precast's output, such as through the Helm post-renderer, and do not mark it external"))
 	case r.input.IsLocalConfig():
-		c.report(finding.New(controllerscope.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
+		c.report(finding.New(scope.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
 			WithFix("remove the annotation %s", object.LocalConfigAnnotation))
 	case c.generatedOnly:
-		c.report(finding.New(controllerscope.ScopeEditNotApplied, c.at(r), "is left out of the output, and with it what %s changes in it", c.Object.ID).
+		c.report(finding.New(scope.ScopeEditNotApplied, c.at(r), "is left out of the output, and with it what %s changes in it", c.Object.ID).
 			WithFix("render without --generated-only"))
 	}
 }
 
-func withStep(before *generate.Object, cause generate.Cause, changes []original.Change) *generate.Object {
+func withStep(before *generate.Object, cause generate.Cause, changes []undo.Change) *generate.Object {
 	n := before.Build()
 	for _, change := range changes {
 		n = change.Apply(n)
 	}
 	step := generate.Step{Cause: cause, Node: n}
 	for _, change := range changes {
-		if wrote := original.Resolve(n, change.Path); wrote != nil && node.IsScalar(change.Value) {
+		if wrote := undo.Resolve(n, change.Path); wrote != nil && node.IsScalar(change.Value) {
 			step.Wrote = append(step.Wrote, wrote)
 		}
 	}

@@ -6,10 +6,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // The names and values that Azure's own webhook uses.
@@ -91,7 +91,7 @@ func azureWarnings(agents []*instance) finding.List {
 	}
 	var findings finding.List
 	for c, group := range tokenless.all() {
-		findings.Add(finding.New(agent.AzureIdentityMissing, group[0].cluster.identityField("provider"),
+		findings.Add(finding.New(sveltos.AzureIdentityMissing, group[0].cluster.identityField("provider"),
 			"%s would get no Azure token, and crash, for %s: %s",
 			c.name, finding.Plural(len(group), "cluster"), finding.Enumerate(clusterNames(group))))
 	}

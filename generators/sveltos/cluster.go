@@ -7,14 +7,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -33,7 +33,7 @@ func readClusters(in *generate.Inputs, findings *finding.List) []*cluster {
 	return slices.DeleteFunc(parallel.Map(inputs, readCluster), func(c *cluster) bool {
 		findings.Add(c.findings...)
 		if reason := c.stubReason(); reason != "" && c.IsApplied() && !in.GeneratedOnly && !in.Live {
-			findings.Add(finding.New(agent.ClusterStub, finding.At(c.Object), "%s, and whatever applies this output will claim it as its own", reason))
+			findings.Add(finding.New(sveltos.ClusterStub, finding.At(c.Object), "%s, and whatever applies this output will claim it as its own", reason))
 		}
 		return c.findings.Failed()
 	})
@@ -53,7 +53,7 @@ func readCluster(o *object.Object) *cluster {
 	}
 	c.checkNames()
 	if node.Text(o.Node, "metadata", "deletionTimestamp") != "" {
-		c.findings.Add(finding.New(agent.ClusterTerminating, finding.At(o, "metadata", "deletionTimestamp"), "the cluster is being deleted"))
+		c.findings.Add(finding.New(sveltos.ClusterTerminating, finding.At(o, "metadata", "deletionTimestamp"), "the cluster is being deleted"))
 	}
 	return c
 }
@@ -77,8 +77,8 @@ func (c *cluster) stubReason() string {
 func (c *cluster) checkNames() {
 	switch {
 	case len(c.Name) > validation.DNS1123LabelMaxLength:
-		c.findings.Add(finding.New(agent.ClusterNameTooLong, finding.At(c.Object, "metadata", "name"),
-			"the name has %d characters, and the agents' %s label holds 63 at most", len(c.Name), agent.LabelClusterName))
+		c.findings.Add(finding.New(sveltos.ClusterNameTooLong, finding.At(c.Object, "metadata", "name"),
+			"the name has %d characters, and the agents' %s label holds 63 at most", len(c.Name), sveltos.LabelClusterName))
 	case len(validation.IsDNS1123Subdomain(c.Name)) > 0:
 		c.findings.Add(invalidName(finding.At(c.Object, "metadata", "name"), c.Name))
 	}

@@ -1,11 +1,11 @@
 package sveltos
 
 import (
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 	"precast.dev/precast/schemas"
 )
 

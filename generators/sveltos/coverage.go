@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // coverageWarnings reports the patches that do less than their author will expect.
@@ -71,7 +71,7 @@ func shadowWarnings(agents []*instance) finding.List {
 	}
 	var findings finding.List
 	for s, group := range shadows.all() {
-		findings.Add(finding.New(agent.GlobalPatchesShadowed,
+		findings.Add(finding.New(sveltos.GlobalPatchesShadowed,
 			finding.At(group[0].cluster.Object, "metadata", "annotations", s.kind.overrideAnnotation),
 			"%s hides the global %s from %s", s.override.source, s.hidden, describe(group)))
 	}
@@ -84,7 +84,7 @@ var targetParts = []patch.TargetPart{"group", "version", "kind", "namespace", "n
 // matchedNothing names the part of the target at which the nearest objects fail, and what they have there.
 func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 	if len(users) == 0 {
-		return finding.New(agent.PatchMatchedNothing, p.cause.Place, "no agent is generated that reads this ConfigMap").
+		return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "no agent is generated that reads this ConfigMap").
 			WithFix("add a cluster that has this agent (drift detection must be enabled, and the applier needs pullMode), or remove the patch")
 	}
 	furthest, offered := 0, map[string]bool{}
@@ -93,7 +93,7 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 			unpatched := a.unpatched(&a.parts[i])
 			reached := slices.Index(targetParts, p.Mismatch(unpatched))
 			if reached < 0 {
-				return finding.New(agent.PatchMatchedNothing, p.cause.Place, "an earlier patch changes what this one's target selects")
+				return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "an earlier patch changes what this one's target selects")
 			} else if reached > furthest {
 				furthest, offered = reached, map[string]bool{}
 			}
@@ -108,7 +108,7 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 	if asked := slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !strings.Contains(v, "=") }); len(asked) > 0 {
 		values = asked // The selector has the right keys, so it is their values that help.
 	}
-	return finding.New(agent.PatchMatchedNothing, p.cause.Place, "target.%s %q matches nothing; it could match %s",
+	return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "target.%s %q matches nothing; it could match %s",
 		failed, p.Target().Value(failed), finding.Enumerate(values),
 	).WithFix("%s", targetAdvice(failed))
 }
@@ -125,7 +125,7 @@ func valuesFor(target patch.Target, part patch.TargetPart, o *object.Object) []s
 	case "namespace":
 		return []string{fmt.Sprintf("%q", o.Namespace)}
 	case "name":
-		if feature := o.Label(agent.LabelFeature); feature != "" {
+		if feature := o.Label(sveltos.LabelFeature); feature != "" {
 			return []string{feature + "-.*"}
 		}
 		return []string{o.Name}

@@ -1,8 +1,8 @@
 package sveltos
 
 import (
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/generate"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -14,7 +14,7 @@ func (g Generator) Definition() generate.Definition {
 			generate.UpstreamKind[schemas.SveltosCluster](schemas.SveltosGroup, "v1beta1"),
 			generate.UpstreamKind[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1").AsCommon(),
 		},
-		Rules:    agent.Rules,
+		Rules:    sveltos.Rules,
 		Generate: g.Generate,
 		Reads:    func(in *generate.Inputs) generate.Readers { return g.Readers(in) },
 	}

@@ -5,8 +5,8 @@ package sveltos
 import (
 	"slices"
 
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -19,7 +19,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	settings := readSettings(in, &out.Findings)
 	clusters := readClusters(in, &out.Findings)
 	library := newLibrary(in, &out.Findings)
-	f := fleet{settings: settings, pins: readPins(in, &out.Findings)}
+	f := common{settings: settings, pins: readPins(in, &out.Findings)}
 	for _, kind := range kinds {
 		f.components = append(f.components, newComponent(kind, settings, library))
 	}
@@ -46,15 +46,15 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	return out
 }
 
-// fleet is what all clusters have in common.
-type fleet struct {
+// common is what all clusters share.
+type common struct {
 	settings   *settings
 	components []*component
 	pins       pins
 }
 
 // agents returns every cluster's agents, those of one cluster side by side.
-func (f *fleet) agents(clusters []*cluster, library *library) []*instance {
+func (f *common) agents(clusters []*cluster, library *library) []*instance {
 	agents := make([]*instance, 0, 2*len(clusters))
 	for _, c := range clusters {
 		for _, component := range f.components {

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"slices"
 
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/model/finding"
 )
 
 // groups gathers agents under keys, so that one finding can speak for a thousand.

@@ -4,10 +4,10 @@ import (
 	"maps"
 	"slices"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
 )
 
 // templateID tells the templates of one component apart.
@@ -37,7 +37,7 @@ func (a *instance) history(p *part) []generate.Step {
 
 func (a *instance) templateHistory(p *part) []generate.Step {
 	var steps []generate.Step
-	v, final := variant{version: agent.DefaultVersion, namespace: agent.DefaultNamespace, managed: a.managed}, a.variant(a.managed)
+	v, final := variant{version: sveltos.DefaultVersion, namespace: sveltos.DefaultNamespace, managed: a.managed}, a.variant(a.managed)
 	record := func(cause generate.Cause) {
 		steps = append(steps, generate.Step{Cause: cause, Node: a.templateOf(p, v)})
 	}
@@ -75,8 +75,8 @@ func (a *instance) clusterHistory(template, unpatched *node.Node) []generate.Ste
 	input := func(place finding.Place, n *node.Node) generate.Step {
 		return generate.Step{Cause: generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, Node: n}
 	}
-	withKind := a.fillOnly(template, unpatched, agent.LabelClusterType, typeArg)
-	withNamespace := a.fillOnly(withKind, unpatched, agent.LabelClusterNamespace, namespaceArg)
+	withKind := a.fillOnly(template, unpatched, sveltos.LabelClusterType, typeArg)
+	withNamespace := a.fillOnly(withKind, unpatched, sveltos.LabelClusterNamespace, namespaceArg)
 	steps := []generate.Step{
 		input(finding.At(a.cluster.Object, "kind"), withKind),
 		input(finding.At(a.cluster.Object, "metadata", "namespace"), withNamespace),

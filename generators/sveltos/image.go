@@ -5,8 +5,8 @@ import (
 
 	"github.com/distribution/reference"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
 )
 
 // image returns the image that Sveltos itself would run.
@@ -52,7 +52,7 @@ func imageWarnings(agents []*instance) finding.List {
 		if a.runsGuessedImage && !warned[a.component] {
 			warned[a.component] = true
 			place := a.settings.at(a.setting, "image")
-			findings.Add(finding.New(agent.ImageDigestUnknown, place,
+			findings.Add(finding.New(sveltos.ImageDigestUnknown, place,
 				"no digest of %s %s is confirmed, so it runs %s; Sveltos sets a digest, and replacing the tag restarts the agent",
 				a.kind.name, a.settings.Version, a.image,
 			).WithFix("copy the image of a running %s into %s", a.kind.name, place.Field))

@@ -3,8 +3,8 @@ package sveltos
 import (
 	"slices"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 
@@ -28,8 +28,8 @@ type instance struct {
 	runsGuessedImage bool
 }
 
-func (a *instance) identity() agent.Identity {
-	return agent.Identity{Cluster: a.cluster.ID, Feature: a.feature}
+func (a *instance) identity() sveltos.Identity {
+	return sveltos.Identity{Cluster: a.cluster.ID, Feature: a.feature}
 }
 
 // evaluate works out which patches the agent's objects get, and what is wrong with the result.

@@ -3,9 +3,9 @@ package sveltos
 import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 
@@ -39,17 +39,17 @@ var kinds = []*kind{applier, sveltosAgent, driftDetection}
 
 var sveltosAgent = &kind{
 	name:     "sveltos-agent",
-	feature:  agent.FeatureAgent,
+	feature:  sveltos.FeatureAgent,
 	setting:  "agent",
 	settings: func(s *settings) schemas.WorkloadSettings { return s.Agent.WorkloadSettings },
 	runsFor:  func(*cluster, *settings) bool { return true },
 
-	overrideAnnotation: agent.AgentOverrideAnnotation,
+	overrideAnnotation: sveltos.AgentOverrideAnnotation,
 	chartConfigMap:     "sveltos-agent-config",
 
 	account:       "sveltos-agent-manager",
 	container:     "manager",
-	managedLabels: map[string]string{agent.LabelControlPlane: "sveltos-agent"},
+	managedLabels: map[string]string{sveltos.LabelControlPlane: "sveltos-agent"},
 	rules:         agentRules,
 	args: func(v variant) []string {
 		return []string{
@@ -64,19 +64,19 @@ var sveltosAgent = &kind{
 
 var driftDetection = &kind{
 	name:     "drift-detection-manager",
-	feature:  agent.FeatureDrift,
+	feature:  sveltos.FeatureDrift,
 	setting:  "driftDetection",
 	settings: func(s *settings) schemas.WorkloadSettings { return s.DriftDetection.WorkloadSettings },
 	runsFor: func(c *cluster, s *settings) bool {
 		return s.DriftDetection.Enabled && s.driftClusters.Matches(object.Labels{Node: node.Get(c.Node, "metadata", "labels")})
 	},
 
-	overrideAnnotation: agent.DriftOverrideAnnotation,
+	overrideAnnotation: sveltos.DriftOverrideAnnotation,
 	chartConfigMap:     "drift-detection-config",
 
 	account:       "drift-detection-manager",
 	container:     "manager",
-	managedLabels: map[string]string{agent.LabelControlPlane: "drift-detection-manager"},
+	managedLabels: map[string]string{sveltos.LabelControlPlane: "drift-detection-manager"},
 	rules:         driftRules,
 	args: func(v variant) []string {
 		return []string{
@@ -96,7 +96,7 @@ var applier = &kind{
 	settings: func(s *settings) schemas.WorkloadSettings { return s.Applier },
 	runsFor:  func(c *cluster, _ *settings) bool { return c.pullMode },
 
-	overrideAnnotation: agent.ApplierOverrideAnnotation,
+	overrideAnnotation: sveltos.ApplierOverrideAnnotation,
 	chartConfigMap:     "sveltos-applier-config",
 
 	account:       "sveltos-applier-manager",

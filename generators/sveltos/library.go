@@ -9,14 +9,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/decode"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/patch"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // namedPatch is a compiled patch and where it comes from: a ConfigMap's key, or a setting.
@@ -71,7 +71,7 @@ func (l *library) globalFor(k *kind, s *settings) (global *patchSet, unnamed *ob
 	if o == nil || node.IsNull(node.Get(o.Node, "data")) || k == driftDetection && !s.DriftDetection.Enabled {
 		return nil, nil
 	}
-	l.findings.Add(k.unnamedPatches(agent.PatchConfigMapUnused, s, o, "no setting makes these the global patches of %s", k.name))
+	l.findings.Add(k.unnamedPatches(sveltos.PatchConfigMapUnused, s, o, "no setting makes these the global patches of %s", k.name))
 	return nil, o
 }
 
@@ -88,7 +88,7 @@ func (l *library) overrideFor(c *cluster, k *kind) (*patchSet, bool) {
 	place := finding.At(c.Object, "metadata", "annotations", k.overrideAnnotation)
 	id, ok := k.overrideID(c, reference)
 	if !ok {
-		l.findings.Add(finding.New(agent.InvalidOverrideRef, place, "%q does not name a ConfigMap", reference))
+		l.findings.Add(finding.New(sveltos.InvalidOverrideRef, place, "%q does not name a ConfigMap", reference))
 		return nil, false
 	}
 	set := l.get(id, place)
@@ -105,7 +105,7 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 		return nil
 	}
 	if source.IsApplied() && source.Annotation(object.NeedsHashAnnotation) == "enabled" {
-		l.findings.Add(finding.New(agent.PatchConfigMapRenamed, finding.At(source),
+		l.findings.Add(finding.New(sveltos.PatchConfigMapRenamed, finding.At(source),
 			"kustomize will add a hash to the name of this patch ConfigMap, and Sveltos looks for %s", id.Name))
 	}
 	l.compiled[id] = l.compile(source)
@@ -116,7 +116,7 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 const mostCandidates = 200
 
 func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding {
-	missing := finding.New(agent.PatchConfigMapNotFound, namedAt, "%s is not among the inputs", id)
+	missing := finding.New(sveltos.PatchConfigMapNotFound, namedAt, "%s is not among the inputs", id)
 	missing.Missing = id
 	if len(l.configMaps) > mostCandidates {
 		return missing
@@ -129,7 +129,7 @@ func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding 
 			neighbours = append(neighbours, other.Name)
 		}
 	}
-	if closest := suggest.Closest(id.Name, neighbours); closest != "" {
+	if closest := text.Closest(id.Name, neighbours); closest != "" {
 		return missing.WithFix("did you mean %s?", closest)
 	}
 	return missing
@@ -146,7 +146,7 @@ func (l *library) compile(source *object.Object) *patchSet {
 		cause := keyCause(source, key)
 		compiled, err := patch.Parse(typed.Data[key])
 		if err != nil {
-			l.findings.Add(patchFinding(agent.InvalidPatch, cause.Place, "", err))
+			l.findings.Add(patchFinding(sveltos.InvalidPatch, cause.Place, "", err))
 			continue
 		}
 		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/mod/semver"
 
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // sveltosAgrees reports whether Sveltos, left alone, builds the agent as precast would.

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/keep"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -48,7 +48,7 @@ func (a *instance) object(p *part) *generate.Object {
 		Outcomes:  func() []generate.Outcome { return a.outcomes(p) },
 	}
 	if p.companion == nil {
-		o.Marks, o.IdentityLabels = agentMarks, agent.IdentityLabels
+		o.Marks, o.IdentityLabels = agentMarks, sveltos.IdentityLabels
 	}
 	if a.managed {
 		o.Target = a.cluster.String()

@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // outcomes tells what became of each global patch, and each of the cluster's own, for one object.

@@ -11,12 +11,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // override is the content of a ConfigMap that makes Sveltos build an agent as precast would.
@@ -100,14 +100,14 @@ func overrideFindings(agents []*instance, overrides []*override, s *settings) fi
 		findings.Add(o.refusal(group))
 	}
 	for c, group := range stripped.all() {
-		findings.Add(c.unnamedPatches(agent.GlobalPatchesDropped, s, c.unnamedGlobal, "an override would take these patches from %s", describe(group)))
+		findings.Add(c.unnamedPatches(sveltos.GlobalPatchesDropped, s, c.unnamedGlobal, "an override would take these patches from %s", describe(group)))
 	}
 	if len(unapplied) > 0 {
-		findings.Add(finding.New(agent.OverrideNotApplied, finding.At(unapplied[0].cluster.Object),
+		findings.Add(finding.New(sveltos.OverrideNotApplied, finding.At(unapplied[0].cluster.Object),
 			"Sveltos will not find the override of %s, since the annotated cluster is not in the output", describe(unapplied)))
 	}
 	if len(external) > 0 {
-		findings.Add(finding.New(agent.ExternalClusterOverride, finding.At(external[0].cluster.Object),
+		findings.Add(finding.New(sveltos.ExternalClusterOverride, finding.At(external[0].cluster.Object),
 			"the output has neither the override nor the annotation for %s, since an external cluster is never written", describe(external)))
 	}
 	return findings
@@ -194,7 +194,7 @@ func (o *override) refusal(agents []*instance) finding.Finding {
 		causes = append(causes, p.cause.String())
 	}
 	firstMerge := max(0, slices.IndexFunc(o.unordered, (*namedPatch).IsMerge))
-	return finding.New(agent.PatchOrderDependent, o.unordered[firstMerge].cause.Place,
+	return finding.New(sveltos.PatchOrderDependent, o.unordered[firstMerge].cause.Place,
 		"Sveltos applies keys in random order, and not every order of %s gives the same result for %s",
 		finding.Enumerate(causes), describe(agents))
 }

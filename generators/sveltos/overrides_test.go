@@ -13,14 +13,14 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/emit"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/emit"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 	"precast.dev/precast/schemas"
 )
 
@@ -99,7 +99,7 @@ func TestOverridesGiveTheAgentsThatDeploymentsEmits(t *testing.T) {
 		in.Settings.Sveltos.Mode = schemas.ModeOverrides
 		overrides := Generator{}.Generate(in)
 		if i := slices.IndexFunc(overrides.Findings, func(f finding.Finding) bool { return f.Severity == finding.Error }); i >= 0 {
-			if overrides.Findings[i].Code != agent.PatchOrderDependent {
+			if overrides.Findings[i].Code != sveltos.PatchOrderDependent {
 				t.Fatalf("seed %d: %s", seed, overrides.Findings[i])
 			}
 			refused++
@@ -124,7 +124,7 @@ func asSveltosBuilds(t *testing.T, random *rand.Rand, o *generate.Object, in *ge
 	k := kinds[slices.IndexFunc(kinds, func(k *kind) bool {
 		return o.Name == k.account || k.feature != "" && strings.HasPrefix(o.Name, k.feature)
 	})]
-	stencil := k.stencil(variant{version: agent.DefaultVersion, namespace: agent.DefaultNamespace, managed: o.Target != ""})
+	stencil := k.stencil(variant{version: sveltos.DefaultVersion, namespace: sveltos.DefaultNamespace, managed: o.Target != ""})
 	bare := &instance{
 		component: &component{kind: k, centralizedStencil: stencil, managedStencil: stencil},
 		cluster:   &cluster{Object: o.Source},
@@ -158,7 +158,7 @@ func configMapFor(k *kind, cluster *object.Object, in *generate.Inputs, override
 	}
 	for _, edit := range overrides.Edits {
 		if edit.Object == cluster.ID && slices.Contains(edit.Path, k.overrideAnnotation) {
-			name = strings.TrimPrefix(edit.Value.Value, agent.DefaultNamespace+"/")
+			name = strings.TrimPrefix(edit.Value.Value, sveltos.DefaultNamespace+"/")
 		}
 	}
 	for _, o := range overrides.Objects {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/identity"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/patch"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate/identity"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // part is one of an agent's objects, and the patches that it gets.
@@ -47,9 +47,9 @@ func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatc
 		}
 		patched, err := candidate.Apply(current, unpatched)
 		if err != nil {
-			p.failures = append(p.failures, failure{candidate, agent.PatchFailed, err})
-		} else if err := identity.Check(unpatched, patched, agent.IdentityLabels); err != nil {
-			p.failures = append(p.failures, failure{candidate, agent.PatchChangedIdentity, err})
+			p.failures = append(p.failures, failure{candidate, sveltos.PatchFailed, err})
+		} else if err := identity.Check(unpatched, patched, sveltos.IdentityLabels); err != nil {
+			p.failures = append(p.failures, failure{candidate, sveltos.PatchChangedIdentity, err})
 		} else {
 			current, p.applied = patched, append(p.applied, candidate)
 		}

@@ -6,11 +6,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -20,7 +20,7 @@ type pin struct {
 	place finding.Place
 }
 
-type pins map[agent.Identity]*pin
+type pins map[sveltos.Identity]*pin
 
 func readPins(in *generate.Inputs, findings *finding.List) pins {
 	all := pins{}
@@ -40,13 +40,13 @@ func (all pins) read(entry schemas.AgentPin, at func(field string) finding.Place
 	if !ok {
 		findings.Add(finding.New(finding.InvalidField, at("cluster"), "%q does not name a cluster", entry.Cluster).WithFix("write %s", fleet.ClusterForms))
 	}
-	if entry.Feature != agent.FeatureAgent && entry.Feature != agent.FeatureDrift {
-		findings.Add(notOneOf(at("feature"), entry.Feature, agent.FeatureAgent, agent.FeatureDrift))
+	if entry.Feature != sveltos.FeatureAgent && entry.Feature != sveltos.FeatureDrift {
+		findings.Add(notOneOf(at("feature"), entry.Feature, sveltos.FeatureAgent, sveltos.FeatureDrift))
 	}
 	if len(entry.Name) > validation.DNS1123LabelMaxLength || len(validation.IsDNS1123Subdomain(entry.Name)) > 0 {
 		findings.Add(invalidName(at("name"), entry.Name))
 	}
-	identity := agent.Identity{Cluster: cluster, Feature: entry.Feature}
+	identity := sveltos.Identity{Cluster: cluster, Feature: entry.Feature}
 	if earlier := all[identity]; earlier != nil && earlier.name != entry.Name {
 		findings.Add(finding.New(finding.InvalidField, at("name"), "the %s of %s is also pinned to %s, by %s",
 			entry.Feature, cluster, earlier.name, strings.TrimSpace(earlier.place.Subject()+" "+earlier.place.Position()),
@@ -77,16 +77,16 @@ func (all pins) findings(agents []*instance, s *settings) finding.List {
 		switch {
 		case a.kind != sveltosAgent || a.pin != nil || s.isNew(a.cluster):
 		case pinned[a.cluster.ID]:
-			findings.Add(finding.New(agent.PartlyPinnedCluster, finding.At(a.cluster.Object), "its drift-detection-manager is pinned, but not its sveltos-agent"))
+			findings.Add(finding.New(sveltos.PartlyPinnedCluster, finding.At(a.cluster.Object), "its drift-detection-manager is pinned, but not its sveltos-agent"))
 		default:
-			findings.Add(finding.New(agent.UnpinnedCluster, finding.At(a.cluster.Object),
+			findings.Add(finding.New(sveltos.UnpinnedCluster, finding.At(a.cluster.Object),
 				"no Adoption pins its agents; if it has one already, a second would break Sveltos",
 			).WithFix("pin its live agents in the Adoption, or, if it has none yet, add %s to spec.sveltos.newClusters", a.cluster))
 		}
 	}
 	for identity, p := range all {
 		if !used[p] {
-			findings.Add(finding.New(agent.UnusedAgentPin, p.place, "no centralized %s is generated for %s", identity.Feature, identity.Cluster))
+			findings.Add(finding.New(sveltos.UnusedAgentPin, p.place, "no centralized %s is generated for %s", identity.Feature, identity.Cluster))
 		}
 	}
 	return findings

@@ -12,11 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/generate"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/suggest"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
 
@@ -73,24 +73,24 @@ func notOneOf[T ~string](place finding.Place, value T, allowed ...T) finding.Fin
 		words[i] = string(word)
 	}
 	return finding.New(finding.InvalidField, place, "%q is not one of %s", value, strings.Join(words, ", ")).
-		WithFix("%s", suggest.OneOf(string(value), words))
+		WithFix("%s", text.OneOf(string(value), words))
 }
 
 func (s *settings) readVersion(findings *finding.List) {
 	if s.Version != "" && semver.Canonical(s.Version) != s.Version {
-		example := cmp.Or(semver.Canonical("v"+strings.TrimLeft(s.Version, "vV")), agent.DefaultVersion)
+		example := cmp.Or(semver.Canonical("v"+strings.TrimLeft(s.Version, "vV")), sveltos.DefaultVersion)
 		findings.Add(finding.New(finding.InvalidField, s.at("version"), "%q is not a Sveltos release", s.Version).
 			WithFix("write it in full, as Sveltos does: %s", example))
 		s.Version = ""
 	}
-	s.Version = cmp.Or(s.Version, agent.DefaultVersion)
+	s.Version = cmp.Or(s.Version, sveltos.DefaultVersion)
 }
 
 // versionFindings are for output that depends on the version.
 func (s *settings) versionFindings() finding.List {
 	switch {
 	case s.in.Settings.Sveltos.Version == "":
-		defaulted := finding.New(agent.SveltosVersionDefaulted, s.at("version"),
+		defaulted := finding.New(sveltos.SveltosVersionDefaulted, s.at("version"),
 			"not set, so the agents are those of %s; Sveltos ignores an agent whose version is not its own", s.Version)
 		if s.in.WarningsHidden {
 			defaulted.Severity = finding.Error
@@ -98,7 +98,7 @@ func (s *settings) versionFindings() finding.List {
 		}
 		return finding.List{defaulted}
 	case s.Mode == schemas.ModeDeployments && semver.Compare(semver.MajorMinor(s.Version), newestTested) > 0 && !s.AllowUntestedVersion:
-		return finding.List{finding.New(agent.UntestedSveltosVersion, s.at("version"),
+		return finding.List{finding.New(sveltos.UntestedSveltosVersion, s.at("version"),
 			"precast knows the agents of Sveltos up to %s, and those of %s may differ", newestTested, s.Version)}
 	}
 	return nil
@@ -109,7 +109,7 @@ func (s *settings) readNamespace(findings *finding.List) {
 		findings.Add(invalidNamespace(s.at("namespace"), s.Namespace))
 		s.Namespace = ""
 	}
-	s.Namespace = cmp.Or(s.Namespace, agent.DefaultNamespace)
+	s.Namespace = cmp.Or(s.Namespace, sveltos.DefaultNamespace)
 }
 
 func invalidNamespace(place finding.Place, namespace string) finding.Finding {
@@ -137,7 +137,7 @@ func (s *settings) readOverridePrefix(findings *finding.List) {
 			WithFix("use at most %d lower-case letters, digits, and inner hyphens and dots; precast adds the final hyphen", longestOverridePrefix))
 		s.OverridePrefix = ""
 	}
-	s.OverridePrefix = cmp.Or(s.OverridePrefix, agent.DefaultOverridePrefix)
+	s.OverridePrefix = cmp.Or(s.OverridePrefix, sveltos.DefaultOverridePrefix)
 }
 
 func (s *settings) readClusterSelector(findings *finding.List) {

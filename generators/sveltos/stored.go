@@ -3,7 +3,7 @@ package sveltos
 import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/node"
 )
 
 // asStored writes a Deployment's values as the API server stores them. Any other

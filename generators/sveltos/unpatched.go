@@ -3,9 +3,9 @@ package sveltos
 import (
 	"slices"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 
@@ -32,7 +32,7 @@ func (k *kind) stencil(v variant) *node.Stencil {
 	n := node.With(k.template(v), labelsSlot, "metadata", "labels")
 	if !v.managed {
 		n = node.With(n, nameSlot, "metadata", "name")
-		n = node.With(n, nameSlot, "spec", "selector", "matchLabels", agent.LabelControlPlane)
+		n = node.With(n, nameSlot, "spec", "selector", "matchLabels", sveltos.LabelControlPlane)
 		n = node.With(n, podLabelsSlot, podLabelsPath...)
 	}
 	return node.NewStencil(n, func(n *node.Node) bool {
@@ -53,7 +53,7 @@ func (a *instance) fill(name, provider string) *node.Node {
 		case slot == nameSlot:
 			return nameNode
 		case slot == labelsSlot && provider != "":
-			return node.With(podLabels, node.String(provider), agent.LabelProvider)
+			return node.With(podLabels, node.String(provider), sveltos.LabelProvider)
 		case slot == labelsSlot || slot == podLabelsSlot:
 			return podLabels
 		}
@@ -62,13 +62,13 @@ func (a *instance) fill(name, provider string) *node.Node {
 }
 
 var (
-	providerLabelPath = node.Path{"metadata", "labels", agent.LabelProvider}
+	providerLabelPath = node.Path{"metadata", "labels", sveltos.LabelProvider}
 
-	clusterNameKey      = node.String(agent.LabelClusterName)
-	clusterNamespaceKey = node.String(agent.LabelClusterNamespace)
-	clusterTypeKey      = node.String(agent.LabelClusterType)
-	controlPlaneKey     = node.String(agent.LabelControlPlane)
-	featureKey          = node.String(agent.LabelFeature)
+	clusterNameKey      = node.String(sveltos.LabelClusterName)
+	clusterNamespaceKey = node.String(sveltos.LabelClusterNamespace)
+	clusterTypeKey      = node.String(sveltos.LabelClusterType)
+	controlPlaneKey     = node.String(sveltos.LabelControlPlane)
+	featureKey          = node.String(sveltos.LabelFeature)
 )
 
 func (a *instance) podLabels(name *node.Node) *node.Node {

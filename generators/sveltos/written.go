@@ -3,7 +3,7 @@ package sveltos
 import (
 	"slices"
 
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/node"
 )
 
 // mergeKeys are the fields by which a strategic merge picks a list item, and does not mean to write.

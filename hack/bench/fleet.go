@@ -10,8 +10,8 @@ import (
 	"os"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/object"
 )
 
 const settings = `apiVersion: precast.dev/v1alpha1
@@ -113,7 +113,7 @@ func writeChart(in func(string) string) error {
 		if err != nil {
 			return err
 		}
-		hash := agent.Identity{Cluster: object.ID{Namespace: c.namespace, Name: c.name}}.Name()
+		hash := sveltos.Identity{Cluster: object.ID{Namespace: c.namespace, Name: c.name}}.Name()
 		fields := strings.NewReplacer(c.name, "{{ .name }}", c.namespace, "{{ .namespace }}", hash, "-{{ $hash }}")
 		template = fmt.Appendf(template, "{{ if eq .spec \"s%d\" }}\n---\n%s\n{{ end }}", c.spec, fields.Replace(strings.Join(agents, "\n---\n")))
 	}

@@ -25,7 +25,7 @@ func compile(pkg, version string, p platform) (program, error) {
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "program")
-	linker := "-s -w -X precast.dev/precast/internal/version.stamp=" + version
+	linker := "-s -w -X precast.dev/precast/internal/base/version.stamp=" + version
 	if _, err := p.goTool("build", "-trimpath", "-buildvcs=false", "-ldflags", linker, "-o", path, pkg); err != nil {
 		return program{}, err
 	}

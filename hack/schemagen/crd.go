@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"reflect"
 
-	"precast.dev/precast/internal/registry"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/schemas"
 )
 

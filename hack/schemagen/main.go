@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"precast.dev/precast/internal/emit"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/emit"
+	"precast.dev/precast/internal/model/object"
 )
 
 const (

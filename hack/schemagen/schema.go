@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 

@@ -13,9 +13,9 @@ import (
 	validator "github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/testenv"
 	"precast.dev/precast/schemas"
 )

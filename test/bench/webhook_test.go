@@ -17,10 +17,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/admission/wasm/wasmtest"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/shim/pki"
 	"precast.dev/precast/internal/shim/webhook/webhooktest"
+	"precast.dev/precast/internal/testenv/wasmtest"
 )
 
 const (

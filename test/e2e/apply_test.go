@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/testenv"
 )
 

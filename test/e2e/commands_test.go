@@ -12,7 +12,7 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gexec"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 )
 
 func precast(stdin string, args ...string) outcome {

@@ -11,7 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/schemas"
 )
 
@@ -110,7 +110,7 @@ metadata: {name: %s, namespace: %s}
 
 // withOverride points a cluster at patches of its own.
 func withOverride(cluster, reference string) string {
-	return strings.Replace(cluster, "metadata: {", fmt.Sprintf("metadata: {annotations: {%s: %s}, ", agent.AgentOverrideAnnotation, reference), 1)
+	return strings.Replace(cluster, "metadata: {", fmt.Sprintf("metadata: {annotations: {%s: %s}, ", sveltos.AgentOverrideAnnotation, reference), 1)
 }
 
 // patchConfigMap holds one patch for every agent Deployment.

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/testenv"
 )
 
@@ -149,7 +149,7 @@ var _ = Describe("examples/shim", func() {
 			for _, o := range parse(documents(azureCluster(ns, "a"), capi)) {
 				soon(func() map[string]string {
 					return must(clientFor(o).Get(ctx, o.GetName(), metav1.GetOptions{})).GetAnnotations()
-				}).Should(HaveKeyWithValue(agent.AgentOverrideAnnotation, HavePrefix(sveltosNamespace+"/precast-override-")))
+				}).Should(HaveKeyWithValue(sveltos.AgentOverrideAnnotation, HavePrefix(sveltosNamespace+"/precast-override-")))
 			}
 			Expect(overrides()).To(HaveLen(3))
 			deleteAll(azureCluster(ns, "a"), capi)
@@ -163,8 +163,8 @@ var _ = Describe("examples/shim", func() {
 			existing := sveltosFor(settings{Namespace: sveltosNamespace}, azureCluster(ns, "a")).deploy()
 			applyAs("test", azureCluster(ns, "a"), capiCluster(ns, "b"))
 			soon(agents).Should(ConsistOf(
-				And(HaveField("UID", existing.UID), HaveField("Labels", HaveKeyWithValue(agent.LabelProvider, "azure"))),
-				HaveField("Labels", HaveKeyWithValue(agent.LabelClusterName, "b"))))
+				And(HaveField("UID", existing.UID), HaveField("Labels", HaveKeyWithValue(sveltos.LabelProvider, "azure"))),
+				HaveField("Labels", HaveKeyWithValue(sveltos.LabelClusterName, "b"))))
 			deleteAll(azureCluster(ns, "a"), capiCluster(ns, "b"))
 			soon(agents).Should(BeEmpty())
 		})
@@ -220,7 +220,7 @@ var _ = Describe("examples/shim", func() {
 				soon(func() string { return overrideText(ns, "a") }).Should(ContainSubstring("blue"))
 				soon(func() any {
 					return must(untyped.Resource(capiClusterResource).Namespace(ns).Get(ctx, "b", metav1.GetOptions{})).GetAnnotations()
-				}).Should(HaveKey(agent.AgentOverrideAnnotation))
+				}).Should(HaveKey(sveltos.AgentOverrideAnnotation))
 				Expect(clusterAnnotations(ns, "in-git")).To(BeEmpty())
 				deleteAll(sveltosCluster(ns, "a"), capiCluster(ns, "b"))
 				soon(func() any { return configMapNames(ns) }).Should(ConsistOf("fleet-live"))

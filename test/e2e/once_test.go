@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/object"
 )
 
 func markedAs(annotation, text string) string {
@@ -35,7 +35,7 @@ func clusterAnnotations(namespace, name string) map[string]string {
 // overrideText returns the patches that Sveltos would read for a cluster, or "" if it finds none.
 func overrideText(namespace, cluster string) string {
 	GinkgoHelper()
-	home, name, isSet := strings.Cut(clusterAnnotations(namespace, cluster)[agent.AgentOverrideAnnotation], "/")
+	home, name, isSet := strings.Cut(clusterAnnotations(namespace, cluster)[sveltos.AgentOverrideAnnotation], "/")
 	if !isSet {
 		return ""
 	}
@@ -85,7 +85,7 @@ var _ = Describe("run --once", func() {
 
 		once(dir).exits(0).says("updated   SveltosCluster/"+ns+"/listed", "not found in the cluster: SveltosCluster/"+ns+"/absent")
 		for _, name := range []string{"listed", "unlisted"} {
-			Expect(slices.Collect(maps.Keys(clusterAnnotations(ns, name)))).To(ConsistOf(agent.AgentOverrideAnnotation, object.OriginalAnnotation))
+			Expect(slices.Collect(maps.Keys(clusterAnnotations(ns, name)))).To(ConsistOf(sveltos.AgentOverrideAnnotation, object.OriginalAnnotation))
 			Expect(overrideText(ns, name)).To(ContainSubstring("live"))
 		}
 		Expect(clusterAnnotations(ns, "in-git")).To(Equal(inGit))
@@ -110,7 +110,7 @@ var _ = Describe("run --once", func() {
 		applied(precast("", "render", dir).exits(0).Stdout)
 		once(dir).exits(0)
 		Expect(overrideText(ns, "a")).To(And(ContainSubstring("red"), Equal(overrideText(ns, "in-git"))))
-		Expect(clusterAnnotations(ns, "a")[agent.AgentOverrideAnnotation]).NotTo(Equal(clusterAnnotations(ns, "in-git")[agent.AgentOverrideAnnotation]))
+		Expect(clusterAnnotations(ns, "a")[sveltos.AgentOverrideAnnotation]).NotTo(Equal(clusterAnnotations(ns, "in-git")[sveltos.AgentOverrideAnnotation]))
 
 		done := once(folder(localConfig(team("blue")), sveltosCluster(ns, "in-git")), "--output=json").exits(0).report()
 		Expect(done.Summary).To(Equal(map[string]int{"created": 1, "updated": 1, "pruned": 1}))

@@ -9,14 +9,14 @@ import (
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/domain/sveltos"
 )
 
 // expectOverridesInPlace checks that each live cluster points to an override that exists.
 func expectOverridesInPlace(namespace string) {
 	GinkgoHelper()
 	for _, cluster := range must(untyped.Resource(sveltosClusterResource).Namespace(namespace).List(ctx, metav1.ListOptions{})).Items {
-		home, name, _ := strings.Cut(cluster.GetAnnotations()[agent.AgentOverrideAnnotation], "/")
+		home, name, _ := strings.Cut(cluster.GetAnnotations()[sveltos.AgentOverrideAnnotation], "/")
 		Expect(exists(typed.CoreV1().ConfigMaps(home).Get(ctx, name, metav1.GetOptions{}))).To(BeTrue(), cluster.GetName())
 	}
 }

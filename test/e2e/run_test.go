@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/testenv"
 	"precast.dev/precast/schemas"
 )
@@ -101,7 +101,7 @@ var _ = Describe("run", func() {
 	agentOf := func(cluster string) func() *appsv1.Deployment {
 		return func() *appsv1.Deployment {
 			for _, d := range deployments(ns) {
-				if d.Labels[agent.LabelClusterName] == cluster {
+				if d.Labels[sveltos.LabelClusterName] == cluster {
 					return &d
 				}
 			}
@@ -172,7 +172,7 @@ var _ = Describe("run", func() {
 		old := upstream.agent().Name
 		fresh := upstream.deployAs(upstream.randomName()).Name
 		exists(0, typed.AppsV1().Deployments(ns).Delete(ctx, old, metav1.DeleteOptions{}))
-		soon(upstream.agents).Should(ConsistOf(And(HaveField("Name", fresh), labelled(agent.LabelProvider, "azure"))))
+		soon(upstream.agents).Should(ConsistOf(And(HaveField("Name", fresh), labelled(sveltos.LabelProvider, "azure"))))
 
 		writesStop()
 		before := proxy.writes()
@@ -253,7 +253,7 @@ var _ = Describe("run", func() {
 			return must(untyped.Resource(sveltosClusterResource).Namespace(ns).Get(ctx, "a", metav1.GetOptions{})).GetAnnotations()
 		}
 		path := watch()
-		soon(annotations).Should(And(HaveKeyWithValue(agent.AgentOverrideAnnotation, HavePrefix(ns+"/precast-override-")), HaveKey("precast.dev/original")))
+		soon(annotations).Should(And(HaveKeyWithValue(sveltos.AgentOverrideAnnotation, HavePrefix(ns+"/precast-override-")), HaveKey("precast.dev/original")))
 		writesStop()
 		var order []string
 		Expect(proxy.writes()).To(ContainElement(MatchRegexp("precast-override-|sveltosclusters"), &order))
@@ -263,7 +263,7 @@ var _ = Describe("run", func() {
 		write(path, "")
 		soon(logged).Should(ContainSubstring("keeping the last good content"))
 		write(path, settings{Namespace: ns}.String())
-		soon(annotations).Should(Equal(map[string]string{agent.AgentOverrideAnnotation: "own"}))
+		soon(annotations).Should(Equal(map[string]string{sveltos.AgentOverrideAnnotation: "own"}))
 		soon(func() any {
 			return must(typed.CoreV1().ConfigMaps(ns).List(ctx, metav1.ListOptions{})).Items
 		}).ShouldNot(ContainElement(HaveField("Name", HavePrefix("precast-override-"))))

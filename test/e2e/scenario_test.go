@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/testenv"
 )
 
@@ -86,7 +86,7 @@ func (f liveFleet) export(resources string) string {
 func (f liveFleet) agents() map[string]appsv1.Deployment {
 	agents := map[string]appsv1.Deployment{}
 	for _, d := range deployments(f.namespace) {
-		agents[d.Labels[agent.LabelClusterName]] = d
+		agents[d.Labels[sveltos.LabelClusterName]] = d
 	}
 	return agents
 }
@@ -143,12 +143,12 @@ var _ = DescribeTable("a fleet that already runs moves to precast and changes", 
 	repo.files["rollouts"] = rolloutManager(rolloutsNamespace, clusterScope)
 	shim(repo.render().exits(0).says("AzureIdentityMissing").Stdout, "diff").exits(1).says("aks", "argo-rollouts")
 	if mode == "Overrides" { // kubectl wrote the annotation that precast now points elsewhere.
-		shim(repo.merge(), "apply", "--dry-run").exits(1).says("kubectl", agent.AgentOverrideAnnotation)
+		shim(repo.merge(), "apply", "--dry-run").exits(1).says("kubectl", sveltos.AgentOverrideAnnotation)
 		deliver("--force-conflicts")
 	} else {
 		deliver()
 	}
-	Expect(fleet.agents()["aks"].Labels).To(HaveKeyWithValue(agent.LabelProvider, "azure"))
+	Expect(fleet.agents()["aks"].Labels).To(HaveKeyWithValue(sveltos.LabelProvider, "azure"))
 	controller := deployment(rolloutsNamespace, "argo-rollouts")
 	secretsReach(rolloutsNamespace).Should(ContainElement(wholeCluster))
 

@@ -19,7 +19,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/agent"
 	"precast.dev/precast/internal/testenv"
 )
 
@@ -49,7 +48,7 @@ func sveltosFor(s settings, cluster string) sveltos {
 // patched returns the stand-in once it has read the patches that a live cluster points to. kustomize applies them.
 func (s sveltos) patched(cluster *unstructured.Unstructured) sveltos {
 	GinkgoHelper()
-	reference := cluster.GetAnnotations()[agent.AgentOverrideAnnotation]
+	reference := cluster.GetAnnotations()[sveltos.AgentOverrideAnnotation]
 	if reference == "" {
 		return s
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"precast.dev/precast/internal/agent"
+	"precast.dev/precast/internal/domain/sveltos"
 )
 
 // ownController returns a cluster-wide controller as inputs. Its binding is named after its namespace.
@@ -51,7 +51,7 @@ var _ = Describe("transitions", func() {
 		return must(untyped.Resource(sveltosClusterResource).Namespace(ns).Get(ctx, name, metav1.GetOptions{}))
 	}
 	overrideOf := func(name string) func() string {
-		return func() string { return liveCluster(name).GetAnnotations()[agent.AgentOverrideAnnotation] }
+		return func() string { return liveCluster(name).GetAnnotations()[sveltos.AgentOverrideAnnotation] }
 	}
 	runWith := func(config settings) process {
 		return startShim(adminKubeconfig, "", "run", "--namespace", ns, "--config", tempFile("config.yaml", config.String()))
@@ -114,7 +114,7 @@ var _ = Describe("transitions", func() {
 			Expect(overrideOf("c0")()).NotTo(Or(BeEmpty(), Equal(first)))
 			f.Mode = "Deployments"
 			applied(f.render(cluster), "--prune")
-			Expect(liveCluster("c0").GetAnnotations()).NotTo(Or(HaveKey(agent.AgentOverrideAnnotation), HaveKey("precast.dev/original")))
+			Expect(liveCluster("c0").GetAnnotations()).NotTo(Or(HaveKey(sveltos.AgentOverrideAnnotation), HaveKey("precast.dev/original")))
 		})
 	})
 
@@ -141,7 +141,7 @@ var _ = Describe("transitions", func() {
 				clusters = append(clusters, azureCluster(ns, fmt.Sprint("c", i)))
 			}
 			applied(f.render(clusters...))
-			name := deployments(ns)[0].Labels[agent.LabelClusterName]
+			name := deployments(ns)[0].Labels[sveltos.LabelClusterName]
 			sveltos := sveltosFor(f.settings, azureCluster(ns, name))
 			sveltos.deploy()
 			applied(f.render(clusters...))

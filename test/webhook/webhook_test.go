@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/admission/wasm/wasmtest"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/testenv"
 	"precast.dev/precast/internal/testenv/ordered"
+	"precast.dev/precast/internal/testenv/wasmtest"
 )
 
 // goPlugin is the plugin that misbehaves on request, compressed for a ConfigMap.

@@ -9,20 +9,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/kube"
 )
 
-func identityOf(live metav1.Object) (agent.Identity, bool) {
+func identityOf(live metav1.Object) (sveltos.Identity, bool) {
 	labels := live.GetLabels()
-	return agent.IdentityOf(func(key string) string { return labels[key] })
+	return sveltos.IdentityOf(func(key string) string { return labels[key] })
 }
 
 // agentIndex is the Deployments of one namespace, as Sveltos sees them.
 type agentIndex struct {
 	resourceVersion string
-	byIdentity      map[agent.Identity][]*metav1.PartialObjectMetadata
+	byIdentity      map[sveltos.Identity][]*metav1.PartialObjectMetadata
 	byName          map[string]*metav1.PartialObjectMetadata
 	// appeared holds the identities that a watch has seen since the list.
 	appeared sync.Map
@@ -35,7 +35,7 @@ func (r *run) listAgents(ctx context.Context, like *step, selector string) (*age
 	}
 	index := &agentIndex{
 		resourceVersion: list.ResourceVersion,
-		byIdentity:      map[agent.Identity][]*metav1.PartialObjectMetadata{},
+		byIdentity:      map[sveltos.Identity][]*metav1.PartialObjectMetadata{},
 		byName:          map[string]*metav1.PartialObjectMetadata{},
 	}
 	for i := range list.Items {
@@ -116,7 +116,7 @@ func (r *run) watchAgents(ctx context.Context, creations []*step) {
 		index := r.agents[s.id.Namespace]
 		events, err := r.client.Metadata(s.Resource, s.id.Namespace).Watch(ctx, metav1.ListOptions{
 			ResourceVersion: index.resourceVersion,
-			LabelSelector:   agent.LabelFeature + ",!" + appliedKey,
+			LabelSelector:   sveltos.LabelFeature + ",!" + appliedKey,
 		})
 		if err == nil {
 			go index.note(events)
@@ -137,7 +137,7 @@ func (index *agentIndex) note(events watch.Interface) {
 
 // relocate looks for one agent again, and plans anew.
 func (r *run) relocate(ctx context.Context, s *step) error {
-	index, err := r.listAgents(ctx, s, fmt.Sprintf("%s=%s,%s=%s", agent.LabelClusterName, s.Agent.Cluster.Name, agent.LabelClusterNamespace, s.Agent.Cluster.Namespace))
+	index, err := r.listAgents(ctx, s, fmt.Sprintf("%s=%s,%s=%s", sveltos.LabelClusterName, s.Agent.Cluster.Name, sveltos.LabelClusterNamespace, s.Agent.Cluster.Namespace))
 	if err != nil {
 		return err
 	}

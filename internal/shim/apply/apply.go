@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/model/finding"
 )
 
 // The defaults of Options.MaxRestarts and Options.BatchSize.

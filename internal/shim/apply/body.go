@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/object"
 )
 
 // The shim's own metadata on what it applies.
@@ -122,7 +122,7 @@ func (b body) renameAgent(name string) {
 	old := b.text("metadata", "name")
 	b.set(name, "metadata", "name")
 	for _, labels := range [][]string{{"metadata", "labels"}, {"spec", "selector", "matchLabels"}, {"spec", "template", "metadata", "labels"}} {
-		if path := append(labels, agent.LabelControlPlane); b.text(path...) == old { //nolint:gocritic // Each literal is full, so append copies.
+		if path := append(labels, sveltos.LabelControlPlane); b.text(path...) == old { //nolint:gocritic // Each literal is full, so append copies.
 			b.set(name, path...)
 		}
 	}

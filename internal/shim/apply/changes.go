@@ -3,10 +3,10 @@ package apply
 import (
 	"maps"
 
-	"precast.dev/precast/internal/delta"
-	"precast.dev/precast/internal/mask"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/delta"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/review/mask"
 )
 
 // describeChanges lists the fields that differ, less the server's and the shim's bookkeeping.

@@ -11,9 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
 )
@@ -74,7 +74,7 @@ func (c *clusterIndex) find(id object.ID) (*metav1.PartialObjectMetadata, error)
 	return live, nil
 }
 
-var overrideAnnotations = []string{agent.AgentOverrideAnnotation, agent.DriftOverrideAnnotation, agent.ApplierOverrideAnnotation}
+var overrideAnnotations = []string{sveltos.AgentOverrideAnnotation, sveltos.DriftOverrideAnnotation, sveltos.ApplierOverrideAnnotation}
 
 // overridesOf returns the ConfigMaps that a cluster's annotations point to.
 func overridesOf(cluster object.ID, annotation func(key string) string) []object.ID {

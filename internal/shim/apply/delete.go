@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
 )
@@ -24,7 +24,7 @@ func (r *run) planDeletion(ctx context.Context) error {
 	}
 	confined := map[string]*step{}
 	for _, s := range where(r.steps, func(s *step) bool { return s.Source == "" && s.Live != nil && s.isConfined() }) {
-		if s.Live.Annotations[controllerscope.Annotation] != "" {
+		if s.Live.Annotations[scope.Annotation] != "" {
 			confined[Owner(schemas.KindControllerScope+"/"+s.id.Namespace)] = s
 		}
 	}

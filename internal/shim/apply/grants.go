@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 )
 
 // account is the ServiceAccount that a Deployment runs as.
@@ -44,8 +44,8 @@ func (a account) isSubjectOf(binding body) bool {
 }
 
 func (s *step) isConfined() bool {
-	return s.Is("apps", "Deployment") && bytes.Contains(s.JSON, []byte(controllerscope.Annotation)) && // This spares parsing a fleet.
-		parseBody(s.JSON).get("metadata", "annotations", controllerscope.Annotation) != nil
+	return s.Is("apps", "Deployment") && bytes.Contains(s.JSON, []byte(scope.Annotation)) && // This spares parsing a fleet.
+		parseBody(s.JSON).get("metadata", "annotations", scope.Annotation) != nil
 }
 
 // checkGrants reports the live ClusterRoleBindings that let a confined controller out of its namespaces.

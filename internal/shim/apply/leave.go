@@ -10,9 +10,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -35,7 +35,7 @@ func RemoveBookkeeping(meta *metav1.ObjectMeta) {
 		delete(meta.Labels, partOfLabel)
 	}
 	isOwn := func(key, _ string) bool {
-		return strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation && key != controllerscope.Annotation
+		return strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation && key != scope.Annotation
 	}
 	maps.DeleteFunc(meta.Labels, isOwn)
 	maps.DeleteFunc(meta.Annotations, isOwn)

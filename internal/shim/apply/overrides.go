@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/seal"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
 )

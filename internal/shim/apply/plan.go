@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/shim/kube"
 )
 

@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/parallel"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 

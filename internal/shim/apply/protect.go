@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"sync"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"precast.dev/precast/internal/finding"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/kube"
 )
 

@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/seal"
 	"precast.dev/precast/internal/shim/kube"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/color"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 )
 
 // Action is what became of an object, or in a dry run what would.
@@ -114,7 +114,7 @@ func (r *Report) WriteJSON(w io.Writer) error {
 }
 
 // WriteText writes a line for each object, and the counts. Unless verbose, it only counts those that need no attention.
-func (r *Report) WriteText(w io.Writer, paint color.Palette, verbose bool) error {
+func (r *Report) WriteText(w io.Writer, paint text.Palette, verbose bool) error {
 	var text strings.Builder
 	for _, result := range r.Results {
 		if verbose || result.Action != Unchanged && result.Action != Ready {
@@ -139,7 +139,7 @@ func (r *Report) WriteText(w io.Writer, paint color.Palette, verbose bool) error
 	return err
 }
 
-func (r Result) writeTo(text *strings.Builder, paint color.Palette) {
+func (r Result) writeTo(text *strings.Builder, paint text.Palette) {
 	action := fmt.Sprintf("%-9s", r.Action)
 	switch {
 	case r.Action.IsFailure():

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
 )
@@ -116,11 +116,11 @@ func (r *run) rbacByName(ctx context.Context, resource kube.Resource, controller
 	for _, s := range controllers {
 		namespaces := []string{""}
 		if resource.Namespaced {
-			reached, _ := controllerscope.Parse(s.Live.Annotations[controllerscope.Annotation]) // None, unless it is confined.
+			reached, _ := scope.Parse(s.Live.Annotations[scope.Annotation]) // None, unless it is confined.
 			namespaces = slices.Concat(reached, []string{s.id.Namespace})
 		}
 		for _, namespace := range namespaces {
-			for _, name := range []string{rolloutsName, rolloutsName + "-" + s.id.Namespace, controllerscope.RoleName(s.id)} {
+			for _, name := range []string{rolloutsName, rolloutsName + "-" + s.id.Namespace, scope.RoleName(s.id)} {
 				live, err := r.client.GetMetadata(ctx, resource, namespace, name)
 				if err != nil && !apierrors.IsForbidden(err) {
 					return nil, err

@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
 )
@@ -27,9 +27,9 @@ func isAggregateRole(id object.ID) bool {
 }
 
 // install is a Rollouts controller, known by its Deployment, or a manager that asks for one.
-type install = rolloutscope.Manager
+type install = rollouts.Manager
 
-func installOf(b body) install { return rolloutscope.Read(object.New(node.From(b))) }
+func installOf(b body) install { return rollouts.Read(object.New(node.From(b))) }
 
 func (s *step) install() install {
 	b := parseBody(s.JSON)
@@ -99,13 +99,13 @@ func (r *run) checkRollouts(ctx context.Context) error {
 			all = append(all, other)
 		}
 	}
-	violations := rolloutscope.Check(all, schemas.RolloutsSettings{})
+	violations := rollouts.Check(all, schemas.RolloutsSettings{})
 	for _, other := range where(all[len(controllers):], func(i install) bool { return i.Unreadable != nil }) {
 		r.warn("the Rollouts scope rules were not checked in full: " + violations[other.ID][0].Message)
 	}
 	for _, s := range controllers {
 		if found := violations[s.id]; len(found) > 0 {
-			s.refuse("%s: %s; %s", found[0].Code, found[0].Message, found[0].Fix)
+			s.refuse("%s: %s; %s", found[0].Rule.Code, found[0].Message, found[0].Fix)
 		}
 	}
 	return r.warnOfMissingCRDs(ctx)

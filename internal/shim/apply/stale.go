@@ -6,8 +6,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -55,7 +55,7 @@ func (r *run) findStale(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wanted, wantedAgents := map[object.ID]bool{}, map[agent.Identity]bool{}
+	wanted, wantedAgents := map[object.ID]bool{}, map[sveltos.Identity]bool{}
 	for _, s := range r.steps {
 		if wanted[s.id] = true; s.Agent != nil {
 			wantedAgents[*s.Agent] = true

@@ -3,7 +3,7 @@ package apply
 import (
 	"context"
 
-	"precast.dev/precast/internal/fleet"
+	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/shim/kube"
 )
 

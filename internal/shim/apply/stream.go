@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/output"
-	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/seal"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/seal"
 )
 
 // Stream is rendered output that is fit to be applied.
@@ -43,7 +43,7 @@ type Item struct {
 	// Source is the input that the object was generated for, or "" for an input.
 	Source string
 	// Agent is set for an agent that Sveltos finds by its labels.
-	Agent *agent.Identity
+	Agent *sveltos.Identity
 	JSON  []byte
 }
 
@@ -104,7 +104,7 @@ func compact(o *object.Object) *object.Object {
 	if source := o.Annotation(object.SourceAnnotation); source != "" {
 		kept = node.With(kept, node.String(source), object.SourceAnnotation)
 	}
-	if identity, ok := agent.IdentityOf(o.Label); ok && o.Is("apps", "Deployment") {
+	if identity, ok := sveltos.IdentityOf(o.Label); ok && o.Is("apps", "Deployment") {
 		kept = node.With(node.With(kept, node.String(identity.Cluster.String()), "cluster"), node.String(identity.Feature), "feature")
 	}
 	return o.WithNode(kept)
@@ -113,7 +113,7 @@ func compact(o *object.Object) *object.Object {
 func newItem(o *object.Object) *Item {
 	item := &Item{ID: o.ID, APIVersion: o.APIVersion, Source: node.Text(o.Node, object.SourceAnnotation), JSON: []byte(node.Text(o.Node, compactKey))}
 	if cluster, ok := fleet.ParseCluster(node.Text(o.Node, "cluster")); ok {
-		item.Agent = &agent.Identity{Cluster: cluster, Feature: node.Text(o.Node, "feature")}
+		item.Agent = &sveltos.Identity{Cluster: cluster, Feature: node.Text(o.Node, "feature")}
 	}
 	return item
 }
@@ -147,7 +147,7 @@ func (s *Stream) check() error {
 		return errors.New("the stream is empty; if it comes from precast render, that has failed")
 	}
 	var generated []object.ID
-	agents := map[agent.Identity]*Item{}
+	agents := map[sveltos.Identity]*Item{}
 	for i, item := range s.Items {
 		if i > 0 && s.Items[i-1].ID == item.ID {
 			return fmt.Errorf("the stream holds %s twice: remove one", item.ID)

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/keep"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 

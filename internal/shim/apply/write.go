@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
 

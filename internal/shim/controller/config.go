@@ -6,12 +6,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/fleet"
-	"precast.dev/precast/internal/input"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/render"
-	"precast.dev/precast/internal/runconfig"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/internal/pipeline/runconfig"
 	"precast.dev/precast/schemas"
 )
 

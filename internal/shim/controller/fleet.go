@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/parallel"
-	"precast.dev/precast/internal/render"
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"

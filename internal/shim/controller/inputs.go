@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/controllerscope"
-	"precast.dev/precast/internal/keep"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/reload"
 	"precast.dev/precast/schemas"
@@ -32,7 +32,7 @@ var sourceKinds = []schema.GroupKind{
 
 // overrideAnnotations are all of a cluster's annotations that a render reads or writes.
 var overrideAnnotations = []string{
-	agent.AgentOverrideAnnotation, agent.DriftOverrideAnnotation, agent.ApplierOverrideAnnotation, object.OriginalAnnotation,
+	sveltos.AgentOverrideAnnotation, sveltos.DriftOverrideAnnotation, sveltos.ApplierOverrideAnnotation, object.OriginalAnnotation,
 }
 
 // liveSource is a cluster or a RolloutManager, as cached. It must not be changed.
@@ -64,7 +64,7 @@ func (sources) whole() bool { return true }
 func (sources) trim(o metav1.Object) {
 	annotations := o.GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
-		return !slices.Contains(overrideAnnotations, key) && key != controllerscope.Annotation && key != object.ExternalAnnotation
+		return !slices.Contains(overrideAnnotations, key) && key != scope.Annotation && key != object.ExternalAnnotation
 	})
 	o.SetAnnotations(annotations)
 	o.SetManagedFields(renderedBy(o))

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 )
 

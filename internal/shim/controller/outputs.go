@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -25,14 +25,14 @@ type outputs struct {
 type interest struct {
 	objects map[object.ID]bool
 	// agents have whatever name Sveltos gave them.
-	agents map[agent.Identity]bool
+	agents map[sveltos.Identity]bool
 	// clusters decide, by being there, whether their agents are.
 	clusters map[object.ID]bool
 }
 
 // watch follows a stream's objects from now on. What the server does not serve is the applier's to report.
 func (o *outputs) watch(ctx context.Context, stream *apply.Stream) {
-	wanted := &interest{objects: map[object.ID]bool{}, agents: map[agent.Identity]bool{}, clusters: map[object.ID]bool{}}
+	wanted := &interest{objects: map[object.ID]bool{}, agents: map[sveltos.Identity]bool{}, clusters: map[object.ID]bool{}}
 	namespaces := map[schema.GroupKind]string{}
 	include := func(id object.ID) {
 		kind := schema.GroupKind{Group: id.Group, Kind: id.Kind}
@@ -100,7 +100,7 @@ func (i *interest) has(r kube.Resource, o metav1.Object) bool {
 	if o == nil {
 		return false
 	}
-	identity, isAgent := agent.IdentityOf(func(key string) string { return o.GetLabels()[key] })
+	identity, isAgent := sveltos.IdentityOf(func(key string) string { return o.GetLabels()[key] })
 	return i.objects[idOf(r, o)] || isAgent && i.agents[identity]
 }
 

@@ -3,8 +3,8 @@ package controller
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 
@@ -16,7 +16,7 @@ func scopesOf(inputs []*object.Object) []*object.Object {
 		if !isManager(o.ID) {
 			continue
 		}
-		if m := rolloutscope.Read(o); m.Namespaces != nil && m.Unreadable == nil {
+		if m := rollouts.Read(o); m.Namespaces != nil && m.Unreadable == nil {
 			scopes = append(scopes, object.New(object.TreeOf(&schemas.ControllerScope{
 				TypeMeta:   metav1.TypeMeta{APIVersion: schemas.APIVersion, Kind: schemas.KindControllerScope},
 				ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name},

@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"precast.dev/precast/internal/finding"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -38,8 +38,8 @@ const (
 
 // scopeReasons are codes that are reasons too, in the order in which the operator tests those it knows.
 var scopeReasons = []finding.Rule{
-	rolloutscope.InvalidRolloutManagerScope, rolloutscope.InvalidRolloutManagerNamespace, rolloutscope.MultipleClusterScopedRolloutManager,
-	rolloutscope.OverlappingRolloutManagers,
+	rollouts.InvalidRolloutManagerScope, rollouts.InvalidRolloutManagerNamespace, rollouts.MultipleClusterScopedRolloutManager,
+	rollouts.OverlappingRolloutManagers,
 }
 
 // verdict has no phase where that is to stay as it is.

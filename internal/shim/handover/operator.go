@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"precast.dev/precast/internal/agent"
-	"precast.dev/precast/internal/importer"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/review/importer"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -34,7 +34,7 @@ func signOfOperator(ctx context.Context, c *kube.Client) (string, error) {
 }
 
 func operatorDeployment(ctx context.Context, c *kube.Client) (string, error) {
-	noAgents := fmt.Sprintf("%s notin (%s,%s)", agent.LabelFeature, agent.FeatureAgent, agent.FeatureDrift)
+	noAgents := fmt.Sprintf("%s notin (%s,%s)", sveltos.LabelFeature, sveltos.FeatureAgent, sveltos.FeatureDrift)
 	return find(ctx, c, "apps/v1", "Deployment", metav1.ListOptions{LabelSelector: noAgents}, func(d *appsv1.Deployment) string {
 		switch {
 		case !importer.RunsRolloutsOperator(node.From(d)):

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/version"
+	"precast.dev/precast/internal/base/version"
 )
 
 // FieldManager is the name under which the shim owns fields.

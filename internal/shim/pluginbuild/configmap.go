@@ -6,9 +6,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/emit"
-	"precast.dev/precast/internal/object"
+	"precast.dev/precast/internal/domain/admission/wasm"
+	"precast.dev/precast/internal/model/emit"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/node"
+	"precast.dev/precast/internal/domain/admission/wasm"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 

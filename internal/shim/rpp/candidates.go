@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
 )
 
 // Source says where a candidate's address came from.
@@ -57,10 +57,10 @@ func (c Candidate) failsCAFile() bool {
 
 func (f *finder) add(source Source, endpoint string) {
 	candidate := Candidate{Source: source, Endpoint: strings.TrimRight(endpoint, "/"), Trust: f.verifier.trust(f.verifier.bundle(source))}
-	if err := rppconfig.CheckURL(endpoint); err != nil {
+	if err := rpp.CheckURL(endpoint); err != nil {
 		candidate.Endpoint, candidate.err = redacted(endpoint), fmt.Errorf("the address %w", err)
 	} else if source == SourceMaster && strings.Contains(strings.TrimPrefix(candidate.Endpoint, "https://"), "/") {
-		candidate.err = fmt.Errorf("key %s of %s must list HOST:PORT, without a scheme or path", rppconfig.KeyEndpoints, theConfigMap)
+		candidate.err = fmt.Errorf("key %s of %s must list HOST:PORT, without a scheme or path", rpp.KeyEndpoints, theConfigMap)
 	}
 	f.report.Candidates = append(f.report.Candidates, candidate)
 }
@@ -100,7 +100,7 @@ func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 
 	addresses, err := c.podIPs(ctx)
 	for _, address := range addresses {
-		f.add(SourcePod, "https://"+net.JoinHostPort(address, strconv.Itoa(rppconfig.DefaultPort)))
+		f.add(SourcePod, "https://"+net.JoinHostPort(address, strconv.Itoa(rpp.DefaultPort)))
 	}
 	return f.narrow(err)
 }

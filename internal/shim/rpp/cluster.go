@@ -17,16 +17,16 @@ import (
 	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
 )
 
 const apiTimeout = 30 * time.Second
 
 // What discovery reads, as messages name it.
 const (
-	theConfigMap = "ConfigMap " + rppconfig.Namespace + "/" + rppconfig.ConfigMapName
-	theIngress   = "Ingress " + rppconfig.Namespace + "/" + rppconfig.ProxyName
-	thePods      = "Pods app=" + rppconfig.ProxyName
+	theConfigMap = "ConfigMap " + rpp.Namespace + "/" + rpp.ConfigMapName
+	theIngress   = "Ingress " + rpp.Namespace + "/" + rpp.ProxyName
+	thePods      = "Pods app=" + rpp.ProxyName
 )
 
 const (
@@ -91,12 +91,12 @@ func readFailure(object string, err error) error {
 	return fmt.Errorf("reading %s: %w", object, err)
 }
 
-func (c *cluster) published(ctx context.Context) (rppconfig.Config, error) {
-	configMap, err := c.core.ConfigMaps(rppconfig.Namespace).Get(ctx, rppconfig.ConfigMapName, metav1.GetOptions{})
+func (c *cluster) published(ctx context.Context) (rpp.Config, error) {
+	configMap, err := c.core.ConfigMaps(rpp.Namespace).Get(ctx, rpp.ConfigMapName, metav1.GetOptions{})
 	if err != nil {
-		return rppconfig.Config{}, readFailure(theConfigMap, err)
+		return rpp.Config{}, readFailure(theConfigMap, err)
 	}
-	return rppconfig.Parse(configMap.Data)
+	return rpp.Parse(configMap.Data)
 }
 
 func (c *cluster) publishedCA(ctx context.Context) (string, error) {
@@ -105,7 +105,7 @@ func (c *cluster) publishedCA(ctx context.Context) (string, error) {
 }
 
 func (c *cluster) ingressHost(ctx context.Context) (string, error) {
-	ingress, err := c.networking.Ingresses(rppconfig.Namespace).Get(ctx, rppconfig.ProxyName, metav1.GetOptions{})
+	ingress, err := c.networking.Ingresses(rpp.Namespace).Get(ctx, rpp.ProxyName, metav1.GetOptions{})
 	if err != nil {
 		return "", readFailure(theIngress, err)
 	}
@@ -118,7 +118,7 @@ func (c *cluster) ingressHost(ctx context.Context) (string, error) {
 }
 
 func (c *cluster) podIPs(ctx context.Context) ([]string, error) {
-	pods, err := c.core.Pods(rppconfig.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + rppconfig.ProxyName})
+	pods, err := c.core.Pods(rpp.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + rpp.ProxyName})
 	if err != nil {
 		return nil, readFailure(thePods, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
 )
 
 // The failures that callers tell apart with errors.Is. No error is two of them.
@@ -22,9 +22,9 @@ var (
 )
 
 const (
-	bindHint = "An administrator grants the ClusterRole " + rppconfig.RoleName + " with:\n" +
-		"  kubectl create rolebinding NAME --namespace " + rppconfig.Namespace +
-		" --clusterrole " + rppconfig.RoleName + " --user USER\n" +
+	bindHint = "An administrator grants the ClusterRole " + rpp.RoleName + " with:\n" +
+		"  kubectl create rolebinding NAME --namespace " + rpp.Namespace +
+		" --clusterrole " + rpp.RoleName + " --user USER\n" +
 		"(or --group GROUP, or --serviceaccount NAMESPACE:NAME). The proxy remembers a refusal for 30 seconds."
 
 	credentialHint = "A kubeconfig with a client certificate works only directly on a master (port 4219), and only if the proxy\n" +
@@ -32,7 +32,7 @@ const (
 		"only a bearer token works."
 
 	explicitTrustHint = "The published CA is not used with --rpp-endpoint. Save it to a file, and pass that as --rpp-ca-file:\n" +
-		"  kubectl get configmap " + rppconfig.ConfigMapName + " --namespace " + rppconfig.Namespace + ` --output 'jsonpath={.data.ca\.crt}'`
+		"  kubectl get configmap " + rpp.ConfigMapName + " --namespace " + rpp.Namespace + ` --output 'jsonpath={.data.ca\.crt}'`
 
 	maxQuoted = 256
 )

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
 )
 
 // Options overrides discovery and trust. The zero value discovers the proxy and verifies it.
@@ -34,7 +34,7 @@ func (o Options) Validate() error {
 	if o.Endpoint == "" {
 		return nil
 	}
-	if err := rppconfig.CheckURL(o.Endpoint); err != nil {
+	if err := rpp.CheckURL(o.Endpoint); err != nil {
 		return fmt.Errorf("%w: --rpp-endpoint (or D8_RPP_ENDPOINT) %w", ErrUnsupportedConfiguration, err)
 	}
 	return nil

@@ -5,11 +5,11 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"precast.dev/precast/internal/color"
+	"precast.dev/precast/internal/base/text"
 )
 
 // WriteText writes a table of the candidates, and then the reads that gave none.
-func (r *Report) WriteText(w io.Writer, palette color.Palette) error {
+func (r *Report) WriteText(w io.Writer, palette text.Palette) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(r.Candidates) > 0 {
 		fmt.Fprintln(table, "SOURCE\tENDPOINT\tTRUST\tOUTCOME")
@@ -23,7 +23,7 @@ func (r *Report) WriteText(w io.Writer, palette color.Palette) error {
 	return table.Flush()
 }
 
-func (c Candidate) outcomeText(palette color.Palette) string {
+func (c Candidate) outcomeText(palette text.Palette) string {
 	text := string(c.Outcome)
 	switch c.Outcome {
 	case Chosen:

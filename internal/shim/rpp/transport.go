@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
 
-	"precast.dev/precast/internal/version"
+	"precast.dev/precast/internal/base/version"
 )
 
 // A body may take any time while it keeps arriving: a large download over a slow link is not a fault.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"precast.dev/precast/internal/rppconfig"
+	"precast.dev/precast/internal/domain/rpp"
 )
 
 // Trust says what a candidate's certificate is verified with.
@@ -97,7 +97,7 @@ func (v *verifier) tlsConfig(bundle string) (*tls.Config, error) {
 		config.RootCAs = v.pinned
 	} else if bundle != "" {
 		if config.RootCAs = v.system.Clone(); !config.RootCAs.AppendCertsFromPEM([]byte(bundle)) {
-			return nil, fmt.Errorf("key %s of ConfigMap %s holds no PEM certificate", rppconfig.KeyCA, rppconfig.ConfigMapName)
+			return nil, fmt.Errorf("key %s of ConfigMap %s holds no PEM certificate", rpp.KeyCA, rpp.ConfigMapName)
 		}
 	}
 	return config, nil

@@ -13,8 +13,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/shim/pki"
-	"precast.dev/precast/internal/sidecarspec"
 )
 
 // validity outlasts any pod, because a client may read its CA only once.
@@ -58,7 +58,7 @@ func (d Dirs) ensureKeyPair(host string) ([]byte, error) {
 }
 
 func (d Dirs) createKeyPair(host string) ([]byte, error) {
-	bundle, err := pki.New(sidecarspec.ContainerName, []string{host}, validity)
+	bundle, err := pki.New(scope.ContainerName, []string{host}, validity)
 	if err != nil {
 		return nil, err
 	}
@@ -70,13 +70,13 @@ func (d Dirs) createKeyPair(host string) ([]byte, error) {
 
 // share links to the token, where a copy would expire.
 func (d Dirs) share(authorities []byte) error {
-	for _, name := range []string{sidecarspec.TokenFile, sidecarspec.NamespaceFile} {
+	for _, name := range []string{scope.TokenFile, scope.NamespaceFile} {
 		link := func(path string) error { return os.Symlink(filepath.Join(d.Projected, name), path) }
 		if err := replace(filepath.Join(d.Shared, name), link); err != nil {
 			return err
 		}
 	}
-	return writeFile(filepath.Join(d.Shared, sidecarspec.CAFile), authorities, 0o644)
+	return writeFile(filepath.Join(d.Shared, scope.CAFile), authorities, 0o644)
 }
 
 // writeFile sets the mode whatever the umask, since the controller runs as another user.

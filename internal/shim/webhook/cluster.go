@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"precast.dev/precast/internal/admission/wasm"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/rolloutscope"
+	"precast.dev/precast/internal/domain/admission/wasm"
+	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/schemas"
 )
@@ -21,7 +21,7 @@ import (
 var configMaps = kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespaced: true}
 
 // managers asks the API server each time: a cache would admit two managers that are created in quick succession.
-func (o Options) managers(ctx context.Context) ([]rolloutscope.Manager, error) {
+func (o Options) managers(ctx context.Context) ([]rollouts.Manager, error) {
 	client, err := o.Connect()
 	if err != nil {
 		return nil, err
@@ -32,10 +32,10 @@ func (o Options) managers(ctx context.Context) ([]rolloutscope.Manager, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var managers []rolloutscope.Manager
+	var managers []rollouts.Manager
 	err = client.List(ctx, resource, "", metav1.ListOptions{}, func(live *unstructured.Unstructured) {
 		if live.GetDeletionTimestamp() == nil {
-			managers = append(managers, rolloutscope.Read(object.New(node.From(live.Object))))
+			managers = append(managers, rollouts.Read(object.New(node.From(live.Object))))
 		}
 	})
 	return managers, err

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/schemas"
 )
 

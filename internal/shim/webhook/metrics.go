@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 )
 
 // buckets reach from a built-in's microseconds to the longest that an API server waits.

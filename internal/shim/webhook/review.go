@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 )
 
 // bodyTimeout is the longest that an API server waits for a webhook.

@@ -12,7 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/shim/reload"
 	"precast.dev/precast/internal/shim/webhook/grpcplugin"
 	"precast.dev/precast/internal/shim/webhook/warmer"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/reload"
 )

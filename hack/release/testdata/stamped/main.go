@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"precast.dev/precast/internal/version"
+	"precast.dev/precast/internal/base/version"
 )
 
 func main() { _, _ = os.Stdout.WriteString(version.String()) }

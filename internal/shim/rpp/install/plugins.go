@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/shim/rpp"
-	"precast.dev/precast/internal/suggest"
 )
 
 // Plugins manages the plugins under one root.
@@ -164,7 +164,7 @@ func (p *Plugins) put(ctx context.Context, name string, f *fit) error {
 
 func (p *Plugins) notInstalled(name string) error {
 	names, _ := p.Root.Names()
-	if closest := suggest.Closest(name, names); closest != "" {
+	if closest := text.Closest(name, names); closest != "" {
 		return fmt.Errorf("not installed in %s: did you mean %s?", p.Root, closest)
 	}
 	return fmt.Errorf("not installed in %s", p.Root)

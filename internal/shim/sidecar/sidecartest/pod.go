@@ -21,8 +21,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/shim/sidecar"
-	"precast.dev/precast/internal/sidecarspec"
 	"precast.dev/precast/internal/testenv"
 )
 
@@ -49,8 +49,8 @@ func NewPod(tb testing.TB, admin *rest.Config, namespaces ...string) *Pod {
 		namespaces: namespaces,
 	}
 	p.Direct.BearerToken = createAccount(tb, kubernetes.NewForConfigOrDie(admin), namespaces)
-	check(tb, os.WriteFile(filepath.Join(p.Projected, sidecarspec.TokenFile), []byte(p.Direct.BearerToken), 0o600))
-	check(tb, os.WriteFile(filepath.Join(p.Projected, sidecarspec.NamespaceFile), []byte(namespaces[0]), 0o600))
+	check(tb, os.WriteFile(filepath.Join(p.Projected, scope.TokenFile), []byte(p.Direct.BearerToken), 0o600))
+	check(tb, os.WriteFile(filepath.Join(p.Projected, scope.NamespaceFile), []byte(namespaces[0]), 0o600))
 	return p
 }
 
@@ -87,7 +87,7 @@ func (p *Pod) Start(tb testing.TB) {
 	log, err := os.Create(filepath.Join(tb.TempDir(), "log"))
 	check(tb, err)
 	defer log.Close()
-	process := exec.CommandContext(tb.Context(), testenv.Binary(tb, "precast-shim"), append(sidecarspec.Args(p.namespaces, "10s"),
+	process := exec.CommandContext(tb.Context(), testenv.Binary(tb, "precast-shim"), append(scope.Args(p.namespaces, "10s"),
 		"--listen="+strings.TrimPrefix(p.URL, "https://"), "--health-listen=127.0.0.1:0",
 		"--sidecar-private-dir="+p.Private, "--sidecar-shared-dir="+p.Shared, "--sidecar-projected-dir="+p.Projected,
 		"--kubeconfig="+testenv.Kubeconfig(tb, p.Direct))...)
@@ -110,7 +110,7 @@ func (p *Pod) Start(tb testing.TB) {
 }
 
 func (p *Pod) ready() bool {
-	reply, err := http.Get(p.HealthURL + sidecarspec.ReadyPath)
+	reply, err := http.Get(p.HealthURL + scope.ReadyPath)
 	if err != nil {
 		return false
 	}
@@ -129,8 +129,8 @@ func (p *Pod) Stop(tb testing.TB) {
 func (p *Pod) Proxied() *rest.Config {
 	return &rest.Config{
 		Host:            p.URL,
-		BearerTokenFile: filepath.Join(p.Shared, sidecarspec.TokenFile),
-		TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(p.Shared, sidecarspec.CAFile)},
+		BearerTokenFile: filepath.Join(p.Shared, scope.TokenFile),
+		TLSClientConfig: rest.TLSClientConfig{CAFile: filepath.Join(p.Shared, scope.CAFile)},
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/schemas"
 )
 

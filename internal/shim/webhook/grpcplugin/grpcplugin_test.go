@@ -22,7 +22,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/shim/pki"
 	"precast.dev/precast/schemas"
 )

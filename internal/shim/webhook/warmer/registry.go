@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"precast.dev/precast/internal/admission/warmerconfig"
+	"precast.dev/precast/internal/domain/admission/warmerconfig"
 )
 
 const (

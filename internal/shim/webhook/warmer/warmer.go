@@ -14,11 +14,11 @@ import (
 	"k8s.io/utils/lru"
 
 	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/admission"
-	"precast.dev/precast/internal/admission/warmerconfig"
-	"precast.dev/precast/internal/node"
-	"precast.dev/precast/internal/object"
-	"precast.dev/precast/internal/workload"
+	"precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/domain/admission/warmerconfig"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 )
 
 const (
@@ -77,7 +77,7 @@ func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
 
 func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.Result, error) {
 	if tree, err := node.FromJSON(request.Object); err == nil && !request.DryRun {
-		for _, container := range workload.Containers(object.ID{Group: request.Group, Kind: request.Kind}, tree) {
+		for _, container := range kinds.Containers(object.ID{Group: request.Group, Kind: request.Kind}, tree) {
 			w.offer(node.Text(container, "image"))
 		}
 	}

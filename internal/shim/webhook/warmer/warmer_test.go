@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/admission"
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/shim/pki"
 )
 

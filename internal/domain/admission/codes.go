@@ -1,0 +1,37 @@
+package admission
+
+import "precast.dev/precast/internal/model/finding"
+
+// Rules lists the finding codes below.
+var Rules finding.Catalogue
+
+// Codes of the AdmissionPolicy transformer.
+var (
+	InvalidAdmissionPolicy = Rules.Define(finding.Error, "InvalidAdmissionPolicy",
+		"an AdmissionPolicy has a bad setting, or a plugin that cannot be loaded",
+		"correct the entry")
+	AdmissionPolicyDoubt = Rules.Define(finding.Warning, "AdmissionPolicyDoubt",
+		"an AdmissionPolicy loads, but a part of it is left out or has no effect",
+		"correct the entry, or remove it")
+	AdmissionDenied = Rules.Define(finding.Error, "AdmissionDenied",
+		"a plugin denies a generated object, or fails on it under failurePolicy: Fail",
+		"change the input so that the object complies, or narrow the plugin's filters")
+	AdmissionWouldDeny = Rules.Define(finding.Warning, "AdmissionWouldDeny",
+		"a dryRun plugin would deny a generated object",
+		"make the object comply before you remove dryRun")
+	AdmissionPluginFailed = Rules.Define(finding.Warning, "AdmissionPluginFailed",
+		"a plugin failed on a generated object, which passed because of dryRun or failurePolicy: Ignore",
+		"correct the plugin, or raise its timeout or memory")
+	AdmissionChangedIdentity = Rules.Define(finding.Error, "AdmissionChangedIdentity",
+		"a plugin changes an object's name, namespace or selector, or an agent's discovery labels, or hides an object from its host",
+		"have the plugin leave that field alone, or narrow its filters")
+	AdmissionEditNotApplied = Rules.Define(finding.Warning, "AdmissionEditNotApplied",
+		"in Overrides mode, a plugin edits an object that Sveltos builds, and no webhook is there to make the edit",
+		"run the policy's webhook in the cluster that gets the object and do not exempt its namespace, or make the same edit with a patch")
+	AdmissionPluginSkipped = Rules.Define(finding.Info, "AdmissionPluginSkipped",
+		"a gRPC plugin or the registry cache warmer needs a network, so a render does not run it",
+		"nothing: the webhook runs it")
+	WebhookMatchesEveryKind = Rules.Define(finding.Warning, "WebhookMatchesEveryKind",
+		"a plugin's kinds cannot be turned into a list of resources, so the API server calls the webhook for every kind",
+		"name the kinds, as in ^(Deployment|Service)$, and add the CustomResourceDefinitions of custom ones to the inputs")
+)

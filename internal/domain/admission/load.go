@@ -1,0 +1,160 @@
+package admission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"precast.dev/precast/fn/plugin"
+	"precast.dev/precast/internal/domain/admission/wasm"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/schemas"
+)
+
+// Check finds the faults of a policy that show without reading a module or opening a connection.
+func Check(spec schemas.AdmissionPolicySpec) []Problem {
+	_, problems := plan(spec, Environment{})
+	return problems
+}
+
+// Load returns the chain of a policy, or nil if any problem is more than a warning.
+func Load(ctx context.Context, spec schemas.AdmissionPolicySpec, env Environment) (*Chain, []Problem) {
+	if env.Log == nil {
+		env.Log = slog.New(slog.DiscardHandler)
+	}
+	entries, problems := plan(spec, env)
+	if hasError(problems) {
+		return nil, problems
+	}
+	c := &Chain{env: env}
+	for _, e := range entries {
+		if e.isOnline() && env.Online == nil {
+			c.Skipped = append(c.Skipped, e.index)
+			continue
+		}
+		if err := c.open(ctx, e); err != nil {
+			problems = append(problems, e.loadProblem(spec, err))
+		} else if e.run != nil {
+			c.entries = append(c.entries, e)
+		}
+	}
+	if hasError(problems) {
+		_ = c.Close(ctx) // The problems matter more.
+		return nil, problems
+	}
+	return c, problems
+}
+
+// plan checks every entry, and builds the plugins that are compiled in.
+func plan(spec schemas.AdmissionPolicySpec, env Environment) ([]*entry, []Problem) {
+	problems := checkSettings(spec)
+	var entries []*entry
+	for i, item := range spec.Plugins {
+		e := newEntry(i, item, spec.FailurePolicy)
+		problems = append(problems, e.problems...)
+		var err error
+		if e.spec.CEL != nil {
+			e.run, err = newCEL(*e.spec.CEL)
+		} else if build := builtins[e.spec.Builtin].build; build != nil {
+			e.run, err = build(e.spec.Configuration, env)
+		}
+		if err != nil {
+			problems = append(problems, e.loadProblem(spec, err))
+			continue
+		}
+		entries = append(entries, e)
+	}
+	return entries, problems
+}
+
+func checkSettings(spec schemas.AdmissionPolicySpec) []Problem {
+	var problems []Problem
+	refuse := func(field, message, fix string) {
+		problems = append(problems, Problem{Path: node.Path{field}, Message: message, Fix: fix})
+	}
+	if spec.ActivateDiscovery {
+		refuse("activateDiscovery", "discovering plugins from Services is not supported", "remove it, and list each gRPC plugin with path: HOST:PORT")
+	}
+	if spec.ActivateCRD {
+		refuse("activateCRD", "reading plugins from VeradcoPlugin objects is not supported", "remove it, and move each object's spec.plugin into plugins")
+	}
+	if fix := failurePolicyFix(spec.FailurePolicy); fix != "" {
+		refuse("failurePolicy", fmt.Sprintf("%q is not a failure policy", spec.FailurePolicy), fix)
+	}
+	return problems
+}
+
+func (e *entry) loadProblem(policy schemas.AdmissionPolicySpec, err error) Problem {
+	p := Problem{Path: node.Path{"plugins"}.Index(e.index), Message: fmt.Sprintf("%s cannot be loaded: %v", e.spec.Name, err)}
+	switch {
+	case e.spec.CEL != nil:
+		p.Path = p.Path.Child("cel", "expression")
+	case e.spec.WASM != nil:
+		p.Path = p.Path.Child("wasm")
+	case e.spec.Builtin != "":
+		p.Path = p.Path.Child("configuration")
+	}
+	if required := policy.FailOnPluginLoadingFails; e.spec.DryRun || required != nil && !*required {
+		p.Warning, p.Message = true, fmt.Sprintf("%s is left out, as it cannot be loaded: %v", e.spec.Name, err)
+	}
+	return p
+}
+
+// open starts the entry's plugin, unless that is compiled in.
+func (c *Chain) open(ctx context.Context, e *entry) error {
+	var p Plugin
+	var err error
+	switch {
+	case e.spec.WASM != nil:
+		p, err = c.openModule(ctx, e)
+	case e.isOnline():
+		p, err = c.env.Online(e.spec)
+	default:
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c.opened = append(c.opened, p)
+	e.run = external(p)
+	return nil
+}
+
+func (c *Chain) openModule(ctx context.Context, e *entry) (Plugin, error) {
+	if c.env.Module == nil {
+		return nil, errors.New("modules cannot be read here")
+	}
+	stored, err := c.env.Module(*e.spec.WASM)
+	if err != nil {
+		return nil, err
+	}
+	raw, err := wasm.Unpack(stored, e.spec.WASM.Digest)
+	if err != nil {
+		return nil, err
+	}
+	memory, _ := memoryBytes(e.spec.WASM)
+	p, err := wasm.Load(ctx, raw, e.spec.Configuration, wasm.Limits{Timeout: e.timeout, MemoryBytes: memory, CacheDir: c.env.CacheDir, Log: c.env.Log})
+	return module{p}, err
+}
+
+type module struct{ *wasm.Plugin }
+
+func (m module) Execute(ctx context.Context, r *Request) (plugin.Result, error) {
+	return m.Plugin.Execute(ctx, r.Request)
+}
+
+// Close releases the plugins. Call it when no review is under way.
+func (c *Chain) Close(ctx context.Context) error {
+	var errs []error
+	for _, p := range c.opened {
+		switch closer := p.(type) {
+		case interface{ Close(context.Context) error }:
+			errs = append(errs, closer.Close(ctx))
+		case io.Closer:
+			errs = append(errs, closer.Close())
+		}
+	}
+	return errors.Join(errs...)
+}

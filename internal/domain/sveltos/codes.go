@@ -1,0 +1,82 @@
+package sveltos
+
+import "precast.dev/precast/internal/model/finding"
+
+// Rules lists the finding codes below.
+var Rules finding.Catalogue
+
+// Codes of the Sveltos generator.
+var (
+	ClusterNameTooLong = Rules.Define(finding.Error, "ClusterNameTooLong",
+		"a cluster's name has more than 63 characters, and Sveltos finds its agents by a label that holds it",
+		"register the cluster under a name of at most 63 characters")
+	PatchConfigMapNotFound = Rules.Define(finding.Error, "PatchConfigMapNotFound",
+		"a setting or a cluster's annotation names a patch ConfigMap that is not among the inputs",
+		"add the ConfigMap to the inputs, or correct the reference")
+	PatchConfigMapRenamed = Rules.Define(finding.Error, "PatchConfigMapRenamed",
+		"a configMapGenerator makes a patch ConfigMap, and kustomize adds a hash to its name but not to Sveltos' references",
+		"add `options: {disableNameSuffixHash: true}` to that configMapGenerator")
+	InvalidOverrideRef = Rules.Define(finding.Error, "InvalidOverrideRef",
+		"a cluster's config-override-ref annotation is malformed",
+		"write NAME for a ConfigMap in the cluster's namespace, or NAMESPACE/NAME")
+	InvalidPatch = Rules.Define(finding.Error, "InvalidPatch",
+		"a key of a patch ConfigMap holds neither a JSON 6902 patch nor a strategic merge, or has a bad target",
+		"correct the patch")
+	PatchFailed = Rules.Define(finding.Error, "PatchFailed",
+		"a patch cannot be applied to an object that its target matches",
+		"correct the patch, or narrow its target")
+	PatchChangedIdentity = Rules.Define(finding.Error, "PatchChangedIdentity",
+		"a patch changes an object's name, namespace, selector, discovery labels or provider label, or hides it from its host",
+		"leave that field alone: Sveltos and precast find the agent by it")
+	PatchOrderDependent = Rules.Define(finding.Error, "PatchOrderDependent",
+		"in Overrides mode, an agent would depend on the random order in which Sveltos applies its patches",
+		"write the strategic merges among these patches as JSON 6902, which precast joins into one key")
+	GlobalPatchesDropped = Rules.Define(finding.Error, "GlobalPatchesDropped",
+		"in Overrides mode, an override would replace global patches that no setting names, and so lack them",
+		"name the ConfigMap in the agent's patchConfigMap setting, or mark it local-config if Sveltos does not read it")
+	UntestedSveltosVersion = Rules.Define(finding.Error, "UntestedSveltosVersion",
+		"Deployments mode is asked for a Sveltos release after v1.14, whose agents may differ from precast's",
+		"set spec.sveltos.mode: Overrides, which works with any release, or spec.sveltos.allowUntestedVersion: true")
+	UnpinnedCluster = Rules.Define(finding.Error, "UnpinnedCluster",
+		"an Adoption pins agents, but none of this cluster's; if it has one already, a second would break Sveltos",
+		"pin its live agents in the Adoption, or name it in spec.sveltos.newClusters if it has none yet")
+
+	SveltosVersionDefaulted = Rules.Define(finding.Warning, "SveltosVersionDefaulted",
+		"spec.sveltos.version is not set, and Sveltos ignores an agent whose version is not its own; under Argo CD this is an error",
+		"set spec.sveltos.version in a RenderConfig to the installed release")
+	ImageDigestUnknown = Rules.Define(finding.Warning, "ImageDigestUnknown",
+		"precast has no confirmed digest of an agent's image for this release, so its value differs from Sveltos' own",
+		"copy the image of a running agent into the agent's image setting")
+	PatchMatchedNothing = Rules.Define(finding.Warning, "PatchMatchedNothing",
+		"a patch's target matches no object in any cluster",
+		"correct the target, or remove the patch")
+	PatchConfigMapUnused = Rules.Define(finding.Warning, "PatchConfigMapUnused",
+		"a ConfigMap has the name that Sveltos' chart gives to global patches, but no setting names it",
+		"name it in the agent's patchConfigMap setting")
+	GlobalPatchesShadowed = Rules.Define(finding.Warning, "GlobalPatchesShadowed",
+		"a cluster's own patches replace global patches that would have applied to its agent",
+		"repeat those patches in the override, or set spec.sveltos.overridePolicy: Merge")
+	AzureIdentityMissing = Rules.Define(finding.Warning, "AzureIdentityMissing",
+		"the agent of an Azure workload-identity cluster would get no token, and crash",
+		`set spec.sveltos.azureIdentity to WebhookLabel or ProjectedToken, or add the pod label azure.workload.identity/use: "true" `+
+			"by a patch with labelSelector workload-identity-provider=azure")
+	PartlyPinnedCluster = Rules.Define(finding.Warning, "PartlyPinnedCluster",
+		"an Adoption pins a cluster's drift-detection-manager but not its sveltos-agent, which every ready cluster has",
+		"pin its sveltos-agent too: a second one would break Sveltos")
+	ClusterTerminating = Rules.Define(finding.Warning, "ClusterTerminating",
+		"a cluster was exported while it was being deleted, and applying the output would bring it and its agents back",
+		"remove it from the inputs")
+	UnusedAgentPin = Rules.Define(finding.Warning, "UnusedAgentPin",
+		"an Adoption pins an agent that is not generated",
+		"remove the pin, or add the cluster, or enable its drift detection")
+	OverrideNotApplied = Rules.Define(finding.Warning, "OverrideNotApplied",
+		"in Overrides mode, a cluster that needs an override annotation is left out of the output, by local-config or generated-only",
+		"apply the cluster from precast's output; if another tool makes it, select it in spec.inputs.external and use `precast-shim run`")
+	ClusterStub = Rules.Define(finding.Warning, "ClusterStub",
+		"a cluster in the output stands in for one that another tool makes; applying it can wipe that tool's fields, and pruning it deletes the cluster",
+		`annotate it precast.dev/external: "true", or select it in spec.inputs.external`)
+
+	ExternalClusterOverride = Rules.Define(finding.Info, "ExternalClusterOverride",
+		"in Overrides mode, an external cluster needs an override, which a render does not write",
+		"apply it with `precast-shim run --once --config DIR`, or keep `precast-shim run` going")
+)

@@ -1,0 +1,150 @@
+package scaffold
+
+import (
+	"cmp"
+	"slices"
+
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/kustomize"
+)
+
+const (
+	configFile   = "precast.yaml"
+	clustersFile = "clusters.yaml"
+	// asideFolder holds what is not an input: precast passes over dot folders.
+	asideFolder = ".precast"
+
+	secondAgent = "on a fleet that already runs, a second agent for one cluster breaks Sveltos.\n" +
+		"Start with mode: Overrides, or run `precast import` before mode: Deployments."
+)
+
+// fleet is a plan for a folder of inputs.
+type fleet struct {
+	*Plan
+	objects []*object.Object
+	// config is the user's own RenderConfig, or nil.
+	config *object.Object
+	// kustomized says that the folder's kustomization lists precast, and so has its inputs, if only in a base.
+	kustomized bool
+}
+
+func openFleet(dir string) (fleet, error) {
+	objects, findings, err := survey(dir)
+	if err = cmp.Or(err, unreadable(dir, findings)); err != nil {
+		return fleet{}, err
+	}
+	config, err := onlyConfig(objects)
+	return fleet{&Plan{Dir: dir, Warning: secondAgent}, objects, config, kustomize.FileListingPrecast(dir) != ""}, err
+}
+
+// addInputs adds what the folder lacks of a RenderConfig and a first input, and returns the files of its objects.
+func (f fleet) addInputs(v values) []string {
+	if f.kustomized {
+		return nil
+	}
+	var files []string
+	for _, o := range f.objects {
+		files = append(files, o.File)
+	}
+	if !slices.ContainsFunc(f.objects, func(o *object.Object) bool { return o != f.config }) {
+		files = append(files, clustersFile)
+		f.add(clustersFile, "clusters", v)
+		f.step("Replace the example in %s with your clusters.", f.path(clustersFile))
+	}
+	switch {
+	case f.config == nil:
+		f.addConfig(configFile, v)
+	case node.Text(f.config.Node, "spec", "sveltos", "mode") != "Overrides":
+		f.Warning += "\nThe RenderConfig in " + f.path(f.config.File) + " is not in Overrides mode."
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+func (p *Plan) addConfig(file string, v values) {
+	p.add(file, "config", v)
+	p.step("Set the installed Sveltos version in %s.", p.path(file))
+	p.step("If Sveltos has global patches, add their ConfigMaps to the inputs and name them there too, or overrides will drop them.")
+}
+
+// Kustomize plans an exec function with its guard.
+func Kustomize(dir string) (*Plan, error) {
+	f, err := openFleet(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, spelling := range []string{"kustomization.yml", "Kustomization"} {
+		if exists(f.path(spelling)) {
+			return nil, errTaken(f.path(spelling))
+		}
+	}
+	v := values{Function: configFile}
+	v.Seal, v.HasSeal = f.seal()
+	v.Resources = f.addInputs(v)
+	if f.config != nil {
+		v.Function = "precast-function.yaml"
+		f.add(v.Function, "function", v)
+	}
+	f.add("guard.yaml", "guard", v)
+	f.add("kustomization.yaml", "kustomization", v)
+	f.step("With precast on PATH, run: kustomize build --enable-alpha-plugins --enable-exec %s", argument(dir))
+	f.step("Apply the output with kubectl apply --server-side, never with --prune.")
+	return f.Plan, nil
+}
+
+// seal returns the ConfigMap for the guard to name, and whether the user's RenderConfig already asks for it.
+func (f fleet) seal() (object.ID, bool) {
+	var spec *node.Node
+	if f.config != nil {
+		spec = node.Get(f.config.Node, "spec")
+	}
+	if name := node.Text(spec, "set", "name"); name != "" {
+		return object.ID{Name: name, Namespace: node.Text(spec, "set", "namespace")}, true
+	}
+	return object.ID{Name: "precast-seal", Namespace: cmp.Or(node.Text(spec, "sveltos", "namespace"), "projectsveltos")}, false
+}
+
+// Kpt plans a package whose pipeline is precast.
+func Kpt(dir string) (*Plan, error) {
+	f, err := openFleet(dir)
+	if err != nil {
+		return nil, err
+	}
+	f.addInputs(values{})
+	f.add("Kptfile", "kpt", values{})
+	if !exists(f.path(".krmignore")) {
+		f.add(".krmignore", "krmignore", values{})
+	}
+	f.step("List in %s any YAML or JSON file that is not an input, but never generated/.", f.path(".krmignore"))
+	f.step("With precast on PATH, run: kpt fn render --allow-exec %s", argument(dir))
+	return f.Plan, nil
+}
+
+// ArgoCD plans an Application's folder, with the Application and the plugin's sidecar set aside in it.
+func ArgoCD(dir string) (*Plan, error) {
+	f, err := openFleet(dir)
+	if err != nil {
+		return nil, err
+	}
+	_, path, err := placeInRepository(dir)
+	if err != nil {
+		return nil, err
+	}
+	f.addInputs(values{})
+	if f.config != nil && !f.kustomized && !exists(f.path(configFile)) {
+		f.add(configFile, "marker", values{Config: f.config.File})
+	}
+	const sidecar, application = asideFolder + "/argocd/sidecar", asideFolder + "/argocd/application.yaml"
+	f.add(application, "application", values{Path: path})
+	f.add(sidecar+"/kustomization.yaml", "component", values{})
+	f.add(sidecar+"/plugin.yaml", "plugin", values{})
+	f.add(sidecar+"/repo-server-patch.yaml", "repo-server-patch", values{})
+	f.add(sidecar+"/chart-values.yaml", "chart-values", values{})
+	f.step("See what Argo CD will get: PARAM_STRICT=true precast argocd generate %s", argument(dir))
+	f.step("If a kustomization installs Argo CD, list %s under its components:, and name your copy of precast's image in %s.",
+		f.path(sidecar), f.path(sidecar+"/repo-server-patch.yaml"))
+	f.step("If Argo CD's Helm chart installs it, merge %s into your values, and name the image there.", f.path(sidecar+"/chart-values.yaml"))
+	f.step("Set repoURL and check path in %s, then apply it.", f.path(application))
+	return f.Plan, nil
+}

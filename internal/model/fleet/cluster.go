@@ -1,0 +1,50 @@
+// Package fleet says what a managed cluster is, how it is named, and which shard it belongs to.
+package fleet
+
+import (
+	"crypto/sha256"
+	"strings"
+
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/schemas"
+)
+
+// ClusterKinds are the kinds whose objects stand for managed clusters, without a name.
+var ClusterKinds = []object.ID{
+	{Group: schemas.SveltosGroup, Kind: schemas.KindSveltosCluster},
+	{Group: schemas.ClusterAPIGroup, Kind: schemas.KindCluster},
+}
+
+// ClusterDigest picks a cluster's shard, and names what is generated for it. It never changes.
+func ClusterDigest(cluster object.ID) [sha256.Size]byte {
+	return sha256.Sum256([]byte(ClusterType(cluster) + "/" + cluster.Namespace + "/" + cluster.Name))
+}
+
+// ClusterType returns a word for the kind of a cluster.
+func ClusterType(cluster object.ID) string {
+	if cluster.Kind == schemas.KindCluster {
+		return "capi"
+	}
+	return "sveltos"
+}
+
+// IsCluster reports whether the object is a SveltosCluster or a Cluster API Cluster.
+func IsCluster(id object.ID) bool {
+	return id.Is(schemas.SveltosGroup, schemas.KindSveltosCluster) || id.Is(schemas.ClusterAPIGroup, schemas.KindCluster)
+}
+
+// ClusterForms says what ParseCluster accepts.
+const ClusterForms = "SveltosCluster/NAMESPACE/NAME or Cluster/NAMESPACE/NAME"
+
+// ParseCluster reads a reference in one of the ClusterForms.
+func ParseCluster(reference string) (object.ID, bool) {
+	parts := strings.Split(reference, "/")
+	if len(parts) != 3 || parts[1] == "" || parts[2] == "" {
+		return object.ID{}, false
+	}
+	cluster := object.ID{Group: schemas.SveltosGroup, Kind: parts[0], Namespace: parts[1], Name: parts[2]}
+	if cluster.Kind == schemas.KindCluster {
+		cluster.Group = schemas.ClusterAPIGroup
+	}
+	return cluster, IsCluster(cluster)
+}

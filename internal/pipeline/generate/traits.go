@@ -1,0 +1,100 @@
+package generate
+
+import (
+	"cmp"
+	"strings"
+
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/schemas"
+)
+
+// Traits are what the review and the applier need to know of a generated object.
+// The zero value is an object of the management cluster that is pruned once it leaves the output.
+type Traits struct {
+	// Target is the managed cluster that the object goes to, as KIND/NS/NAME. Empty means the management cluster.
+	Target    string
+	Retention Retention
+	// FailureGroup is the key of the objects that are held back together: when one fails to apply,
+	// none of the others is pruned. Empty means the objects of the same source.
+	FailureGroup string
+}
+
+// Retention says when the applier deletes an object that has left the output.
+type Retention string
+
+// The values of Retention.
+const (
+	// Prune deletes it.
+	Prune Retention = ""
+	// WithCluster keeps it for as long as the cluster that is its source exists.
+	WithCluster Retention = "with-cluster"
+)
+
+// NamespaceGroup is the failure group of all that installs or confines a controller in one namespace.
+func NamespaceGroup(namespace string) string { return "Namespace/" + namespace }
+
+// The annotations that hold the traits, and their words for the zero values.
+const (
+	TargetAnnotation       = "precast.dev/target"
+	RetentionAnnotation    = "precast.dev/retention"
+	FailureGroupAnnotation = "precast.dev/failure-group"
+
+	managementTarget = "management"
+	pruneRetention   = "prune"
+)
+
+// TraitsOf reads the traits of a rendered or live object from its labels and annotations.
+// FailureGroup is never empty for a generated object. An input has the zero traits.
+func TraitsOf(label, annotation func(key string) string) Traits {
+	source := annotation(object.SourceAnnotation)
+	if source == "" {
+		return Traits{}
+	}
+	t := unwrittenTraits(source, label)
+	if target := annotation(TargetAnnotation); target != "" {
+		t.Target = strings.TrimPrefix(target, managementTarget)
+	}
+	if retention := annotation(RetentionAnnotation); retention != "" {
+		t.Retention = Retention(strings.TrimPrefix(retention, pruneRetention))
+	}
+	t.FailureGroup = cmp.Or(annotation(FailureGroupAnnotation), t.FailureGroup)
+	return t
+}
+
+// withTraits adds the annotations that TraitsOf needs to give the object's traits back.
+func (o *Object) withTraits(annotations, labels *node.Node) *node.Node {
+	source := o.Source.String()
+	unwritten := unwrittenTraits(source, object.Labels{Node: labels}.Get)
+	if o.Target != unwritten.Target {
+		annotations = node.With(annotations, node.String(cmp.Or(o.Target, managementTarget)), TargetAnnotation)
+	}
+	if o.Retention != unwritten.Retention {
+		annotations = node.With(annotations, node.String(cmp.Or(string(o.Retention), pruneRetention)), RetentionAnnotation)
+	}
+	if group := cmp.Or(o.FailureGroup, source); group != unwritten.FailureGroup {
+		annotations = node.With(annotations, node.String(group), FailureGroupAnnotation)
+	}
+	return node.With(annotations, node.String(source), object.SourceAnnotation)
+}
+
+// unwrittenTraits is what the absence of the annotations means. It is part of the stream's format, and never changes:
+// the first release wrote none of them, and its streams and live objects must keep their meaning.
+// No generator needs a line here, since any trait that differs from these is written out.
+func unwrittenTraits(source string, label func(key string) string) Traits {
+	kind, rest, _ := strings.Cut(source, "/")
+	if kind == schemas.KindRolloutManager || kind == schemas.KindRolloutsManager || kind == schemas.KindControllerScope {
+		namespace, _, _ := strings.Cut(rest, "/")
+		return Traits{FailureGroup: NamespaceGroup(namespace)}
+	}
+	t := Traits{FailureGroup: source}
+	if _, isCluster := fleet.ParseCluster(source); isCluster {
+		t.Retention = WithCluster
+		if _, isCentralized := sveltos.IdentityOf(label); !isCentralized {
+			t.Target = source
+		}
+	}
+	return t
+}

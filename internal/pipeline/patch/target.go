@@ -1,0 +1,182 @@
+package patch
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"precast.dev/precast/internal/model/node"
+)
+
+// Target says which objects a patch is for. An empty part matches everything. The selectors
+// are label selectors; the other parts are regular expressions for the whole value.
+type Target struct {
+	Group, Version, Kind, Namespace, Name string
+	LabelSelector, AnnotationSelector     string
+}
+
+// TargetPart is the name of a field of a target.
+type TargetPart string
+
+// The parts of a target, in the order in which they are matched.
+const (
+	PartGroup              TargetPart = "group"
+	PartVersion            TargetPart = "version"
+	PartKind               TargetPart = "kind"
+	PartNamespace          TargetPart = "namespace"
+	PartName               TargetPart = "name"
+	PartLabelSelector      TargetPart = "labelSelector"
+	PartAnnotationSelector TargetPart = "annotationSelector"
+)
+
+var targetParts = []TargetPart{
+	PartGroup, PartVersion, PartKind, PartNamespace, PartName, PartLabelSelector, PartAnnotationSelector,
+}
+
+// Value returns one part as written.
+func (t Target) Value(part TargetPart) string {
+	if field := t.field(part); field != nil {
+		return *field
+	}
+	return ""
+}
+
+func (t *Target) field(part TargetPart) *string {
+	switch part {
+	case PartGroup:
+		return &t.Group
+	case PartVersion:
+		return &t.Version
+	case PartKind:
+		return &t.Kind
+	case PartNamespace:
+		return &t.Namespace
+	case PartName:
+		return &t.Name
+	case PartLabelSelector:
+		return &t.LabelSelector
+	case PartAnnotationSelector:
+		return &t.AnnotationSelector
+	}
+	return nil
+}
+
+// Mismatch returns the first part of the target that the object n fails, or "" if it matches.
+func (p *Patch) Mismatch(n *node.Node) TargetPart {
+	m, metadata, kind := &p.matcher, node.Get(n, "metadata"), node.Text(n, "kind")
+	group, version, hasGroup := strings.Cut(node.Text(n, "apiVersion"), "/")
+	if !hasGroup {
+		group, version = "", group
+	}
+	switch {
+	case !m.group.matches(group):
+		return PartGroup
+	case !m.version.matches(version):
+		return PartVersion
+	case !m.kind.matches(kind):
+		return PartKind
+	case !m.matchesNamespace(node.Text(metadata, "namespace"), kind):
+		return PartNamespace
+	case !m.name.matches(node.Text(metadata, "name")):
+		return PartName
+	case !selects(m.labels, metadata, "labels"):
+		return PartLabelSelector
+	case !selects(m.annotations, metadata, "annotations"):
+		return PartAnnotationSelector
+	}
+	return ""
+}
+
+// matcher is a compiled Target. Its zero value matches everything.
+type matcher struct {
+	target                                Target
+	group, version, kind, namespace, name pattern
+	labels, annotations                   labels.Selector
+}
+
+func defaultMatcher() matcher {
+	target := Target{Group: "apps", Kind: "Deployment"}
+	return matcher{target: target, group: pattern{literal: target.Group}, kind: pattern{literal: target.Kind}}
+}
+
+func (m *matcher) set(part TargetPart, value string) (err error) {
+	*m.target.field(part) = value
+	switch part {
+	case PartGroup:
+		m.group, err = compilePattern(value)
+	case PartVersion:
+		m.version, err = compilePattern(value)
+	case PartKind:
+		m.kind, err = compilePattern(value)
+	case PartNamespace:
+		m.namespace, err = compilePattern(value)
+	case PartName:
+		m.name, err = compilePattern(value)
+	case PartLabelSelector:
+		m.labels, err = labels.Parse(value)
+	case PartAnnotationSelector:
+		m.annotations, err = labels.Parse(value)
+	}
+	return err
+}
+
+// invalidPart words an error of matcher.set.
+func invalidPart(part TargetPart, value string, cause error, line int) error {
+	if bad, ok := errors.AsType[*syntax.Error](cause); ok {
+		message := fmt.Sprintf("target.%s %q is not a regular expression: %s", part, value, bad.Code)
+		return &Error{message, "write .* for any text, or leave the field out to match everything", line}
+	}
+	message := fmt.Sprintf("target.%s %q is not a selector: %v", part, value, cause)
+	return &Error{message, "write it as for kubectl, such as team=platform,env in (dev,test)", line}
+}
+
+// matchesNamespace tests an absent namespace twice: Sveltos sees it empty, and kustomize sees a stand-in.
+func (m *matcher) matchesNamespace(namespace, kind string) bool {
+	switch {
+	case namespace != "" || m.target.Namespace == "":
+		return m.namespace.matches(namespace)
+	case kind == "Namespace" || strings.HasPrefix(kind, "ClusterRole"):
+		return m.namespace.matches("") && m.namespace.matches("_non_namespaceable_")
+	}
+	return m.namespace.matches("") && m.namespace.matches("default")
+}
+
+// pattern matches a whole value. Its zero value matches everything.
+type pattern struct {
+	literal    string
+	expression *regexp.Regexp
+}
+
+func compilePattern(text string) (pattern, error) {
+	if regexp.QuoteMeta(text) == text {
+		return pattern{literal: text}, nil
+	}
+	// Alone first, because the brackets below would make a)|(b valid.
+	if _, err := syntax.Parse(text, syntax.Perl); err != nil {
+		return pattern{}, err
+	}
+	expression, err := regexp.Compile("^(?:" + text + ")$")
+	return pattern{expression: expression}, err
+}
+
+func (p pattern) matches(value string) bool {
+	if p.expression != nil {
+		return p.expression.MatchString(value)
+	}
+	return p.literal == "" || p.literal == value
+}
+
+func selects(selector labels.Selector, metadata *node.Node, field string) bool {
+	return selector == nil || selector.Matches(labelSet{node.Get(metadata, field)})
+}
+
+// labelSet shows a mapping to a selector. Being one pointer wide, it becomes an interface without allocating.
+type labelSet struct{ mapping *node.Node }
+
+func (s labelSet) Has(key string) bool              { return node.Get(s.mapping, key) != nil }
+func (s labelSet) Get(key string) string            { return node.Text(s.mapping, key) }
+func (s labelSet) Lookup(key string) (string, bool) { return s.Get(key), s.Has(key) }

@@ -1,0 +1,116 @@
+// Package registry lists the generators. It is the only package of the pipeline that imports one.
+package registry
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"precast.dev/precast/generators/admission"
+	"precast.dev/precast/generators/rollouts"
+	"precast.dev/precast/generators/rpp"
+	"precast.dev/precast/generators/scope"
+	"precast.dev/precast/generators/sveltos"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/schemas"
+)
+
+// Definitions has a line for each generator. Transformers run in this order, so admission, which judges everything, is last.
+var Definitions = []generate.Definition{
+	sveltos.Generator{}.Definition(),
+	rollouts.Generator{}.Definition(),
+	rpp.Generator{}.Definition(),
+	scope.Transformer{}.Definition(),
+	admission.Transformer{}.Definition(),
+}
+
+// settingsKinds are read by the pipeline itself, and nothing is generated from them alone.
+var settingsKinds = []generate.Kind{
+	generate.OwnKind[schemas.RenderConfig]().AsCommon(),
+	generate.OwnKind[schemas.Adoption]().AsCommon(),
+}
+
+// Kinds returns every kind that precast reads, each once.
+func Kinds() []generate.Kind {
+	all := slices.Clone(settingsKinds)
+	for _, d := range Definitions {
+		for _, k := range d.Kinds {
+			if !slices.ContainsFunc(all, func(other generate.Kind) bool { return other.Group == k.Group && other.Name == k.Name }) {
+				all = append(all, k)
+			}
+		}
+	}
+	return all
+}
+
+// GroupKinds returns the names of Kinds.
+func GroupKinds() []schema.GroupKind {
+	var names []schema.GroupKind
+	for _, k := range Kinds() {
+		names = append(names, schema.GroupKind{Group: k.Group, Kind: k.Name})
+	}
+	return names
+}
+
+// KindOf returns the kind of an input, or nil if precast does not read that kind.
+func KindOf(id object.ID) *generate.Kind {
+	for i := range Definitions {
+		if k := find(Definitions[i].Kinds, id); k != nil {
+			return k
+		}
+	}
+	return find(settingsKinds, id)
+}
+
+func find(kinds []generate.Kind, id object.ID) *generate.Kind {
+	for i := range kinds {
+		if id.Is(kinds[i].Group, kinds[i].Name) {
+			return &kinds[i]
+		}
+	}
+	return nil
+}
+
+// IsSource reports whether a generator makes objects from inputs of this kind.
+func IsSource(id object.ID) bool { return KindOf(id) != nil && !IsSettings(id) }
+
+// IsSettings reports whether an input is a RenderConfig or an Adoption.
+func IsSettings(id object.ID) bool { return find(settingsKinds, id) != nil }
+
+// IsLocalKind reports whether objects of this kind are never written, without being marked local-config.
+// A Node is only ever an export of one.
+func IsLocalKind(id object.ID) bool {
+	k := KindOf(id)
+	return id.Group == schemas.Group || id.Is("", "Node") || k != nil && k.Local
+}
+
+// IsGenerated reports whether an earlier pass of precast made the object. Such an object
+// is dropped and generated again, so an input that merely carries the annotation does not count.
+func IsGenerated(o *object.Object) bool {
+	return o.HasSource() && o.Group != schemas.Group && KindOf(o.ID) == nil
+}
+
+// Readers returns the objects that any generator looks for beside its own kinds.
+func Readers(in *generate.Inputs) generate.Readers {
+	all := generate.Readers{}
+	for _, d := range Definitions {
+		if d.Reads == nil {
+			continue
+		}
+		for id, sources := range d.Reads(in) {
+			all[id] = append(all[id], sources...)
+		}
+	}
+	return all
+}
+
+// Catalogue returns every finding code, sorted.
+func Catalogue() finding.Catalogue {
+	all := slices.Clone(finding.Core)
+	for _, d := range Definitions {
+		all = append(all, d.Rules...)
+	}
+	return all.Sorted()
+}

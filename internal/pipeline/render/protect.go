@@ -1,0 +1,37 @@
+package render
+
+import (
+	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/schemas"
+)
+
+// protectsClusters reads inputs.protectClusters. Auto protects wherever a cluster can leave
+// a tool's inventory without the user meaning to delete it.
+func protectsClusters(in *generate.Inputs, opts Options, findings *finding.List) bool {
+	switch when := in.Settings.Inputs.ProtectClusters; when {
+	case schemas.Always, schemas.Never:
+		return when == schemas.Always && !opts.Live
+	case schemas.Auto, "":
+	default:
+		findings.Add(finding.New(finding.InvalidField, in.Setting("inputs", "protectClusters"), "%q is not one of Auto, Always, Never", when).
+			WithFix("%s", text.OneOf(string(when), []string{string(schemas.Auto), string(schemas.Always), string(schemas.Never)})))
+	}
+	return !opts.Live && (opts.HostPrunes || !in.Shard.IsWhole() || in.Settings.Sveltos.Mode == schemas.ModeOverrides)
+}
+
+func (r *Result) protects(o *object.Object) bool {
+	return r.protectsClusters && fleet.IsCluster(o.ID) && o.IsApplied()
+}
+
+// protected returns an input with the keep marks, if it is to have them.
+func (r *Result) protected(o *object.Object) *object.Object {
+	if !r.protects(o) {
+		return o
+	}
+	return o.WithNode(keep.Protect(o.Node))
+}

@@ -1,0 +1,106 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+)
+
+// fault is a problem in a sample, and its cause if the sample has a history.
+type fault struct {
+	problem
+	sample sample
+	cause  generate.Cause
+}
+
+func examine(s sample) []fault {
+	problems := inspect(s.ID, s.Build())
+	if len(problems) == 0 {
+		return nil
+	}
+	faults := make([]fault, len(problems))
+	for i, p := range problems {
+		faults[i] = fault{problem: p, sample: s}
+	}
+	if s.History != nil {
+		blame(faults, s.ID, s.History())
+	}
+	return faults
+}
+
+// blame gives each fault the cause of the first step from which on it is always there.
+func blame(faults []fault, id object.ID, history []generate.Step) {
+	open := make([]*fault, len(faults))
+	for i := range faults {
+		open[i] = &faults[i]
+	}
+	for _, step := range slices.Backward(history) {
+		present := map[identity]bool{}
+		for _, p := range inspect(id, step.Node) {
+			present[p.identity] = true
+		}
+		if open = slices.DeleteFunc(open, func(f *fault) bool { return !present[f.identity] }); len(open) == 0 {
+			return
+		}
+		for _, f := range open {
+			f.cause = step.Cause
+		}
+	}
+}
+
+// report makes one finding of all the faults that one edit would mend.
+func report(faultsBySample [][]fault) finding.List {
+	type group struct {
+		identity
+		kind  string
+		cause generate.Cause
+		// source stands in for a cause that does not say which input it is.
+		source *object.Object
+	}
+	var firsts []fault
+	positions := map[group]int{}
+	for _, faults := range faultsBySample {
+		counted := map[group]bool{}
+		for _, f := range faults {
+			key := group{identity: f.identity, kind: f.sample.Kind, cause: f.cause}
+			if f.cause.Kind == "" || f.cause.Kind == generate.ByInput && !hasPlace(f.cause) {
+				key.source = f.sample.Source
+			}
+			if i, seen := positions[key]; !seen {
+				positions[key] = len(firsts)
+				firsts = append(firsts, f)
+			} else if !counted[key] {
+				firsts[i].sample.count += f.sample.count
+			}
+			counted[key] = true
+		}
+	}
+	var findings finding.List
+	for _, f := range firsts {
+		findings.Add(f.finding())
+	}
+	return findings
+}
+
+func hasPlace(cause generate.Cause) bool {
+	return cause.Place.File != "" || cause.Place.Object.Kind != ""
+}
+
+func (f fault) finding() finding.Finding {
+	place := f.cause.Place
+	if !hasPlace(f.cause) {
+		place = finding.At(f.sample.Source)
+	}
+	subject := describe(f.sample.Object)
+	if f.sample.count > 1 {
+		subject += fmt.Sprintf(" and %d more", f.sample.count-1)
+	}
+	verdict := "the generated " + subject + " would be invalid"
+	if f.cause.Kind != "" {
+		verdict = f.cause.String() + " makes " + subject + " invalid"
+	}
+	return finding.New(finding.InvalidField, place, "%s: %s: %s", verdict, f.path, f.message).WithFix("%s", f.fix)
+}

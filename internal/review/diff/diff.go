@@ -1,0 +1,124 @@
+// Package diff says what a change does to a fleet: it compares the objects of two
+// sides, names the consequence of each difference, and folds those that are alike.
+package diff
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/pipeline/load"
+)
+
+// Options adjust a comparison. Target, Shard and GeneratedOnly narrow both sides.
+// Strict holds for the new side only, or a change could never remove a warning.
+type Options load.Options
+
+// Compare reads both sides and returns their difference with the new side's warnings.
+// With an error, the findings are those of the sides that are at fault.
+func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, error) {
+	shard, err := fleet.ParseShard(opts.Shard)
+	if err != nil {
+		return nil, nil, err
+	}
+	before, after := &side{Source: oldSource, role: "old"}, &side{Source: newSource, role: "new", strict: opts.Strict}
+	sides := []*side{before, after}
+	parallel.Map(sides, func(s *side) *side { return s.load(opts) })
+	before.settleForm(after)
+	after.settleForm(before)
+	if findings, err := failures(sides); err != nil {
+		return nil, findings, err
+	}
+
+	report := &Report{Entries: []Entry{}, Rights: []RightsEntry{}}
+	showsAgents := report.predictAgents(before, after)
+	if opts.Target != "" && !before.has(opts.Target) && !after.has(opts.Target) {
+		return nil, after.findings, fmt.Errorf("neither side has objects for the target %s: name a cluster that runs its agents itself", opts.Target)
+	}
+	for _, s := range sides {
+		s.narrow(opts, shard)
+	}
+	if opts.Target == "" {
+		report.keepSharedTargets(before, after)
+	}
+	report.noteAbsence(oldSource)
+	report.noteForms(before, after, opts)
+	report.compare(before.items, after.items, showsAgents)
+	return report, after.findings, nil
+}
+
+func failures(sides []*side) (finding.List, error) {
+	var findings finding.List
+	var err error
+	for _, s := range sides {
+		if !s.findings.Failed() {
+			continue
+		}
+		findings.Add(s.findings...)
+		problem := fmt.Sprintf("the %s side, %s, has %s", s.role, finding.Printable(s.name), finding.Plural(s.findings.Count(finding.Error), "error"))
+		if err != nil {
+			problem = err.Error() + ", and " + problem
+		}
+		err = errors.New(problem)
+	}
+	return findings, err
+}
+
+// keepSharedTargets leaves out the targets of which a stream says nothing, since it holds only one.
+func (r *Report) keepSharedTargets(before, after *side) {
+	stream, whole := before, after
+	if before.isStream == after.isStream {
+		return
+	} else if after.isStream {
+		stream, whole = after, before
+	}
+	held, left := map[string]bool{"": len(stream.items) == 0}, map[string]bool{}
+	for _, it := range stream.items {
+		held[it.target] = true
+	}
+	whole.items = slices.DeleteFunc(whole.items, func(it *item) bool {
+		if !held[it.target] {
+			left[it.target] = true
+		}
+		return !held[it.target]
+	})
+	if len(left) > 0 {
+		r.note("Not compared: %s that the %s side, a stream, does not hold. A tree from render -o holds them all.",
+			finding.Plural(len(left), "target"), stream.role)
+	}
+}
+
+func (r *Report) noteForms(before, after *side, opts Options) {
+	isInput := func(it *item) bool { return !it.generated }
+	for _, sides := range [][2]*side{{before, after}, {after, before}} {
+		s, other := sides[0], sides[1]
+		if s.formIsGuessed {
+			r.note("The %s side has no RenderConfig and nothing generated, and is taken for rendered output. If it is not, pass --%s-is inputs.", s.role, s.role)
+		}
+		if s.Form == Rendered && len(s.items) > 0 && len(s.plain) == 0 && !opts.GeneratedOnly && slices.ContainsFunc(other.items, isInput) {
+			r.note("The %s side holds generated objects only. If it was rendered with --generated-only, pass that here too.", s.role)
+		}
+	}
+}
+
+func (r *Report) compare(before, after []*item, foldsOverrides bool) {
+	var folded overrideRefs
+	if foldsOverrides {
+		folded = overridesAmong(before, after)
+	}
+	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(folded) })
+	keepAgentsOfKeptClusters(outcomes)
+	var changed []*outcome
+	for _, o := range outcomes {
+		r.count(o)
+		if o.consequence != "" && !o.isOverride {
+			changed = append(changed, o)
+		}
+	}
+	r.Entries = fold(changed)
+	r.Rights = compareRights(outcomes)
+	r.noteLateDrift(changed)
+}

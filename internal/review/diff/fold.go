@@ -1,0 +1,116 @@
+package diff
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/object"
+)
+
+// likeness is equal for the outcomes of one entry.
+type likeness struct {
+	consequence          Consequence
+	group, kind, warning string
+	agent, predicted     bool
+	changes              string
+}
+
+// fold makes one entry of outcomes that are alike, the gravest and then the largest first.
+func fold(outcomes []*outcome) []Entry {
+	slices.SortStableFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
+	general := generalise(outcomes)
+	var groups [][]int
+	groupOf := map[likeness]int{}
+	for i, o := range outcomes {
+		it := o.latest()
+		like := likeness{o.consequence, it.Group, it.Kind, o.warning, it.isAgent(), it.predicted, joined(general[i])}
+		if _, known := groupOf[like]; !known {
+			groupOf[like], groups = len(groups), append(groups, nil)
+		}
+		groups[groupOf[like]] = append(groups[groupOf[like]], i)
+	}
+	entries := parallel.Map(groups, func(group []int) Entry {
+		members := make([]*outcome, len(group))
+		for i, index := range group {
+			members[i] = outcomes[index]
+		}
+		return newEntry(members, general[group[0]])
+	})
+	slices.SortStableFunc(entries, func(a, b Entry) int {
+		return cmp.Or(slices.Index(byGravity, a.Consequence)-slices.Index(byGravity, b.Consequence), len(b.Members)-len(a.Members))
+	})
+	return entries
+}
+
+func compareItems(a, b *item) int {
+	return cmp.Or(object.Compare(a.cluster, b.cluster), cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID))
+}
+
+// generalise reads each change in the way that it shares with the most others, and as literally as that allows.
+func generalise(outcomes []*outcome) [][]line {
+	readings := parallel.Map(outcomes, func(o *outcome) [][]line {
+		names, all := o.names(), make([][]line, len(o.changes))
+		for i, change := range o.changes {
+			all[i] = change.readings(names)
+		}
+		return all
+	})
+	votes := map[line]int{}
+	for _, changes := range readings {
+		for _, reading := range slices.Concat(changes...) {
+			votes[reading]++
+		}
+	}
+	return parallel.Map(readings, func(changes [][]line) []line {
+		best := make([]line, len(changes))
+		for i, candidates := range changes {
+			best[i] = slices.MaxFunc(candidates, func(a, b line) int { return votes[a] - votes[b] })
+		}
+		return best
+	})
+}
+
+func joined(changes []line) string {
+	var text strings.Builder
+	for _, l := range changes {
+		text.WriteString(l.path + "\n" + l.before + "\n" + l.after + "\n")
+	}
+	return text.String()
+}
+
+func newEntry(members []*outcome, general []line) Entry {
+	first, it := members[0], members[0].latest()
+	entry := Entry{
+		Consequence: first.consequence, Kind: it.Kind, Agents: it.isAgent(), BuiltBySveltos: it.predicted,
+		Restarts: first.restarts, Warning: first.warning, Changes: []Change{},
+	}
+	for i, l := range general {
+		if !slices.ContainsFunc(members, func(o *outcome) bool { return o.changes[i] != first.changes[i] }) {
+			l = first.changes[i]
+		}
+		entry.Changes = append(entry.Changes, Change{
+			Path: showPlaceholders.Replace(l.path),
+			Old:  json.RawMessage(showPlaceholders.Replace(l.before)),
+			New:  json.RawMessage(showPlaceholders.Replace(l.after)),
+		})
+	}
+	for _, o := range members {
+		entry.Members = append(entry.Members, o.member())
+	}
+	return entry
+}
+
+func (p pair) member() Member {
+	it := p.latest()
+	m := Member{ID: it.ID, Target: it.target}
+	if it.isAgent() {
+		m.Agent, m.Cluster = it.agentName(), it.cluster.String()
+	}
+	if p.before != nil && p.before.Name != it.Name && !p.before.predicted && !it.predicted {
+		m.OldName = p.before.Name
+	}
+	return m
+}

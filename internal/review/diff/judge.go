@@ -1,0 +1,161 @@
+package diff
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/model/delta"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/review/mask"
+)
+
+// outcome is what happens to one object.
+type outcome struct {
+	pair
+	// consequence is empty for an object that is untouched.
+	consequence Consequence
+	changes     []line
+	warning     string
+	// restarts is also true of a workload that is replaced.
+	restarts bool
+	// isOverride and repointed mark the means by which Overrides mode changes an agent.
+	isOverride, repointed bool
+}
+
+const (
+	twoAgentsWarning = "The name changes, and the old agent carries the keep marks. If it runs, its cluster gets two agents, " +
+		"which breaks Sveltos: delete the old one, or pin its name in an Adoption."
+	neverPruneWarning  = "Carries the keep marks: Argo CD, Flux, Helm and kpt leave it in place."
+	keptClusterWarning = "Leaves the output but carries the keep marks, so it stays in the management cluster, and its agents go on running. " +
+		"Delete it by hand to remove it. If it is to stay, list it as an external input, or it may name an override that is pruned."
+	prunedClusterWarning = "Has no keep marks unless Argo CD's plugin rendered it, so a tool that prunes deletes it. " +
+		"Deleting a Cluster API Cluster destroys its machines."
+	toSveltosWarning = "Leaves the output and passes to Sveltos. Check that your tool does not prune it."
+	toPrecastWarning = "Passes from Sveltos to precast. A running agent has a random name: pin it in an Adoption or apply with " +
+		"precast-shim, or its cluster gets two agents, which breaks Sveltos."
+)
+
+// judge compares the two objects. The effect of the folded overrides is shown on the agents and not here.
+func (p pair) judge(folded overrideRefs) *outcome {
+	o := &outcome{pair: p, isOverride: folded != nil && p.latest().isOverride() && (p.before == nil || p.after == nil)}
+	switch {
+	case p.before == nil:
+		n := p.after.tree()
+		o.consequence, o.changes = Create, lines(mask.For(p.after.ID, n), outline(p.after, n, false))
+	case p.after == nil:
+		n := p.before.tree()
+		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, n, true))
+		switch kept := keep.IsKept(n); {
+		case fleet.IsCluster(p.before.ID) && kept:
+			o.consequence, o.changes, o.warning = Keep, nil, keptClusterWarning
+		case fleet.IsCluster(p.before.ID):
+			o.warning = prunedClusterWarning
+		case kept && !p.before.predicted:
+			o.warning = neverPruneWarning
+		}
+	case p.before.json == nil || !bytes.Equal(p.before.json, p.after.json):
+		o.judgeFields(folded)
+	}
+	return o
+}
+
+func (o *outcome) judgeFields(folded overrideRefs) {
+	before, after := o.before.tree(), o.after.tree()
+	renamed := o.before.ID != o.after.ID
+	if renamed && (o.before.predicted || o.after.predicted) {
+		// Sveltos keeps whatever name the agent has.
+		before = parse(bytes.ReplaceAll(node.JSON(before), node.JSON(node.String(o.before.Name)), node.JSON(node.String(o.after.Name))))
+		renamed = o.before.Namespace != o.after.Namespace
+	}
+	changes := byField(delta.Between(before, after))
+	if all := len(changes); folded != nil && fleet.IsCluster(o.after.ID) {
+		changes = slices.DeleteFunc(changes, folded.isRepointing)
+		o.repointed = len(changes) < all
+	}
+	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handover()
+	if len(changes) == 0 && o.warning == "" {
+		return
+	}
+	kind := o.after.Group + "/" + o.after.Kind
+	switch {
+	case renamed:
+		o.consequence, o.restarts = Replace, true
+		if !o.before.predicted {
+			o.warning = twoAgentsWarning
+		}
+	case touches(changes, immutableFields(kind, before)...):
+		o.consequence, o.restarts = Replace, slices.Contains(workloads, kind)
+	case slices.Contains(workloads, kind) && touches(changes, "spec.template"):
+		o.consequence, o.restarts = Restart, true
+	default:
+		o.consequence = Update
+	}
+}
+
+// handover returns the warning for an object whose builder changes with the mode.
+func (o *outcome) handover() string {
+	switch {
+	case o.before.predicted == o.after.predicted:
+		return ""
+	case o.after.predicted:
+		return toSveltosWarning
+	case o.after.identity.Feature != "":
+		return toPrecastWarning
+	}
+	return "Passes from Sveltos to precast."
+}
+
+var workloads = []string{"apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "argoproj.io/Rollout", "batch/Job"}
+
+// immutableFields are those that the API server refuses to change.
+func immutableFields(kind string, before *node.Node) []string {
+	var frozen []string
+	if node.Text(before, "immutable") == "true" {
+		frozen = []string{"immutable", "data", "binaryData", "stringData"}
+	}
+	switch kind {
+	case "apps/Deployment", "apps/DaemonSet", "apps/ReplicaSet":
+		return []string{"spec.selector"}
+	case "apps/StatefulSet":
+		return []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"}
+	case "batch/Job":
+		return []string{"spec.selector", "spec.template"}
+	case "rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding":
+		return []string{"roleRef"}
+	case "/Secret":
+		return append(frozen, "type")
+	case "/ConfigMap":
+		return frozen
+	}
+	return nil
+}
+
+func touches(changes []delta.Change, fields ...string) bool {
+	return slices.ContainsFunc(changes, func(c delta.Change) bool { return isWithin(c.Path, fields...) })
+}
+
+func isWithin(path string, fields ...string) bool {
+	return slices.ContainsFunc(fields, func(field string) bool {
+		rest, ok := strings.CutPrefix(path, field)
+		return ok && (rest == "" || strings.ContainsAny(rest[:1], ".[ "))
+	})
+}
+
+// keepAgentsOfKeptClusters corrects the outcome of agents whose cluster stays: Sveltos removes an agent only with its cluster.
+func keepAgentsOfKeptClusters(outcomes []*outcome) {
+	kept := map[object.ID]bool{}
+	for _, o := range outcomes {
+		if o.consequence == Keep {
+			kept[o.before.ID] = true
+		}
+	}
+	for _, o := range outcomes {
+		if o.consequence == Prune && kept[o.before.cluster] && (o.before.predicted || o.before.isAgent()) {
+			o.consequence, o.changes, o.warning = Keep, nil, ""
+		}
+	}
+}

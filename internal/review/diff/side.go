@@ -1,0 +1,231 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/kustomize"
+	"precast.dev/precast/internal/pipeline/load"
+	"precast.dev/precast/internal/pipeline/registry"
+	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/internal/pipeline/seal"
+	"precast.dev/precast/schemas"
+)
+
+// side is the old or the new state of a fleet.
+type side struct {
+	Source
+	role   string
+	strict bool
+
+	items    []*item
+	findings finding.List
+	// plain are the objects that were read and are not generated.
+	plain []*object.Object
+	// isStream says that the side holds one target, and says nothing of the others.
+	isStream bool
+	// overrides says that Sveltos builds the side's agents.
+	overrides bool
+	// asRead is kept while only the other side can tell which form this one has.
+	asRead        *contents
+	formIsGuessed bool
+}
+
+// contents is what one read found.
+type contents struct {
+	inputs    *load.Inputs
+	plain     []*object.Object
+	generated []generatedFile
+	findings  finding.List
+}
+
+type generatedFile struct {
+	*item
+	file   string
+	isSeal bool
+}
+
+func (s *side) load(opts Options) *side {
+	if !s.exists() {
+		return s
+	}
+	found := s.contents(opts, false)
+	hasOwnInputs := found.inputs.ListsPrecast() || slices.ContainsFunc(found.plain, isNeverRendered)
+	switch {
+	case s.Form == Inputs || s.Form != Rendered && hasOwnInputs:
+	case len(found.generated) > 0 && !s.hasIndex:
+		return s.takeRendered(found, false)
+	case s.isFolder && (s.Form == Rendered || !slices.ContainsFunc(found.plain, yieldsObjects)):
+		if written := s.contents(opts, true).without(found); s.hasIndex || len(written.plain)+len(written.generated) > 0 {
+			return s.takeRendered(written, true)
+		}
+	case len(found.plain) > 0 && !s.isFolder:
+		s.asRead = found
+	}
+	if s.Form == Rendered {
+		return s.takeRendered(found, false)
+	}
+	return s.takeInputs(found, opts)
+}
+
+// settleForm decides on a file with no RenderConfig and nothing generated. That is what
+// inputs may be, but also what a fleet renders to if Sveltos or its clusters hold all its agents.
+func (s *side) settleForm(other *side) {
+	if s.asRead == nil || other.asRead != nil || !other.exists() || other.findings.Failed() {
+		return
+	}
+	if other.overrides || !slices.ContainsFunc(other.items, func(it *item) bool { return it.generated && it.target == "" }) {
+		s.takeRendered(s.asRead, false).formIsGuessed = true
+	}
+}
+
+// isNeverRendered reports whether an object shows that its side is inputs.
+func isNeverRendered(o *object.Object) bool {
+	return o.Group == schemas.Group || o.IsLocalConfig() && yieldsObjects(o) || o.Annotation(object.ExternalAnnotation) == "true" && !o.IsLocalConfig()
+}
+
+func yieldsObjects(o *object.Object) bool {
+	return fleet.IsCluster(o.ID) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutsManager)
+}
+
+// contents reads the side, and compacts each generated object as soon as it is parsed.
+func (s *side) contents(opts Options, withTrees bool) *contents {
+	var compact sync.Map
+	reading := load.Options(opts)
+	if withTrees || s.Form == Rendered {
+		reading.Kustomize = schemas.Never
+	}
+	inputs := load.Read(s.files, reading, input.Options{Rendered: withTrees, Keep: func(o *object.Object) *object.Object {
+		if !registry.IsGenerated(o) {
+			return o
+		}
+		placeholder := &object.Object{ID: o.ID}
+		compact.Store(placeholder, generatedFile{item: compacted(o), file: o.File, isSeal: seal.Is(o)})
+		return placeholder
+	}})
+	found := &contents{inputs: inputs, findings: inputs.Findings}
+	for _, o := range inputs.Objects {
+		if generated, ok := compact.Load(o); ok {
+			found.generated = append(found.generated, generated.(generatedFile))
+		} else {
+			found.plain = append(found.plain, o)
+		}
+	}
+	return found
+}
+
+// without drops the user's own files, which a tree may share its folder with.
+func (c *contents) without(own *contents) *contents {
+	files := map[string]bool{}
+	for _, o := range own.plain {
+		files[o.File] = true
+	}
+	c.plain = slices.DeleteFunc(c.plain, func(o *object.Object) bool { return files[o.File] })
+	return c
+}
+
+func (s *side) takeRendered(found *contents, isTree bool) *side {
+	s.Form, s.isStream, s.items = Rendered, !isTree, nil
+	findings := found.findings
+	if len(found.generated) == 0 { // Otherwise the loader has seen that this is output, and has looked.
+		findings = slices.Concat(findings, kustomize.DanglingOverrides(found.plain, nil)).Sorted()
+	}
+	s.setFindings(findings)
+	s.plain = slices.DeleteFunc(slices.Clone(found.plain), func(o *object.Object) bool {
+		return o.IsLocalConfig() || o.Group == "kustomize.config.k8s.io"
+	})
+	for _, o := range s.plain {
+		s.items = append(s.items, &item{ID: o.ID, build: func() *node.Node { return object.Desired(o.Node) }})
+	}
+	for _, g := range found.generated {
+		if g.isSeal {
+			continue
+		}
+		if file := s.inFolder(g.file); s.isFolder {
+			g.target = cmp.Or(output.TargetOf(file), g.target)
+			s.isStream = s.isStream && output.TargetOf(file) == "" && !strings.HasPrefix(file, output.Folder("")+"/")
+		}
+		s.items, s.overrides = append(s.items, g.item), s.overrides || g.isOverride()
+	}
+	return s
+}
+
+func (s *side) takeInputs(found *contents, opts Options) *side {
+	// The target is picked afterwards, since one side may lack it.
+	found.inputs.Objects = found.plain
+	result := found.inputs.Render(render.Options{
+		Shard: opts.Shard, Namespace: opts.Namespace, Strict: s.strict, AllowEmpty: opts.AllowEmpty, AllTargets: true,
+	})
+	s.Form, s.plain = Inputs, result.Inputs
+	if s.setFindings(result.Findings); result.Findings.Failed() {
+		return s
+	}
+	if opts.Target != "" {
+		result.Target = ""
+	}
+	s.items = append(writtenItems(result), predictedItems(result)...)
+	s.overrides = slices.ContainsFunc(result.Generated, func(o *generate.Object) bool { return o.Predicted })
+	return s
+}
+
+func (s *side) setFindings(findings finding.List) {
+	s.findings = slices.Clone(findings)
+	for i, f := range s.findings {
+		if s.ref != "" && f.File != "" {
+			s.findings[i].File = s.ref + ":" + f.File
+		}
+	}
+}
+
+func writtenItems(result *render.Result) []*item {
+	type placed struct {
+		target string
+		object.Manifest
+	}
+	var all []placed
+	byTarget := result.ByTarget()
+	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
+		for _, m := range byTarget[target] {
+			all = append(all, placed{target, m})
+		}
+	}
+	items := parallel.Map(all, func(p placed) *item {
+		if p.Is("", "ConfigMap") && seal.Is(object.New(p.Build())) {
+			return nil
+		}
+		return builtBy(p.target, p.Manifest)
+	})
+	return slices.DeleteFunc(items, func(it *item) bool { return it == nil })
+}
+
+func predictedItems(result *render.Result) []*item {
+	return parallel.Map(result.Predicted(), predictedBy)
+}
+
+func (s *side) has(target string) bool {
+	return slices.ContainsFunc(s.items, func(it *item) bool { return it.target == target })
+}
+
+// narrow keeps what render would write under the same flags.
+func (s *side) narrow(opts Options, shard fleet.Shard) {
+	s.items = slices.DeleteFunc(s.items, func(it *item) bool {
+		owner := it.ID
+		if it.generated {
+			owner = it.cluster
+		}
+		// An override has no cluster of its own. A render has picked the shard's already, and a shard's output holds no others.
+		inShard := it.isOverride() || shard.Holds(owner)
+		return opts.Target != "" && it.target != opts.Target || opts.GeneratedOnly && !it.generated || !inShard
+	})
+}

@@ -1,0 +1,210 @@
+package diff
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	linediff "github.com/rogpeppe/go-internal/diff"
+
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/review/rbacdiff"
+)
+
+// section is an entry in words, for text and Markdown alike. Only gist, details and members hold users' text.
+type section struct {
+	title, warning string
+	// gist is the change in a few words, if it can be put so. It is not repeated in details.
+	gist string
+	// details start with +, -, ~ or a space.
+	details, members []string
+}
+
+// How much of a report is shown unless all is asked for.
+const (
+	mostSections = 25
+	mostDetails  = 12
+	mostMembers  = 3
+)
+
+func (r *Report) headline() string {
+	if !r.Different() {
+		return "No difference."
+	}
+	s := r.Summary
+	text := fmt.Sprintf("%d created, %d updated in place, %d restarted, %d replaced, %d pruned", s.Created, s.Updated, s.Restarted, s.Replaced, s.Pruned)
+	if s.Kept > 0 {
+		text += fmt.Sprintf(", %d left in place", s.Kept)
+	}
+	return text + "."
+}
+
+// overview is what follows the headline.
+func (r *Report) overview() string {
+	agents, others := r.Summary.UntouchedAgents, r.Summary.Untouched-r.Summary.UntouchedAgents
+	text := finding.Plural(others, "object") + " untouched."
+	if agents > 0 || slices.ContainsFunc(r.Entries, func(e Entry) bool { return e.Agents }) {
+		text = finding.Plural(agents, "agent") + " and " + finding.Plural(others, "other object") + " untouched."
+	}
+	if subjects := r.occurrences(RBAC); subjects > 0 {
+		text += " Rights change for " + finding.Plural(subjects, "subject") + "."
+	}
+	return text
+}
+
+// Verdict says why the gate failed, or is empty.
+func (r *Report) Verdict() string {
+	if len(r.FailedOn) == 0 {
+		return ""
+	}
+	var failures []string
+	for _, f := range r.FailedOn {
+		failures = append(failures, f.String())
+	}
+	return "failed on " + strings.Join(failures, ", ")
+}
+
+func (r *Report) remarks() []string {
+	if r.Overrides == (OverrideChurn{}) {
+		return r.Notes
+	}
+	return append([]string{fmt.Sprintf("Overrides, not counted above: %s created, %d pruned, %s annotated anew.",
+		finding.Plural(r.Overrides.Created, "ConfigMap"), r.Overrides.Pruned, finding.Plural(r.Overrides.Repointed, "cluster"))}, r.Notes...)
+}
+
+var verbs = map[Consequence][2]string{
+	Create:  {"is created", "are created"},
+	Update:  {"is updated in place", "are updated in place"},
+	Restart: {"restarts", "restart"},
+	Replace: {"is replaced", "are replaced"},
+	Prune:   {"is pruned", "are pruned"},
+	Keep:    {"is left in place", "are left in place"},
+}
+
+var plainKind = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,62}$`)
+
+func (e Entry) title() string {
+	noun, many := e.Kind, min(len(e.Members)-1, 1)
+	if e.Agents {
+		noun = "agent"
+	} else if !plainKind.MatchString(noun) || many == 1 && strings.ContainsAny(noun[len(noun)-1:], "sy") {
+		noun = strings.TrimSpace(plainKind.FindString(noun) + " object")
+	}
+	title := finding.Plural(len(e.Members), noun) + " " + verbs[e.Consequence][many]
+	if e.BuiltBySveltos {
+		title += " (built by Sveltos)"
+	}
+	return title
+}
+
+func (e Entry) section(all bool) section {
+	s := section{title: e.title(), warning: e.Warning}
+	changes := e.Changes
+	if i := slices.IndexFunc(changes, Change.isImage); i >= 0 && !slices.ContainsFunc(changes[i+1:], Change.isImage) {
+		s.gist = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)}, func(s string) bool { return s == "" }), " -> ")
+		changes = slices.Delete(slices.Clone(changes), i, i+1)
+	}
+	for _, c := range changes {
+		s.details = append(s.details, c.lines()...)
+	}
+	for _, m := range e.Members {
+		s.members = append(s.members, m.String())
+	}
+	if !all {
+		s.details = shortened(s.details, mostDetails, "  and %d more lines")
+		s.members = shortened(s.members, mostMembers, "and %d more")
+	}
+	return s
+}
+
+func (e RightsEntry) section(all bool) section {
+	s := section{gist: e.Subject, title: fmt.Sprintf("%s gained, %d lost", finding.Plural(len(e.Gained), "right"), len(e.Lost))}
+	list := func(sign string, held []rbacdiff.Right) []string {
+		var lines []string
+		for _, right := range held {
+			lines = append(lines, sign+right.String())
+		}
+		if all {
+			return lines
+		}
+		return shortened(lines, mostDetails, sign+"and %d more")
+	}
+	s.details = append(list("+ ", e.Gained), list("- ", e.Lost)...)
+	for _, target := range e.Targets {
+		s.members = append(s.members, "in "+cmp.Or(target, "the management cluster"))
+	}
+	if !all {
+		s.members = shortened(s.members, mostMembers, "and %d more")
+	}
+	return s
+}
+
+// shortened never trades one line for a line that counts it.
+func shortened(lines []string, most int, rest string) []string {
+	if len(lines) <= most+1 {
+		return lines
+	}
+	return append(lines[:most:most], fmt.Sprintf(rest, len(lines)-most))
+}
+
+// String names an agent by its cluster, and any other object by its own name.
+func (m Member) String() string {
+	switch {
+	case m.OldName != "":
+		return fmt.Sprintf("%s of %s (%s -> %s)", m.Agent, m.Cluster, m.OldName, m.Name)
+	case m.Agent != "" && m.Target == "":
+		return m.Agent + " of " + m.Cluster
+	case m.Agent != "":
+		return m.Agent + " in " + m.Target
+	case m.Target != "":
+		return m.ID.String() + " in " + m.Target
+	}
+	return m.ID.String()
+}
+
+func (c Change) isImage() bool {
+	return isWithin(c.Path, containersPath) && strings.HasSuffix(c.Path, "].image") && unquoted(c.Old)+unquoted(c.New) != ""
+}
+
+func (c Change) lines() []string {
+	before, after := unquoted(c.Old), unquoted(c.New)
+	isText := (len(c.Old) == 0 || before != "") && (len(c.New) == 0 || after != "")
+	sign, value := "~ ", string(c.Old)+" -> "+string(c.New)
+	if len(c.Old) == 0 {
+		sign, value = "+ ", string(c.New)
+	} else if len(c.New) == 0 {
+		sign, value = "- ", string(c.Old)
+	}
+	if isText && strings.Contains(strings.TrimSpace(before)+strings.TrimSpace(after), "\n") && before != after {
+		return append([]string{sign + c.Path + ":"}, changedLines(before, after)...)
+	}
+	return []string{sign + c.Path + ": " + value}
+}
+
+// changedLines compares text of several lines, such as a patch in a ConfigMap.
+func changedLines(before, after string) []string {
+	const headerLines = 4
+	unified := strings.Split(strings.TrimSuffix(string(linediff.Diff("", []byte(before), "", []byte(after))), "\n"), "\n")
+	var lines []string
+	for _, l := range unified[headerLines:] {
+		switch {
+		case strings.HasPrefix(l, "@@"):
+			lines = append(lines, "    ...")
+		case strings.HasPrefix(l, `\`):
+			lines = append(lines, "    (no final line break)")
+		default:
+			lines = append(lines, l[:1]+"   "+l[1:])
+		}
+	}
+	return lines
+}
+
+// unquoted returns a JSON string's content, and "" for any other value.
+func unquoted(value json.RawMessage) string {
+	var s string
+	_ = json.Unmarshal(value, &s) // Any other value leaves it empty.
+	return s
+}

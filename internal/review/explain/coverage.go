@@ -1,0 +1,189 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/schemas"
+)
+
+// Coverage is which patches reach which clusters.
+type Coverage struct {
+	// Fleet is all the clusters that were looked at.
+	Fleet Share `json:"fleet"`
+	// Narrowed says that those are not all that there are.
+	Narrowed bool `json:"narrowed,omitempty"`
+	// Predicted says that Sveltos builds the agents.
+	Predicted bool       `json:"predicted,omitempty"`
+	Patches   []*Reach   `json:"patches"`
+	Overlaps  []*Overlap `json:"overlaps"`
+}
+
+// Share is some clusters, counted by provider and by namespace.
+type Share struct {
+	Clusters   []string       `json:"clusters,omitempty"`
+	Providers  map[string]int `json:"providers,omitempty"`
+	Namespaces map[string]int `json:"namespaces,omitempty"`
+}
+
+const noProvider = "none"
+
+// add expects a cluster's objects side by side.
+func (s *Share) add(c *cluster) {
+	if s.Clusters == nil {
+		s.Providers, s.Namespaces = map[string]int{}, map[string]int{}
+	} else if s.Clusters[len(s.Clusters)-1] == c.name {
+		return
+	}
+	s.Clusters = append(s.Clusters, c.name)
+	s.Providers[c.provider]++
+	s.Namespaces[c.namespace]++
+}
+
+// Reach is what became of one patch throughout.
+type Reach struct {
+	Patch   Cause `json:"patch"`
+	Applied Share `json:"applied"`
+	Hidden  *Loss `json:"hidden,omitempty"`
+	Failed  *Loss `json:"failed,omitempty"`
+	Voided  *Loss `json:"voided,omitempty"`
+	// MatchesNothing is why the patch matches no object, judged by the object that comes nearest.
+	MatchesNothing *generate.Reason `json:"matchesNothing,omitempty"`
+	// Unread is why no agent reads the patch.
+	Unread string `json:"unread,omitempty"`
+}
+
+// Loss is the clusters in which a patch matches to no effect, and the reason in the first of them.
+type Loss struct {
+	Share
+	Reason string `json:"reason"`
+}
+
+func lose(l *Loss, c *cluster, o generate.Outcome) *Loss {
+	if l == nil {
+		l = &Loss{Reason: o.Why().Message}
+	}
+	l.add(c)
+	return l
+}
+
+type cluster struct {
+	name, namespace, provider string
+	objects                   []*generate.Object
+}
+
+func clustersOf(subjects []subject) []*cluster {
+	byID := map[object.ID]*cluster{}
+	var clusters []*cluster
+	for _, s := range subjects {
+		if s.generated == nil || s.generated.Outcomes == nil {
+			continue
+		}
+		source := s.generated.Source
+		if byID[source.ID] == nil {
+			byID[source.ID] = &cluster{name: source.String(), namespace: source.Namespace, provider: providerOf(source)}
+			clusters = append(clusters, byID[source.ID])
+		}
+		byID[source.ID].objects = append(byID[source.ID].objects, s.generated)
+	}
+	slices.SortFunc(clusters, func(a, b *cluster) int { return cmp.Compare(a.name, b.name) })
+	return clusters
+}
+
+func providerOf(cluster *object.Object) string {
+	if cluster.Kind != schemas.KindSveltosCluster {
+		return noProvider
+	}
+	return cmp.Or(strings.ToLower(node.Text(cluster.Node, "spec", "workloadIdentity", "provider")), noProvider)
+}
+
+func patchesOf(result *render.Result) []generate.Patch {
+	var all []generate.Patch
+	for _, list := range result.Patches {
+		all = append(all, list()...)
+	}
+	return all
+}
+
+// tally gathers the outcomes of one patch.
+type tally struct {
+	Reach
+	read, matched bool
+}
+
+func (t *tally) add(c *cluster, o generate.Outcome) {
+	t.read, t.matched = true, t.matched || o.Fate != generate.Unmatched
+	switch o.Fate {
+	case generate.Applied:
+		t.Applied.add(c)
+	case generate.Hidden:
+		t.Hidden = lose(t.Hidden, c, o)
+	case generate.Failed:
+		t.Failed = lose(t.Failed, c, o)
+	case generate.Voided:
+		t.Voided = lose(t.Voided, c, o)
+	case generate.Unmatched:
+		if !t.matched {
+			if reason := o.Why(); t.MatchesNothing == nil || nearness(reason) > nearness(*t.MatchesNothing) {
+				t.MatchesNothing = &reason
+			}
+		}
+	}
+	if t.matched {
+		t.MatchesNothing = nil
+	}
+}
+
+var targetParts = []string{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector"}
+
+// nearness ranks a later part of the target higher, and a wrong value above a missing key.
+func nearness(r generate.Reason) int {
+	return 2*slices.Index(targetParts, r.Part) + min(1, strings.Count(r.Found, "="))
+}
+
+func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Coverage {
+	coverage := &Coverage{Narrowed: narrowed, Patches: []*Reach{}}
+	patches, tallies := patchesOf(result), map[string]*tally{}
+	for _, p := range patches {
+		tallies[p.Cause.Name] = &tally{Reach: Reach{Patch: causeOf(p.Cause)}}
+	}
+	var shapes shapes
+	for _, c := range clustersOf(subjects) {
+		coverage.Fleet.add(c)
+		for _, o := range c.objects {
+			outcomes := o.Outcomes()
+			for _, outcome := range outcomes {
+				tallies[outcome.Cause.Name].add(c, outcome)
+			}
+			shapes.add(c, o, outcomes)
+			coverage.Predicted = coverage.Predicted || o.Predicted
+		}
+	}
+	for _, p := range patches {
+		t := tallies[p.Cause.Name]
+		if !t.read {
+			t.Unread = whyUnread(p)
+		}
+		if t.read || !narrowed {
+			coverage.Patches = append(coverage.Patches, &t.Reach)
+		}
+	}
+	coverage.Overlaps = shapes.overlaps(parallel.Map(shapes.samples, clashesIn))
+	return coverage
+}
+
+func whyUnread(p generate.Patch) string {
+	switch {
+	case p.Invalid:
+		return "it is not a valid patch"
+	case p.Unreferenced:
+		return "no setting names its ConfigMap, nor does the annotation of a cluster with that agent"
+	}
+	return "no cluster has the agent that its ConfigMap is for"
+}

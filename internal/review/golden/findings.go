@@ -1,0 +1,66 @@
+package golden
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/files/outdir"
+	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/model/finding"
+)
+
+// findingsFile has a line for each finding: severity, code, object and field.
+// Messages stand in comments and are not compared, so that a later release may reword them.
+const findingsFile = "findings.txt"
+
+func findingLine(f finding.Finding) string {
+	return strings.Join(strings.Fields(finding.Printable(string(f.Severity)+" "+string(f.Code)+" "+f.Subject())), " ")
+}
+
+func notable(findings finding.List) finding.List {
+	var kept finding.List
+	for _, f := range findings {
+		if f.Severity != finding.Info {
+			kept.Add(f)
+		}
+	}
+	return kept
+}
+
+// compared returns the findings that the case is held to. Plain rendered output says nothing of warnings.
+func (c Case) compared(findings finding.List) finding.List {
+	_, err := os.Stat(filepath.Join(c.expected(), findingsFile))
+	written, _ := outdir.Written(os.DirFS(c.expected()), ".") // Reading the objects has reported a broken index.
+	if err == nil || slices.ContainsFunc(written, func(file string) bool { return file == streamFile(output.TargetOf(file)) }) {
+		return notable(findings)
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity != finding.Error })
+}
+
+func (c Case) formatFindings(findings finding.List) []byte {
+	var text strings.Builder
+	for _, f := range findings {
+		// Messages name files by the path that was given, which differs from run to run.
+		message := strings.ReplaceAll(f.Message, filepath.ToSlash(c.input()), "input")
+		text.WriteString(findingLine(f) + "\n  # " + finding.Printable(message) + "\n")
+	}
+	return []byte(text.String())
+}
+
+func (c Case) expectedFindings() ([]string, error) {
+	text, err := os.ReadFile(filepath.Join(c.expected(), findingsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var lines []string
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		if line = strings.Join(strings.Fields(line), " "); line != "" && line[0] != '#' {
+			lines = append(lines, line)
+		}
+	}
+	return lines, nil
+}
