@@ -99,7 +99,7 @@ func TestOverridesGiveTheAgentsThatDeploymentsEmits(t *testing.T) {
 		in.Settings.Sveltos.Mode = schemas.ModeOverrides
 		overrides := Generator{}.Generate(in)
 		if i := slices.IndexFunc(overrides.Findings, func(f finding.Finding) bool { return f.Severity == finding.Error }); i >= 0 {
-			if overrides.Findings[i].Code != sveltos.PatchOrderDependent {
+			if !overrides.Findings[i].Is(sveltos.PatchOrderDependent) {
 				t.Fatalf("seed %d: %s", seed, overrides.Findings[i])
 			}
 			refused++

@@ -45,7 +45,7 @@ var _ = Describe("beside Sveltos, apply", func() {
 	var (
 		ns, cluster, stream string
 		s                   settings
-		upstream            sveltos
+		upstream            fakeSveltos
 	)
 	BeforeEach(func() {
 		ns = newNamespace()

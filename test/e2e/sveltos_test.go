@@ -19,17 +19,18 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/yaml"
 
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/testenv"
 )
 
 const sveltosManager = "application/apply-patch"
 
-// sveltos stands in for Sveltos as it deploys one centralized agent.
-type sveltos struct{ body *appsv1.Deployment }
+// fakeSveltos stands in for Sveltos as it deploys one centralized agent.
+type fakeSveltos struct{ body *appsv1.Deployment }
 
 // sveltosFor returns the stand-in for a cluster's sveltos-agent. Of the settings, Namespace and Version count.
 // Its body is precast's, which the fixtures hold equal to upstream's, without all that precast adds.
-func sveltosFor(s settings, cluster string) sveltos {
+func sveltosFor(s settings, cluster string) fakeSveltos {
 	GinkgoHelper()
 	objects := parse(settings{Namespace: s.Namespace, Version: s.Version}.renderGenerated(cluster))
 	Expect(objects).To(HaveLen(1))
@@ -42,11 +43,11 @@ func sveltosFor(s settings, cluster string) sveltos {
 			from.FieldRef.APIVersion = ""
 		}
 	}
-	return sveltos{body}
+	return fakeSveltos{body}
 }
 
 // patched returns the stand-in once it has read the patches that a live cluster points to. kustomize applies them.
-func (s sveltos) patched(cluster *unstructured.Unstructured) sveltos {
+func (s fakeSveltos) patched(cluster *unstructured.Unstructured) fakeSveltos {
 	GinkgoHelper()
 	reference := cluster.GetAnnotations()[sveltos.AgentOverrideAnnotation]
 	if reference == "" {
@@ -61,11 +62,11 @@ func (s sveltos) patched(cluster *unstructured.Unstructured) sveltos {
 	dir := filepath.Dir(tempFile("kustomization.yaml", string(kustomization)))
 	Expect(os.WriteFile(filepath.Join(dir, "agent.json"), must(json.Marshal(s.body)), 0o600)).To(Succeed())
 	built := start(testenv.Tool(GinkgoTB(), "kustomize"), "", "", []string{"build", dir}).wait().exits(0)
-	return sveltos{convert[appsv1.Deployment](parse(built.Stdout)[0])}
+	return fakeSveltos{convert[appsv1.Deployment](parse(built.Stdout)[0])}
 }
 
 // agents lists by the four discovery labels.
-func (s sveltos) agents() []appsv1.Deployment {
+func (s fakeSveltos) agents() []appsv1.Deployment {
 	GinkgoHelper()
 	discovery := labels.Set{}
 	for _, key := range []string{"cluster-namespace", "cluster-name", "cluster-type", "feature"} {
@@ -75,7 +76,7 @@ func (s sveltos) agents() []appsv1.Deployment {
 }
 
 // agent returns the only agent.
-func (s sveltos) agent() *appsv1.Deployment {
+func (s fakeSveltos) agent() *appsv1.Deployment {
 	GinkgoHelper()
 	agents := s.agents()
 	Expect(agents).To(HaveLen(1))
@@ -83,7 +84,7 @@ func (s sveltos) agent() *appsv1.Deployment {
 }
 
 // deploy reuses the name of the only agent, or else picks one at random, and applies with force.
-func (s sveltos) deploy() *appsv1.Deployment {
+func (s fakeSveltos) deploy() *appsv1.Deployment {
 	GinkgoHelper()
 	agents := s.agents()
 	Expect(len(agents)).To(BeNumerically("<=", 1), "Sveltos fails when it finds more than one agent")
@@ -93,12 +94,12 @@ func (s sveltos) deploy() *appsv1.Deployment {
 	return s.deployAs(s.randomName())
 }
 
-func (s sveltos) randomName() string {
+func (s fakeSveltos) randomName() string {
 	return fmt.Sprint(s.body.Labels["feature"], "-", uniqueSuffix(20))
 }
 
 // deployAs is the second half of deploy, as when the list is already out of date.
-func (s sveltos) deployAs(name string) *appsv1.Deployment {
+func (s fakeSveltos) deployAs(name string) *appsv1.Deployment {
 	GinkgoHelper()
 	body := strings.ReplaceAll(string(must(json.Marshal(s.body))), s.body.Name, name)
 	return must(typed.AppsV1().Deployments(s.body.Namespace).Patch(ctx, name, types.ApplyPatchType, []byte(body),

@@ -7,7 +7,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/domain/rpp"
+	rppconfig "precast.dev/precast/internal/domain/rpp"
 	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/testenv/ordered"
 )
@@ -17,8 +17,8 @@ func testFallbacks(t *testing.T, s *site) {
 	public, pod := s.proxy(t, nil), s.proxy(t, nil)
 	opts := rpp.Options{SystemRoots: rootsOf(public.CA())}
 	config, ingressReads := beforeRead(dialing(s.admin, map[string]string{"localhost:443": public.Addr, "127.0.0.1:4219": pod.Addr}), "ingresses", nil)
-	_, err := s.api.NetworkingV1().Ingresses(rpp.Namespace).Create(t.Context(), &networkingv1.Ingress{
-		ObjectMeta: named(rpp.ProxyName),
+	_, err := s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Create(t.Context(), &networkingv1.Ingress{
+		ObjectMeta: named(rppconfig.ProxyName),
 		Spec:       networkingv1.IngressSpec{Rules: []networkingv1.IngressRule{{}, {Host: "localhost"}}},
 	}, metav1.CreateOptions{})
 	noError(t, err)
@@ -32,14 +32,14 @@ func testFallbacks(t *testing.T, s *site) {
 		t.Error("the Ingress was read although a public endpoint is published")
 	}
 
-	noError(t, s.api.CoreV1().ConfigMaps(rpp.Namespace).Delete(t.Context(), rpp.ConfigMapName, metav1.DeleteOptions{}))
+	noError(t, s.api.CoreV1().ConfigMaps(rppconfig.Namespace).Delete(t.Context(), rppconfig.ConfigMapName, metav1.DeleteOptions{}))
 	_, err = discovers(t, s.user, opts)
 	failsWith(t, err, rpp.ErrDiscovery, "registry-packages-proxy-config: not found", "from a RegistryPackagesProxy")
 	opts.Insecure = true
 	if report := chooses(t, config, opts, "public unverified chosen", "pod unverified answered"); report.Endpoint != "https://localhost" {
 		t.Error(report.Endpoint)
 	}
-	noError(t, s.api.NetworkingV1().Ingresses(rpp.Namespace).Delete(t.Context(), rpp.ProxyName, metav1.DeleteOptions{}))
+	noError(t, s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Delete(t.Context(), rppconfig.ProxyName, metav1.DeleteOptions{}))
 	if report := chooses(t, config, opts, "pod unverified chosen"); report.Endpoint != "https://127.0.0.1:4219" {
 		t.Error(report.Endpoint)
 	}
@@ -47,7 +47,7 @@ func testFallbacks(t *testing.T, s *site) {
 
 // addPods adds one pod that serves, and one for each reason not to.
 func addPods(t *testing.T, s *site) {
-	pods := s.api.CoreV1().Pods(rpp.Namespace)
+	pods := s.api.CoreV1().Pods(rppconfig.Namespace)
 	for name, change := range ordered.ByKey(map[string]func(*corev1.Pod){
 		"serving": func(*corev1.Pod) {},
 		"leaving": func(*corev1.Pod) {},
@@ -57,7 +57,7 @@ func addPods(t *testing.T, s *site) {
 		"another": func(p *corev1.Pod) { p.Labels["app"] = "another" },
 	}) {
 		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: rpp.Labels(), Finalizers: []string{"example.com/hold"}},
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: rppconfig.Labels(), Finalizers: []string{"example.com/hold"}},
 			Spec:       corev1.PodSpec{ServiceAccountName: "stranger", Containers: []corev1.Container{{Name: "proxy", Image: "proxy"}}},
 			Status: corev1.PodStatus{
 				Phase: corev1.PodRunning, PodIP: "127.0.0.1",

@@ -26,7 +26,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"precast.dev/precast/internal/domain/rpp"
+	rppconfig "precast.dev/precast/internal/domain/rpp"
 	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/shim/rpp/rpptest"
 	"precast.dev/precast/internal/testenv"
@@ -46,7 +46,7 @@ func newSite(t *testing.T) *site {
 	s := &site{admin: testenv.APIServer(t), ca: rpptest.NewCA(t)}
 	s.admin.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	s.api = kubernetes.NewForConfigOrDie(s.admin)
-	_, err := s.api.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: named(rpp.Namespace)}, metav1.CreateOptions{})
+	_, err := s.api.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: named(rppconfig.Namespace)}, metav1.CreateOptions{})
 	noError(t, err)
 	s.user, s.stranger = s.account(t, "user"), s.account(t, "stranger")
 	s.master = s.proxy(t, s.ca)
@@ -60,7 +60,7 @@ spec:
   port: %s
   caBundle: %q
   subjects: [{kind: ServiceAccount, name: user, namespace: %s}]
-`, port, s.ca.PEM, rpp.Namespace))
+`, port, s.ca.PEM, rppconfig.Namespace))
 	rendered, err := exec.Command(testenv.Binary(t, "precast"), "render", input).Output()
 	noError(t, err)
 	create := exec.Command(testenv.Tool(t, "kubectl"), "--kubeconfig", testenv.Kubeconfig(t, s.admin), "--cache-dir", t.TempDir(),
@@ -73,7 +73,7 @@ spec:
 }
 
 func (s *site) account(t *testing.T, name string) *rest.Config {
-	accounts := s.api.CoreV1().ServiceAccounts(rpp.Namespace)
+	accounts := s.api.CoreV1().ServiceAccounts(rppconfig.Namespace)
 	_, err := accounts.Create(t.Context(), &corev1.ServiceAccount{ObjectMeta: named(name)}, metav1.CreateOptions{})
 	noError(t, err)
 	token, err := accounts.CreateToken(t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
@@ -118,12 +118,12 @@ func (s *site) review(r *http.Request) int {
 
 // publish replaces the ConfigMap. Its input has one port for all masters, which servers on loopback cannot share.
 func (s *site) publish(t *testing.T, ca []byte, public string, masters ...string) {
-	s.publishData(t, rpp.Config{Endpoints: masters, CA: string(ca), PublicEndpoint: public}.Encode())
+	s.publishData(t, rppconfig.Config{Endpoints: masters, CA: string(ca), PublicEndpoint: public}.Encode())
 }
 
 func (s *site) publishData(t *testing.T, data map[string]string) {
-	configMap := &corev1.ConfigMap{ObjectMeta: named(rpp.ConfigMapName), Data: data}
-	_, err := s.api.CoreV1().ConfigMaps(rpp.Namespace).Update(t.Context(), configMap, metav1.UpdateOptions{})
+	configMap := &corev1.ConfigMap{ObjectMeta: named(rppconfig.ConfigMapName), Data: data}
+	_, err := s.api.CoreV1().ConfigMaps(rppconfig.Namespace).Update(t.Context(), configMap, metav1.UpdateOptions{})
 	noError(t, err)
 }
 

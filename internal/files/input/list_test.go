@@ -57,7 +57,7 @@ func TestResourceListForms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			list, findings := ReadResourceList(strings.NewReader(c.text), Options{})
-			refused := len(findings) == 1 && findings[0].Code == finding.InvalidResourceList && strings.Contains(findings[0].Fix, "precast render -")
+			refused := len(findings) == 1 && findings[0].Is(finding.InvalidResourceList) && strings.Contains(findings[0].Fix, "precast render -")
 			if refused != c.refused || findings.Failed() != c.refused || len(list.Items) != c.items || list.FunctionConfig != nil {
 				t.Errorf("got %+v\n%s", list, places(findings))
 			}

@@ -19,8 +19,8 @@ const (
 		"Start with mode: Overrides, or run `precast import` before mode: Deployments."
 )
 
-// fleet is a plan for a folder of inputs.
-type fleet struct {
+// inputFolder is a plan for a folder of inputs.
+type inputFolder struct {
 	*Plan
 	objects []*object.Object
 	// config is the user's own RenderConfig, or nil.
@@ -29,17 +29,17 @@ type fleet struct {
 	kustomized bool
 }
 
-func openFleet(dir string) (fleet, error) {
+func openFleet(dir string) (inputFolder, error) {
 	objects, findings, err := survey(dir)
 	if err = cmp.Or(err, unreadable(dir, findings)); err != nil {
-		return fleet{}, err
+		return inputFolder{}, err
 	}
 	config, err := onlyConfig(objects)
-	return fleet{&Plan{Dir: dir, Warning: secondAgent}, objects, config, kustomize.FileListingPrecast(dir) != ""}, err
+	return inputFolder{&Plan{Dir: dir, Warning: secondAgent}, objects, config, kustomize.FileListingPrecast(dir) != ""}, err
 }
 
 // addInputs adds what the folder lacks of a RenderConfig and a first input, and returns the files of its objects.
-func (f fleet) addInputs(v values) []string {
+func (f inputFolder) addInputs(v values) []string {
 	if f.kustomized {
 		return nil
 	}
@@ -94,7 +94,7 @@ func Kustomize(dir string) (*Plan, error) {
 }
 
 // seal returns the ConfigMap for the guard to name, and whether the user's RenderConfig already asks for it.
-func (f fleet) seal() (object.ID, bool) {
+func (f inputFolder) seal() (object.ID, bool) {
 	var spec *node.Node
 	if f.config != nil {
 		spec = node.Get(f.config.Node, "spec")

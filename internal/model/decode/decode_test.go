@@ -112,11 +112,11 @@ func TestInputIsStrictOnlyWithOwnKinds(t *testing.T) {
 		Metadata   struct{} `json:"metadata"`
 		Spec       embedded `json:"spec"`
 	}
-	for apiVersion, want := range map[string]finding.Code{"precast.dev/v1alpha1": finding.InvalidField, "argoproj.io/v1alpha1": finding.UnknownField} {
+	for apiVersion, want := range map[string]finding.Rule{"precast.dev/v1alpha1": finding.InvalidField, "argoproj.io/v1alpha1": finding.UnknownField} {
 		o := object.New(parse("apiVersion: " + apiVersion + "\nmetadata: {managedFields: []}\nstatus: {}\nspec:\n  naem: a\n  inner: 1\n"))
 		o.File, o.Lines = "a.yaml", true
 		_, got := Input[input](o)
-		if len(got) != 2 || got[0].Code != want || got[0].Position() != "a.yaml:5" || got[1].Code != finding.InvalidField {
+		if len(got) != 2 || !got[0].Is(want) || got[0].Position() != "a.yaml:5" || !got[1].Is(finding.InvalidField) {
 			t.Errorf("%s: got %v, want %s at a.yaml:5 and then InvalidField", apiVersion, got, want)
 		}
 	}

@@ -78,8 +78,8 @@ func TestOnlyErrorsFail(t *testing.T) {
 }
 
 func TestEveryCodeHasACauseAndAFix(t *testing.T) {
-	for _, meaning := range Catalogue() {
-		f := New(meaning.Code, Place{}, "m")
+	for _, meaning := range Core {
+		f := New(meaning, Place{}, "m")
 		if meaning.Cause == "" || f.Fix == "" || !slices.Contains(severities, f.Severity) {
 			t.Errorf("%+v is incomplete", meaning)
 		}

@@ -10,7 +10,6 @@ import (
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"precast.dev/precast/internal/model/node"
-	"precast.dev/precast/internal/pipeline/registry"
 )
 
 func parse(text string) *node.Node { return kyaml.MustParse(text).YNode() }
@@ -64,7 +63,7 @@ func TestMarks(t *testing.T) {
 		SourceAnnotation + ": acme/fleet":   {},
 	} {
 		o := New(parse("metadata: {annotations: {" + annotations + "}}"))
-		if o.IsLocalConfig() != want.local || registry.IsGenerated(o) != want.generated {
+		if o.IsLocalConfig() != want.local || o.HasSource() != want.generated {
 			t.Errorf("{%s} is not %+v", annotations, want)
 		}
 	}

@@ -28,7 +28,7 @@ func document(apiVersion, kind, name, body string) string {
 	return fmt.Sprintf("---\napiVersion: %s\nkind: %s\nmetadata: {name: %q, namespace: team}\n%s\n", apiVersion, kind, name, body)
 }
 
-func fleet(clusters int, image string) string {
+func fleetOf(clusters int, image string) string {
 	var text strings.Builder
 	text.WriteString(document("precast.dev/v1alpha1", "RenderConfig", "fleet",
 		"spec: {sveltos: {version: v1.12.0, agent: {image: '"+image+"'}, driftDetection: {enabled: true}}}"))
@@ -122,7 +122,7 @@ func TestMarkdownFitsAComment(t *testing.T) {
 }
 
 func TestColourOnlyWhenAsked(t *testing.T) {
-	report := mustCompare(t, fleet(1, "example.com/a:1"), fleet(1, "example.com/a:2"), Auto)
+	report := mustCompare(t, fleetOf(1, "example.com/a:1"), fleetOf(1, "example.com/a:2"), Auto)
 	var plain, coloured bytes.Buffer
 	if report.WriteText(&plain, false, false) != nil || report.WriteText(&coloured, true, false) != nil ||
 		strings.Contains(plain.String(), "\x1b") || !strings.Contains(coloured.String(), "\x1b") {
@@ -162,7 +162,7 @@ func TestParseAgreesWithFromJSON(t *testing.T) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	objects, _ := input.Stream("out.yaml", strings.NewReader(rendered(b, fleet(1, "example.com/a:1"))), input.Options{})
+	objects, _ := input.Stream("out.yaml", strings.NewReader(rendered(b, fleetOf(1, "example.com/a:1"))), input.Options{})
 	text := node.JSON(objects[len(objects)-1].Node)
 	b.Run("parse", func(b *testing.B) {
 		for b.Loop() {
@@ -178,7 +178,7 @@ func BenchmarkParse(b *testing.B) {
 
 func BenchmarkImageBump(b *testing.B) {
 	const clusters = 10_000
-	before, after := fleet(clusters, "example.com/a:1"), fleet(clusters, "example.com/a:2")
+	before, after := fleetOf(clusters, "example.com/a:1"), fleetOf(clusters, "example.com/a:2")
 	run := func(name, before, after string) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()

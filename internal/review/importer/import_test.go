@@ -164,7 +164,7 @@ func TestStandInsRenderWhatRuns(t *testing.T) {
 		t.Run(fleet.name, func(t *testing.T) {
 			configMaps := slices.DeleteFunc(parse(t, fleet.inputs), func(o *object.Object) bool { return o.Kind != "ConfigMap" })
 			findings := Import(append(running(t, ownInputs(fleet.pins, fleet.settings)+fleet.inputs), configMaps...)).Findings
-			if len(findings) != 1 || findings[0].Code != finding.StandInsUsed {
+			if len(findings) != 1 || !findings[0].Is(finding.StandInsUsed) {
 				t.Errorf("findings = %v, want only StandInsUsed", findings)
 			}
 		})

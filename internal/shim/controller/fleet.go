@@ -10,6 +10,7 @@ import (
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/shim/apply"
@@ -17,8 +18,8 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// fleet plans what the cluster's own clusters, managers and patches render to.
-type fleet struct {
+// liveFleet plans what the cluster's own clusters, managers and patches render to.
+type liveFleet struct {
 	client  *kube.Client
 	watches *watches
 	config  *reloader[config]
@@ -26,21 +27,21 @@ type fleet struct {
 	unread  atomic.Pointer[[]schema.GroupKind]
 }
 
-func newFleet(client *kube.Client, w *watches, opts Options) (*fleet, error) {
+func newFleet(client *kube.Client, w *watches, opts Options) (*liveFleet, error) {
 	var paths []string
 	if opts.Config != "" {
 		paths = append(paths, opts.Config)
 	}
 	file, err := newReloader(paths, opts.Log, func(last *config) (*config, error) { return readConfig(opts, last) })
-	return &fleet{client: client, watches: w, config: file, patches: &patches{client: client, watches: w}}, err
+	return &liveFleet{client: client, watches: w, config: file, patches: &patches{client: client, watches: w}}, err
 }
 
-func (f *fleet) follow(ctx context.Context, trigger func()) {
+func (f *liveFleet) follow(ctx context.Context, trigger func()) {
 	f.config.follow(ctx, trigger)
 	go f.awaitKinds(ctx, trigger)
 }
 
-func (f *fleet) plan(ctx context.Context, p *pass) (*plan, error) {
+func (f *liveFleet) plan(ctx context.Context, p *pass) (*plan, error) {
 	config := f.config.Current()
 	all, unread := f.readSources(ctx, p)
 	f.unread.Store(&unread)

@@ -106,7 +106,7 @@ func (sources) matters(_ kube.Resource, before, after metav1.Object) bool {
 }
 
 // readSources also returns the kinds that could not be read, whose objects may well exist.
-func (f *fleet) readSources(ctx context.Context, p *pass) (live []liveSource, unread []schema.GroupKind) {
+func (f *liveFleet) readSources(ctx context.Context, p *pass) (live []liveSource, unread []schema.GroupKind) {
 	for _, kind := range sourceKinds {
 		found, ok, err := f.readKind(ctx, kind)
 		if errors.Is(err, kube.ErrNotServed) {
@@ -121,7 +121,7 @@ func (f *fleet) readSources(ctx context.Context, p *pass) (live []liveSource, un
 	return live, unread
 }
 
-func (f *fleet) readKind(ctx context.Context, kind schema.GroupKind) ([]liveSource, bool, error) {
+func (f *liveFleet) readKind(ctx context.Context, kind schema.GroupKind) ([]liveSource, bool, error) {
 	resource, err := f.client.AnyVersion(ctx, kind.Group, kind.Kind)
 	if err != nil {
 		return nil, false, err
@@ -144,7 +144,7 @@ func (f *fleet) readKind(ctx context.Context, kind schema.GroupKind) ([]liveSour
 const discoveryInterval = 3 * time.Second
 
 // awaitKinds asks for the kinds that were unread until they are served, which needs no right to read CRDs.
-func (f *fleet) awaitKinds(ctx context.Context, trigger func()) {
+func (f *liveFleet) awaitKinds(ctx context.Context, trigger func()) {
 	reload.Every(ctx, discoveryInterval, func() {
 		unread := f.unread.Load()
 		if unread != nil && slices.ContainsFunc(*unread, func(kind schema.GroupKind) bool { return f.canList(ctx, kind) }) {
@@ -154,7 +154,7 @@ func (f *fleet) awaitKinds(ctx context.Context, trigger func()) {
 	})
 }
 
-func (f *fleet) canList(ctx context.Context, kind schema.GroupKind) bool {
+func (f *liveFleet) canList(ctx context.Context, kind schema.GroupKind) bool {
 	resource, err := f.client.AnyVersion(ctx, kind.Group, kind.Kind)
 	if err != nil {
 		return false

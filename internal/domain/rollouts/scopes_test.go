@@ -24,7 +24,7 @@ func confined(namespace, name string, others ...string) Manager {
 }
 
 func TestCheck(t *testing.T) {
-	type codes = map[string][]finding.Code
+	type codes = map[string][]finding.Rule
 	scope, unlisted := InvalidRolloutManagerScope, InvalidRolloutManagerNamespace
 	multiple, duplicate := MultipleClusterScopedRolloutManager, DuplicateRolloutManager
 	overlap := OverlappingRolloutManagers
@@ -75,7 +75,7 @@ func TestCheck(t *testing.T) {
 			for id, violations := range Check(test.managers, schemas.RolloutsSettings{AllowedScope: test.allowed, ClusterScopedNamespaces: test.listed}) {
 				for _, v := range violations {
 					key := Manager{ID: id}.name()
-					got[key] = append(got[key], v.Code)
+					got[key] = append(got[key], v.Rule)
 				}
 			}
 			if !reflect.DeepEqual(got, test.want) {

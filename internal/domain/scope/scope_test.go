@@ -8,7 +8,6 @@ import (
 
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
-	"precast.dev/precast/internal/pipeline/generate"
 )
 
 func TestRead(t *testing.T) {
@@ -36,17 +35,17 @@ func TestRead(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			in := new(generate.Inputs)
+			var objects []*object.Object
 			for i, spec := range test.specs {
 				n, err := node.FromJSON(fmt.Appendf(nil,
 					`{"apiVersion": "precast.dev/v1alpha1", "kind": "ControllerScope", "metadata": {"name": "s%d", "namespace": "own"}, "spec": {%s}}`, i, spec))
 				if err != nil {
 					t.Fatal(err)
 				}
-				in.Objects = append(in.Objects, object.New(n))
+				objects = append(objects, object.New(n))
 			}
 			var lists, faults []string
-			scopes, findings := Read(in)
+			scopes, findings := Read(objects)
 			for _, scope := range scopes {
 				lists = append(lists, strings.Join(scope.Namespaces, ","))
 			}
