@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
 
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/base/version"
