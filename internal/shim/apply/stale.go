@@ -8,6 +8,7 @@ import (
 
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -31,15 +32,19 @@ func newStale(resource kube.Resource, live *metav1.PartialObjectMetadata, action
 
 func (s *stale) source() string { return s.live.Annotations[object.SourceAnnotation] }
 
+func (s *stale) traits() generate.Traits {
+	return generate.TraitsOf(func(key string) string { return s.live.Labels[key] }, func(key string) string { return s.live.Annotations[key] })
+}
+
 // goes is false for an object that stays, though precast may let go of it.
 func (s *stale) goes() bool    { return s.action.IsWrite() && s.action != Detached }
 func (s *stale) changes() bool { return s.action.IsWrite() || s.unshares }
 
 func (s *stale) result(dryRun bool) Result {
 	if s.action.IsWrite() && !s.done && !dryRun {
-		return Result{Object: s.id, Source: s.source(), Action: Kept, Message: "the run stopped before it"}
+		return Result{Object: s.id, Source: s.source(), Traits: s.traits(), Action: Kept, Message: "the run stopped before it"}
 	}
-	return Result{Object: s.id, Source: s.source(), Action: s.action, Message: s.message}
+	return Result{Object: s.id, Source: s.source(), Traits: s.traits(), Action: s.action, Message: s.message}
 }
 
 // findStale finds the members that left the stream, and the RBAC of a scope that an install has left.

@@ -80,7 +80,7 @@ func (s *step) fail(err error) {
 }
 
 func (s *step) result(dryRun bool) Result {
-	result := Result{Object: s.id, Source: s.Source, Action: s.action, Message: s.message, Conflicts: s.conflicts, Changes: s.changes}
+	result := Result{Object: s.id, Source: s.Source, Action: s.action, Message: s.message, Conflicts: s.conflicts, Changes: s.changes, Traits: s.Traits}
 	switch {
 	case s.action.IsWrite() && !s.done && !dryRun:
 		result.Action, result.Message = Skipped, "the run stopped before it"

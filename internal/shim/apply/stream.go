@@ -16,6 +16,7 @@ import (
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/seal"
 )
 
@@ -45,7 +46,17 @@ type Item struct {
 	// Agent is set for an agent that Sveltos finds by its labels.
 	Agent *sveltos.Identity
 	JSON  []byte
+	// Traits are zero for an input.
+	Traits generate.Traits
+
+	labels, annotations *node.Node
 }
+
+// Label returns the value of one of the object's labels, or "".
+func (item *Item) Label(key string) string { return node.Text(item.labels, key) }
+
+// Annotation returns the value of one of the object's annotations, or "".
+func (item *Item) Annotation(key string) string { return node.Text(item.annotations, key) }
 
 // maxStreamBytes has room for a set of 200,000 agents several times over.
 const maxStreamBytes = 4 << 30
@@ -95,6 +106,11 @@ func compact(o *object.Object) *object.Object {
 	if seal.Is(o) {
 		return o.WithNode(node.Map(slices.Concat(kept.Content, o.Node.Content)...))
 	}
+	for _, field := range []string{"labels", "annotations"} {
+		if values := node.Get(o.Node, "metadata", field); values != nil {
+			kept = node.With(kept, values, field)
+		}
+	}
 	if reason := unfitness(o); reason != "" {
 		kept = node.With(kept, node.String(reason), unfitKey)
 	}
@@ -112,6 +128,8 @@ func compact(o *object.Object) *object.Object {
 
 func newItem(o *object.Object) *Item {
 	item := &Item{ID: o.ID, APIVersion: o.APIVersion, Source: node.Text(o.Node, object.SourceAnnotation), JSON: []byte(node.Text(o.Node, compactKey))}
+	item.labels, item.annotations = node.Get(o.Node, "labels"), node.Get(o.Node, "annotations")
+	item.Traits = generate.TraitsOf(item.Label, item.Annotation)
 	if cluster, ok := fleet.ParseCluster(node.Text(o.Node, "cluster")); ok {
 		item.Agent = &sveltos.Identity{Cluster: cluster, Feature: node.Text(o.Node, "feature")}
 	}
