@@ -1,21 +1,18 @@
 package input
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"iter"
 	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
-
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 )
 
 // JSON is not left to the YAML parser, which refuses streams of values and surrogate pairs.
-// encoding/json judges the syntax, but knows no lines; so trees are built here, from valid text.
+// encoding/json judges the syntax, but knows no lines; this file cuts valid text into values for node.FromValidJSONAt.
 
 // cursor moves through JSON text and keeps count of lines.
 type cursor struct {
@@ -76,7 +73,7 @@ func parseJSON(value span) (*node.Node, *finding.Finding) {
 	if isTooDense(value.text) {
 		return nil, tooDense(value.start.line)
 	}
-	return (&cursor{text: value.text, line: value.start.line}).value(), nil
+	return node.FromValidJSONAt(value.text, value.start.line), nil
 }
 
 // splitJSONList parses all of a valid object but its items, if that is not too much.
@@ -88,7 +85,8 @@ func splitJSONList(value span, batchBytes int) (splitList, bool) {
 	list, size, separators := splitList{envelope: node.Map()}, 0, 0
 	list.envelope.Line = c.line
 	for c.at++; c.more(); {
-		key, field := c.value(), node.Null()
+		name := c.cut()
+		key, field := node.FromValidJSONAt(name.text, name.start.line), node.Null()
 		if c.more(); key.Value == "items" && c.peek() == '[' {
 			list.batches = c.itemBatches(batchBytes)
 		} else {
@@ -193,45 +191,4 @@ func (c *cursor) skipBrackets() {
 			return
 		}
 	}
-}
-
-func (c *cursor) value() *node.Node {
-	var n *node.Node
-	line := c.line
-	switch c.peek() {
-	case '{':
-		n = node.Map(c.children()...)
-	case '[':
-		n = node.List(c.children()...)
-	default:
-		n = jsonScalar(c.cut().text)
-	}
-	n.Line = line
-	return n
-}
-
-func (c *cursor) children() []*node.Node {
-	var children []*node.Node
-	for c.at++; c.more(); {
-		children = append(children, c.value())
-	}
-	c.at++
-	return children
-}
-
-func jsonScalar(text []byte) *node.Node {
-	switch text[0] {
-	case '"':
-		n := node.String(string(text[1 : len(text)-1]))
-		if bytes.IndexByte(text, '\\') >= 0 {
-			_ = json.Unmarshal(text, &n.Value) // The text is valid.
-		}
-		n.Style = yaml.DoubleQuotedStyle // Or kyaml's encoder would write "no" bare.
-		return n
-	case 't', 'f':
-		return node.Bool(text[0] == 't')
-	case 'n':
-		return node.Null()
-	}
-	return node.FromJSONToken(json.Number(text))
 }

@@ -5,29 +5,71 @@ import (
 
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
-	"precast.dev/precast/schemas"
 )
 
 type groupKind struct{ group, kind string }
 
+// facts is what Kubernetes does with the objects of one kind.
+type facts struct {
+	podSpec node.Path
+	// restarts is set if new pods take the place of the old ones when the pod template changes.
+	restarts bool
+	// immutable has the fields that the API server refuses to change.
+	immutable []string
+	// freezable is set if the field "immutable: true" freezes an object's data.
+	freezable bool
+	// readyAtOnce is set if an object has no status to wait for.
+	readyAtOnce bool
+}
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
 var inTemplate = node.Path{"spec", "template", "spec"}
 
-var podSpecs = map[groupKind]node.Path{
-	{"", "Pod"}:                        {"spec"},
-	{"", "PodTemplate"}:                {"template", "spec"},
-	{"", "ReplicationController"}:      inTemplate,
-	{"apps", "DaemonSet"}:              inTemplate,
-	{"apps", "Deployment"}:             inTemplate,
-	{"apps", "ReplicaSet"}:             inTemplate,
-	{"apps", "StatefulSet"}:            inTemplate,
-	{"batch", "CronJob"}:               {"spec", "jobTemplate", "spec", "template", "spec"},
-	{"batch", "Job"}:                   inTemplate,
-	{schemas.RolloutsGroup, "Rollout"}: inTemplate,
+var factsOf = map[groupKind]facts{
+	{"", "ConfigMap"}:             {readyAtOnce: true, freezable: true},
+	{"", "Pod"}:                   {podSpec: node.Path{"spec"}},
+	{"", "PodTemplate"}:           {podSpec: node.Path{"template", "spec"}},
+	{"", "ReplicationController"}: {podSpec: inTemplate},
+	{"", "Secret"}:                {readyAtOnce: true, freezable: true, immutable: []string{"type"}},
+	{"", "ServiceAccount"}:        {readyAtOnce: true},
+	{"apps", "DaemonSet"}:         {podSpec: inTemplate, restarts: true, immutable: []string{"spec.selector"}},
+	{"apps", "Deployment"}:        {podSpec: inTemplate, restarts: true, immutable: []string{"spec.selector"}},
+	{"apps", "ReplicaSet"}:        {podSpec: inTemplate, immutable: []string{"spec.selector"}},
+	{"apps", "StatefulSet"}: {
+		podSpec: inTemplate, restarts: true,
+		immutable: []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
+	},
+	{"argoproj.io", "Rollout"}:        {podSpec: inTemplate, restarts: true},
+	{"batch", "CronJob"}:              {podSpec: node.Path{"spec", "jobTemplate", "spec", "template", "spec"}},
+	{"batch", "Job"}:                  {podSpec: inTemplate, restarts: true, immutable: []string{"spec.selector", "spec.template"}},
+	{rbacGroup, "ClusterRole"}:        {readyAtOnce: true},
+	{rbacGroup, "ClusterRoleBinding"}: {readyAtOnce: true, immutable: []string{"roleRef"}},
+	{rbacGroup, "Role"}:               {readyAtOnce: true},
+	{rbacGroup, "RoleBinding"}:        {readyAtOnce: true, immutable: []string{"roleRef"}},
 }
+
+func of(id object.ID) facts { return factsOf[groupKind{id.Group, id.Kind}] }
 
 // PodSpecPath returns where objects of a kind keep their pod spec, or nil if they run no pods.
 // The path is shared: extend it with Child.
-func PodSpecPath(id object.ID) node.Path { return podSpecs[groupKind{id.Group, id.Kind}] }
+func PodSpecPath(id object.ID) node.Path { return of(id).podSpec }
+
+// RestartsPods reports whether a change to spec.template, or a replacement of the object, gives it new pods.
+func RestartsPods(id object.ID) bool { return of(id).restarts }
+
+// HasReadiness is false for kinds that are ready as soon as they exist.
+func HasReadiness(id object.ID) bool { return !of(id).readyAtOnce }
+
+// ImmutableFields returns the dotted paths of the fields that the API server refuses to change.
+// markedImmutable says whether the existing object has "immutable: true". The caller must not change the result.
+func ImmutableFields(id object.ID, markedImmutable bool) []string {
+	kind := of(id)
+	if kind.freezable && markedImmutable {
+		return append([]string{"immutable", "data", "binaryData", "stringData"}, kind.immutable...)
+	}
+	return kind.immutable
+}
 
 // Containers yields the path and the tree of each init, ordinary and ephemeral container of an object.
 func Containers(id object.ID, n *node.Node) iter.Seq2[node.Path, *node.Node] {

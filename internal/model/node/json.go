@@ -3,10 +3,11 @@ package node
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // JSON returns n as compact JSON, in its own key order.
@@ -53,56 +54,101 @@ func appendJSONString(out []byte, s string) []byte {
 
 // FromJSON parses one JSON value, keeping key order and every digit.
 func FromJSON(text []byte) (*Node, error) {
-	// Valid also bounds the nesting, which Token does not.
-	if !json.Valid(text) {
+	if !json.Valid(text) { // This also bounds the nesting.
 		return nil, json.Unmarshal(text, new(json.RawMessage))
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return readJSON(decoder)
+	if !utf8.Valid(text) {
+		text = []byte(string(bytes.Runes(text))) // Like encoding/json, replace each bad byte.
+	}
+	return FromValidJSON(text), nil
 }
 
-func readJSON(decoder *json.Decoder) (*Node, error) {
-	token, err := decoder.Token()
-	if errors.Is(err, io.EOF) {
-		return nil, io.ErrUnexpectedEOF
-	} else if err != nil {
-		return nil, err
-	}
-	if token != json.Delim('{') && token != json.Delim('[') {
-		return FromJSONToken(token), nil
-	}
-	var content []*Node
-	for decoder.More() {
-		child, err := readJSON(decoder)
-		if err != nil {
-			return nil, err
-		}
-		content = append(content, child)
-	}
-	if _, err := decoder.Token(); err != nil {
-		return nil, err
-	}
-	if token == json.Delim('{') {
-		return Map(content...), nil
-	}
-	return List(content...), nil
+// FromValidJSON is FromJSON for text that is known to be valid, such as the output of JSON. Other text may make it panic.
+func FromValidJSON(text []byte) *Node { return FromValidJSONAt(text, 0) }
+
+// FromValidJSONAt is FromValidJSON for text that begins on the given line of a file. The nodes remember their lines.
+func FromValidJSONAt(text []byte, line int) *Node {
+	p := jsonParser{text: string(text), line: line}
+	p.next()
+	return p.value()
 }
 
-// FromJSONToken returns the scalar for a token of a decoder that uses json.Number.
-func FromJSONToken(token json.Token) *Node {
-	switch value := token.(type) {
-	case string:
-		return String(value)
-	case bool:
-		return Bool(value)
-	case json.Number:
-		if strings.ContainsAny(string(value), ".eE") {
-			return scalar(TagFloat, string(value))
+// jsonParser builds trees from valid JSON. encoding/json's tokens are several times slower, and have no lines.
+type jsonParser struct {
+	text string
+	// line is 0 for text that is from no file.
+	at, line int
+}
+
+// next moves to the next value or closing bracket, and returns its first byte.
+func (p *jsonParser) next() byte {
+	for ; ; p.at++ {
+		switch c := p.text[p.at]; {
+		case c == '\n' && p.line > 0:
+			p.line++
+		case c > ' ' && c != ',' && c != ':':
+			return c
 		}
-		return scalar(TagInt, string(value))
 	}
-	return Null()
+}
+
+func (p *jsonParser) value() (n *Node) {
+	line := p.line
+	switch p.text[p.at] {
+	case '{':
+		n = Map(p.children()...)
+	case '[':
+		n = List(p.children()...)
+	case '"':
+		n = p.quoted()
+	default:
+		n = p.literal()
+	}
+	n.Line = line
+	return n
+}
+
+func (p *jsonParser) children() (children []*Node) {
+	p.at++
+	for c := p.next(); c != '}' && c != ']'; c = p.next() {
+		children = append(children, p.value())
+	}
+	p.at++
+	return children
+}
+
+func (p *jsonParser) quoted() *Node {
+	end, escaped := p.at+1, false
+	for ; p.text[end] != '"'; end++ {
+		if p.text[end] == '\\' {
+			end, escaped = end+1, true
+		}
+	}
+	n := String(p.text[p.at+1 : end])
+	if escaped {
+		_ = json.Unmarshal([]byte(p.text[p.at:end+1]), &n.Value) // The text is valid.
+	}
+	if p.line > 0 {
+		n.Style = yaml.DoubleQuotedStyle // Inputs may pass through kyaml's encoder, which would write "no" without quotes.
+	}
+	p.at = end + 1
+	return n
+}
+
+func (p *jsonParser) literal() *Node {
+	word := p.text[p.at:]
+	if end := strings.IndexAny(word, ",]} \t\r\n"); end >= 0 {
+		word = word[:end]
+	}
+	switch p.at += len(word); {
+	case word == "null":
+		return Null()
+	case word == "true" || word == "false":
+		return scalar(TagBool, word)
+	case strings.ContainsAny(word, ".eE"):
+		return scalar(TagFloat, word)
+	}
+	return scalar(TagInt, word)
 }
 
 // From returns the tree of a typed value, by its JSON tags. Only a type that

@@ -3,13 +3,11 @@ package diff
 import (
 	"bytes"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/files/output"
-	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/render"
 )
 
@@ -128,52 +126,6 @@ func TestColourOnlyWhenAsked(t *testing.T) {
 		strings.Contains(plain.String(), "\x1b") || !strings.Contains(coloured.String(), "\x1b") {
 		t.Errorf("got %q and %q", plain.String(), coloured.String())
 	}
-}
-
-func randomTree(r *rand.Rand, depth int) *node.Node {
-	word := func() *node.Node {
-		return node.String([]string{"", "a", `"`, `\`, `\"`, "é\n", "]},:", "<&>", "true"}[r.IntN(9)])
-	}
-	var content []*node.Node
-	switch kind := r.IntN(6); {
-	case depth > 0 && kind < 3:
-		for range r.IntN(4) {
-			content = append(content, word(), randomTree(r, depth-1))
-		}
-		if kind == 0 {
-			return node.List(content...)
-		}
-		return node.Map(content...)
-	case kind == 3:
-		return word()
-	}
-	return node.From([]any{nil, true, false, -7, 1.5, 1e30}[r.IntN(6)])
-}
-
-func TestParseAgreesWithFromJSON(t *testing.T) {
-	r := rand.New(rand.NewPCG(1, 2))
-	for range 2000 {
-		text := node.JSON(randomTree(r, 4))
-		want, err := node.FromJSON(text)
-		if got := node.JSON(parse(text)); err != nil || !bytes.Equal(got, node.JSON(want)) {
-			t.Fatalf("%s became %s (%v)", text, got, err)
-		}
-	}
-}
-
-func BenchmarkParse(b *testing.B) {
-	objects, _ := input.Stream("out.yaml", strings.NewReader(rendered(b, fleetOf(1, "example.com/a:1"))), input.Options{})
-	text := node.JSON(objects[len(objects)-1].Node)
-	b.Run("parse", func(b *testing.B) {
-		for b.Loop() {
-			parse(text)
-		}
-	})
-	b.Run("FromJSON", func(b *testing.B) {
-		for b.Loop() {
-			_, _ = node.FromJSON(text)
-		}
-	})
 }
 
 func BenchmarkImageBump(b *testing.B) {

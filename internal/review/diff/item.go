@@ -73,7 +73,7 @@ func (it *item) tree() *node.Node {
 	if it.build != nil {
 		return it.build()
 	}
-	return parse(it.json)
+	return node.FromValidJSON(it.json)
 }
 
 func (it *item) isForCluster() bool { return it.cluster.Kind != "" }

@@ -8,6 +8,7 @@ import (
 	"precast.dev/precast/internal/model/delta"
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/keep"
+	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/review/mask"
@@ -68,7 +69,7 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 	renamed := o.before.ID != o.after.ID
 	if renamed && (o.before.predicted || o.after.predicted) {
 		// Sveltos keeps whatever name the agent has.
-		before = parse(bytes.ReplaceAll(node.JSON(before), node.JSON(node.String(o.before.Name)), node.JSON(node.String(o.after.Name))))
+		before = node.FromValidJSON(bytes.ReplaceAll(node.JSON(before), node.JSON(node.String(o.before.Name)), node.JSON(node.String(o.after.Name))))
 		renamed = o.before.Namespace != o.after.Namespace
 	}
 	changes := byField(delta.Between(before, after))
@@ -80,16 +81,15 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 	if len(changes) == 0 && o.warning == "" {
 		return
 	}
-	kind := o.after.Group + "/" + o.after.Kind
 	switch {
 	case renamed:
 		o.consequence, o.restarts = Replace, true
 		if !o.before.predicted {
 			o.warning = twoAgentsWarning
 		}
-	case touches(changes, immutableFields(kind, before)...):
-		o.consequence, o.restarts = Replace, slices.Contains(workloads, kind)
-	case slices.Contains(workloads, kind) && touches(changes, "spec.template"):
+	case touches(changes, kinds.ImmutableFields(o.after.ID, node.Text(before, "immutable") == "true")...):
+		o.consequence, o.restarts = Replace, kinds.RestartsPods(o.after.ID)
+	case kinds.RestartsPods(o.after.ID) && touches(changes, "spec.template"):
 		o.consequence, o.restarts = Restart, true
 	default:
 		o.consequence = Update
@@ -107,31 +107,6 @@ func (o *outcome) handover() string {
 		return toPrecastWarning
 	}
 	return "Passes from Sveltos to precast."
-}
-
-var workloads = []string{"apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "argoproj.io/Rollout", "batch/Job"}
-
-// immutableFields are those that the API server refuses to change.
-func immutableFields(kind string, before *node.Node) []string {
-	var frozen []string
-	if node.Text(before, "immutable") == "true" {
-		frozen = []string{"immutable", "data", "binaryData", "stringData"}
-	}
-	switch kind {
-	case "apps/Deployment", "apps/DaemonSet", "apps/ReplicaSet":
-		return []string{"spec.selector"}
-	case "apps/StatefulSet":
-		return []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"}
-	case "batch/Job":
-		return []string{"spec.selector", "spec.template"}
-	case "rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding":
-		return []string{"roleRef"}
-	case "/Secret":
-		return append(frozen, "type")
-	case "/ConfigMap":
-		return frozen
-	}
-	return nil
 }
 
 func touches(changes []delta.Change, fields ...string) bool {
