@@ -33,7 +33,7 @@ Argo CD hides warnings, so a missing Sveltos version and an output of more than 
 		Example: `  precast argocd parameters`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return writeFailure(json.NewEncoder(cmd.OutOrStdout()).Encode(argocd.Announcements))
+			return writeFailure(json.NewEncoder(cmd.OutOrStdout()).Encode(argocd.Announcements()))
 		},
 	})
 	return cmd

@@ -2,6 +2,7 @@ package rollouts
 
 import (
 	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
@@ -9,10 +10,12 @@ import (
 
 // Definition describes the generator to the pipeline.
 func (g Generator) Definition() generate.Definition {
+	manager := generate.UpstreamKind[schemas.RolloutManager](schemas.RolloutsGroup, "v1alpha1")
+	manager.Annotations = []string{scope.Annotation}
 	return generate.Definition{
 		Name: "rollouts",
 		Kinds: []generate.Kind{
-			generate.UpstreamKind[schemas.RolloutManager](schemas.RolloutsGroup, "v1alpha1"),
+			manager,
 			// A common misspelling, which is read with a warning.
 			{Group: schemas.RolloutsGroup, Name: schemas.KindRolloutsManager, Versions: []string{"v1alpha1"}, Namespaced: true, Local: true},
 		},

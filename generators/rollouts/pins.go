@@ -22,10 +22,10 @@ type pin struct {
 }
 
 // readPins returns the pins by namespace. Equal pins for one namespace count as one.
-func readPins(adoptions []generate.Adoption, managers []manager) (map[string]pin, finding.List) {
+func readPins(in *generate.Inputs, managers []manager) (map[string]pin, finding.List) {
 	var findings finding.List
 	pins := map[string]pin{}
-	for _, adoption := range adoptions {
+	for _, adoption := range in.Adoptions {
 		for i, entry := range adoption.Rollouts {
 			at := root(adoption.Object, &findings).child("spec", "rollouts").index(i)
 			if !checkPin(at, entry) {
@@ -40,6 +40,9 @@ func readPins(adoptions []generate.Adoption, managers []manager) (map[string]pin
 		}
 	}
 	matchPins(pins, managers)
+	if in.Live { // Live managers come and go. Under strict, the pin of a deleted one would hold back all others.
+		findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Is(rollouts.UnusedSelectorPin) })
+	}
 	return pins, findings
 }
 

@@ -25,7 +25,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	), readManager)
 	confine(managers, in)
 
-	pins, findings := readPins(in.Adoptions, managers)
+	pins, findings := readPins(in, managers)
 	findings.Add(checkSettings(in)...)
 	findings.Add(checkScopes(managers, in.Settings.Rollouts)...)
 	for _, m := range managers {

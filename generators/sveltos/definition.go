@@ -8,14 +8,19 @@ import (
 
 // Definition describes the generator to the pipeline.
 func (g Generator) Definition() generate.Definition {
+	native := generate.UpstreamKind[schemas.SveltosCluster](schemas.SveltosGroup, "v1beta1")
+	capi := generate.UpstreamKind[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1").AsCommon()
+	native.References = []string{sveltos.AgentOverrideAnnotation, sveltos.DriftOverrideAnnotation, sveltos.ApplierOverrideAnnotation}
+	capi.References, capi.MetadataOnly = native.References, true
 	return generate.Definition{
-		Name: "sveltos",
-		Kinds: []generate.Kind{
-			generate.UpstreamKind[schemas.SveltosCluster](schemas.SveltosGroup, "v1beta1"),
-			generate.UpstreamKind[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1").AsCommon(),
+		Name:  "sveltos",
+		Kinds: []generate.Kind{native, capi},
+		Parameters: []generate.Parameter{
+			{Name: "sveltos-version", Setting: "sveltos.version", Title: "Sveltos version", Help: "The installed Sveltos release, such as v1.14.0."},
 		},
-		Rules:    sveltos.Rules,
-		Generate: g.Generate,
-		Reads:    func(in *generate.Inputs) generate.Readers { return g.Readers(in) },
+		Delegates: func(spec schemas.RenderConfigSpec) bool { return spec.Sveltos.Mode == schemas.ModeOverrides },
+		Rules:     sveltos.Rules,
+		Generate:  g.Generate,
+		Reads:     func(in *generate.Inputs) generate.Readers { return g.Readers(in) },
 	}
 }

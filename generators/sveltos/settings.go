@@ -137,7 +137,7 @@ func (s *settings) readOverridePrefix(findings *finding.List) {
 			WithFix("use at most %d lower-case letters, digits, and inner hyphens and dots; precast adds the final hyphen", longestOverridePrefix))
 		s.OverridePrefix = ""
 	}
-	s.OverridePrefix = cmp.Or(s.OverridePrefix, sveltos.DefaultOverridePrefix)
+	s.OverridePrefix = cmp.Or(s.OverridePrefix, sveltos.DefaultOverridePrefix) + s.in.NameSuffix
 }
 
 func (s *settings) readClusterSelector(findings *finding.List) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
 )
 
@@ -21,12 +22,15 @@ type Announcement struct {
 }
 
 // Announcements lists the parameters that an Application may set.
-var Announcements = []Announcement{
-	{Name: "sveltos-version", Title: "Sveltos version", Tooltip: "The installed Sveltos release, such as v1.14.0. Overrides spec.sveltos.version."},
-	{Name: "target", Title: "Target", Tooltip: "The managed cluster to render for, as KIND/NAMESPACE/NAME. Empty is the management cluster."},
-	{Name: "shard", Title: "Shard", Tooltip: "Render only share I/N of the clusters, counted from 0."},
-	{Name: "strict", Title: "Strict", Tooltip: "Fail on warnings, which Argo CD does not show. Overrides spec.strict.", ItemType: "boolean"},
-	{Name: "generated-only", Title: "Generated only", Tooltip: "Leave the inputs out of the output.", ItemType: "boolean"},
+func Announcements() (all []Announcement) {
+	for _, p := range registry.Parameters() {
+		all = append(all, Announcement{Name: p.Name, Title: p.Title, Tooltip: p.Help + " Overrides spec." + p.Setting + "."})
+	}
+	return append(all,
+		Announcement{Name: "target", Title: "Target", Tooltip: "The managed cluster to render for, as KIND/NAMESPACE/NAME. Empty is the management cluster."},
+		Announcement{Name: "shard", Title: "Shard", Tooltip: "Render only share I/N of the clusters, counted from 0."},
+		Announcement{Name: "strict", Title: "Strict", Tooltip: "Fail on warnings, which Argo CD does not show. Overrides spec.strict.", ItemType: "boolean"},
+		Announcement{Name: "generated-only", Title: "Generated only", Tooltip: "Leave the inputs out of the output.", ItemType: "boolean"})
 }
 
 // mostObjects is what one Application can hold. Its status lists every object, in about 450 bytes each,
@@ -43,8 +47,10 @@ func ReadOptions(getenv func(string) string) (render.Options, error) {
 		Target: values["target"], Shard: values["shard"], Settings: map[string]string{},
 		DestinationNamespace: getenv("ARGOCD_APP_NAMESPACE"), HostPrunes: true, WarningsHidden: true, MostObjects: mostObjects,
 	}
-	if version := values["sveltos-version"]; version != "" {
-		opts.Settings["sveltos.version"] = version
+	for _, p := range registry.Parameters() {
+		if values[p.Name] != "" {
+			opts.Settings[p.Setting] = values[p.Name]
+		}
 	}
 	if opts.Strict, err = boolean(values, "strict"); err != nil {
 		return render.Options{}, err
@@ -60,7 +66,7 @@ func ReadOptions(getenv func(string) string) (render.Options, error) {
 func readValues(getenv func(string) string) (map[string]string, error) {
 	var names []string
 	values := map[string]string{}
-	for _, known := range Announcements {
+	for _, known := range Announcements() {
 		names = append(names, known.Name)
 		values[known.Name] = getenv("PARAM_" + strings.ToUpper(strings.ReplaceAll(known.Name, "-", "_")))
 	}

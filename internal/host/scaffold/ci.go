@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/review/golden"
-	"precast.dev/precast/schemas"
 )
 
 const setSourceVariables = "Set the Actions variables PRECAST_REPOSITORY (OWNER/NAME) and PRECAST_REF (a commit or tag) to precast's source."
@@ -81,15 +81,15 @@ func (p *Plan) findInputs(cases []string) (string, error) {
 		return "", err
 	}
 	objects = slices.DeleteFunc(objects, func(o *object.Object) bool {
-		return !isFleetInput(o) || slices.ContainsFunc(cases, func(c string) bool { return isBelow(o.File, c) })
+		return registry.KindOf(o.ID) == nil || slices.ContainsFunc(cases, func(c string) bool { return isBelow(o.File, c) })
 	})
 	if _, err := onlyConfig(objects); err != nil {
 		return "", fmt.Errorf("%w with --inputs", err)
 	}
 	if len(objects) == 0 {
 		p.add("fleet/"+clustersFile, "clusters", values{})
-		p.add("fleet/"+configFile, "config", values{})
-		p.step("Replace the example in %s with your clusters, and set the Sveltos version beside it.", p.path("fleet/"+clustersFile))
+		p.step("Replace the example in %s with your clusters.", p.path("fleet/"+clustersFile))
+		p.addConfig("fleet/"+configFile, values{})
 		return "fleet", nil
 	}
 	var files []string
@@ -97,11 +97,6 @@ func (p *Plan) findInputs(cases []string) (string, error) {
 		files = append(files, o.File)
 	}
 	return commonFolder(files), nil
-}
-
-func isFleetInput(o *object.Object) bool {
-	return o.Group == schemas.Group || o.Is(schemas.SveltosGroup, schemas.KindSveltosCluster) ||
-		o.Is(schemas.ClusterAPIGroup, schemas.KindCluster) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutManager)
 }
 
 // commonFolder returns the deepest folder that holds all of the paths, or "" if there are none.

@@ -11,7 +11,7 @@ import (
 
 // Helm plans the post-renderer plugin. A folder that is no chart yet becomes one, whose manifests are the folder's inputs.
 func Helm(dir string) (*Plan, error) {
-	p := &Plan{Dir: dir, Warning: secondAgent}
+	p := &Plan{Dir: dir, Warning: expand("warning", values{})}
 	if exists(p.path("Chart.yaml")) {
 		p.addChartConfig()
 	} else {

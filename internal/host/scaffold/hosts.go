@@ -3,6 +3,7 @@ package scaffold
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -14,9 +15,6 @@ const (
 	clustersFile = "clusters.yaml"
 	// asideFolder holds what is not an input: precast passes over dot folders.
 	asideFolder = ".precast"
-
-	secondAgent = "on a fleet that already runs, a second agent for one cluster breaks Sveltos.\n" +
-		"Start with mode: Overrides, or run `precast import` before mode: Deployments."
 )
 
 // inputFolder is a plan for a folder of inputs.
@@ -35,7 +33,7 @@ func openFleet(dir string) (inputFolder, error) {
 		return inputFolder{}, err
 	}
 	config, err := onlyConfig(objects)
-	return inputFolder{&Plan{Dir: dir, Warning: secondAgent}, objects, config, kustomize.FileListingPrecast(dir) != ""}, err
+	return inputFolder{&Plan{Dir: dir, Warning: expand("warning", values{})}, objects, config, kustomize.FileListingPrecast(dir) != ""}, err
 }
 
 // addInputs adds what the folder lacks of a RenderConfig and a first input, and returns the files of its objects.
@@ -52,11 +50,10 @@ func (f inputFolder) addInputs(v values) []string {
 		f.add(clustersFile, "clusters", v)
 		f.step("Replace the example in %s with your clusters.", f.path(clustersFile))
 	}
-	switch {
-	case f.config == nil:
+	if f.config == nil {
 		f.addConfig(configFile, v)
-	case node.Text(f.config.Node, "spec", "sveltos", "mode") != "Overrides":
-		f.Warning += "\nThe RenderConfig in " + f.path(f.config.File) + " is not in Overrides mode."
+	} else {
+		f.Warning = expand("warning", values{Config: f.path(f.config.File), spec: f.spec()})
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
@@ -64,8 +61,7 @@ func (f inputFolder) addInputs(v values) []string {
 
 func (p *Plan) addConfig(file string, v values) {
 	p.add(file, "config", v)
-	p.step("Set the installed Sveltos version in %s.", p.path(file))
-	p.step("If Sveltos has global patches, add their ConfigMaps to the inputs and name them there too, or overrides will drop them.")
+	p.Steps = append(p.Steps, strings.Split(expand("config-steps", values{Config: p.path(file)}), "\n")...)
 }
 
 // Kustomize plans an exec function with its guard.
@@ -79,8 +75,11 @@ func Kustomize(dir string) (*Plan, error) {
 			return nil, errTaken(f.path(spelling))
 		}
 	}
-	v := values{Function: configFile}
-	v.Seal, v.HasSeal = f.seal()
+	v := values{Function: configFile, spec: f.spec()}
+	v.Seal = object.ID{Name: v.Setting("set", "name"), Namespace: v.Setting("set", "namespace")}
+	if v.HasSeal = v.Seal.Name != ""; !v.HasSeal {
+		v.Seal = object.ID{Name: "precast-seal", Namespace: expand("seal-namespace", v)}
+	}
 	v.Resources = f.addInputs(v)
 	if f.config != nil {
 		v.Function = "precast-function.yaml"
@@ -93,16 +92,9 @@ func Kustomize(dir string) (*Plan, error) {
 	return f.Plan, nil
 }
 
-// seal returns the ConfigMap for the guard to name, and whether the user's RenderConfig already asks for it.
-func (f inputFolder) seal() (object.ID, bool) {
-	var spec *node.Node
-	if f.config != nil {
-		spec = node.Get(f.config.Node, "spec")
-	}
-	if name := node.Text(spec, "set", "name"); name != "" {
-		return object.ID{Name: name, Namespace: node.Text(spec, "set", "namespace")}, true
-	}
-	return object.ID{Name: "precast-seal", Namespace: cmp.Or(node.Text(spec, "sveltos", "namespace"), "projectsveltos")}, false
+// spec returns that of the user's RenderConfig, or nil.
+func (f inputFolder) spec() *node.Node {
+	return node.Get(cmp.Or(f.config, new(object.Object)).Node, "spec")
 }
 
 // Kpt plans a package whose pipeline is precast.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"text/template"
 
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 )
 
@@ -42,19 +43,28 @@ type values struct {
 	ProtectClusters bool
 	// Path and Cases are the folders of the inputs and golden cases, from the top of the repository.
 	Path, Cases string
+	// spec is that of the user's own RenderConfig, or nil.
+	spec *node.Node
 }
+
+// Setting returns the text of one of the user's settings, or "".
+func (v values) Setting(path ...string) string { return node.Text(v.spec, path...) }
 
 //go:embed templates
 var templateFiles embed.FS
 
-// add uses delimiters that leave GitHub's expressions alone. Only a mistake in a template makes it panic.
-func (p *Plan) add(path, name string, v values) {
+// expand uses delimiters that leave GitHub's expressions alone. Only a mistake in a template makes it panic.
+func expand(name string, v values) string {
 	templates := template.New("").Delims("[[", "]]").Funcs(template.FuncMap{"quote": strconv.Quote})
-	var content bytes.Buffer
-	if err := template.Must(templates.ParseFS(templateFiles, "templates/*")).ExecuteTemplate(&content, name+".tmpl", v); err != nil {
+	var text strings.Builder
+	if err := template.Must(templates.ParseFS(templateFiles, "templates/*")).ExecuteTemplate(&text, name, v); err != nil {
 		panic(err)
 	}
-	p.Files = append(p.Files, File{path, content.Bytes()})
+	return text.String()
+}
+
+func (p *Plan) add(path, name string, v values) {
+	p.Files = append(p.Files, File{path, []byte(expand(name+".tmpl", v))})
 }
 
 func (p *Plan) step(format string, args ...any) {

@@ -19,6 +19,7 @@ import (
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/generate/shimimage"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/runconfig"
 	"precast.dev/precast/internal/pipeline/seal"
 	"precast.dev/precast/schemas"
@@ -74,8 +75,7 @@ func (p *Plan) shimConfig() (*runconfig.Config, error) {
 	}
 	config, err := runconfig.Read(source)
 	if errors.Is(err, runconfig.ErrNoRenderConfig) {
-		p.add(configFile, "config", values{})
-		p.step("Set the installed Sveltos version in %s, and name the ConfigMaps of any global patches, or overrides will drop them.", p.path(configFile))
+		p.addConfig(configFile, values{})
 		config, err = runconfig.Read(input.Source{Paths: append(source.Paths, "-"), Stdin: bytes.NewReader(p.Files[0].Content)})
 	}
 	if err != nil {
@@ -87,7 +87,7 @@ func (p *Plan) shimConfig() (*runconfig.Config, error) {
 // servesManagers reports whether the settings ask run for Rollouts installs, whose rights are close to an administrator's.
 func (s shimInstall) servesManagers() bool {
 	if s.SharedWithRender() {
-		return s.SelectsManagers()
+		return s.Selects(object.ID{Kind: schemas.KindRolloutManager})
 	}
 	pinsSelector := func(o *object.Object) bool { return node.Get(o.Node, "spec", "rollouts") != nil }
 	return node.Get(s.Object.Node, "spec", "rollouts") != nil || slices.ContainsFunc(s.Pins, pinsSelector)
@@ -164,7 +164,7 @@ func (s shimInstall) snapshot() []*node.Node {
 	for _, id := range slices.SortedFunc(maps.Keys(s.Inputs), object.Compare) {
 		if patch := s.LocalPatch(id); patch != nil {
 			nodes = append(nodes, object.Desired(patch.Node))
-		} else if fleet.IsCluster(id) || id.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) {
+		} else if registry.IsServed(id) {
 			nodes = append(nodes, stub(s.Inputs[id]))
 		}
 	}

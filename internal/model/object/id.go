@@ -63,5 +63,5 @@ func (id ID) Stage() int {
 	case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
 		return 5
 	}
-	return 3 // Custom kinds: a cluster must exist before its agents, or Sveltos sweeps them away.
+	return 3 // Custom kinds: a cluster must exist before its agents, or their operator deletes them as orphans.
 }

@@ -17,6 +17,10 @@ type Definition struct {
 	Kinds []Kind
 	// Rules are its finding codes.
 	Rules finding.Catalogue
+	// Parameters are the settings that hosts take under a name of their own.
+	Parameters []Parameter
+	// Delegates, if set, reports whether the settings leave the objects to an operator, which the generator steers by editing its inputs.
+	Delegates func(schemas.RenderConfigSpec) bool
 
 	// Generate builds objects from the inputs. It is nil for a generator that only transforms.
 	Generate func(in *Inputs) Output
@@ -26,6 +30,9 @@ type Definition struct {
 	// Reads, if set, returns the objects of other kinds that the generator looks for.
 	Reads func(in *Inputs) Readers
 }
+
+// Parameter is another name for a setting, as an Argo CD parameter or a key of a function's ConfigMap. Setting is a dotted path below spec.
+type Parameter struct{ Name, Setting, Title, Help string }
 
 // Readers maps each object that is looked for, whether or not it is among the inputs, to the sources that depend on it.
 type Readers map[object.ID][]object.ID
@@ -58,6 +65,11 @@ type Kind struct {
 	Common bool
 	// Local says that no cluster serves the kind, so its objects are never written.
 	Local bool
+	// MetadataOnly says that the generator reads nothing but the metadata.
+	MetadataOnly bool
+	// References are the annotations that name a ConfigMap, as [NAMESPACE/]NAME, and Annotations the others that are read.
+	// If both are empty, any annotation may be read.
+	References, Annotations []string
 }
 
 // OwnKind returns a kind of precast's own API group, which has the name of its Go type.

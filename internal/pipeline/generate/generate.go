@@ -28,6 +28,8 @@ type Inputs struct {
 	WarningsHidden bool
 	// Live says that the caller writes the edits of external inputs to the cluster itself.
 	Live bool
+	// NameSuffix goes into the names that another render of the same settings would generate too.
+	NameSuffix string
 	// Shard is the share of the fleet that was asked for. Generators still see, and generate for, every input.
 	Shard fleet.Shard
 	// ReadFile is nil under a host that has no files.

@@ -137,7 +137,7 @@ func duplicates(built []*object.Object, file string) finding.List {
 	return findings
 }
 
-// unseen points out the inputs that an overlay adds or changes too late for precast, though Sveltos will act on them.
+// unseen reports the inputs that an overlay adds or changes after precast has run. An operator will still act on them.
 func unseen(outputs []*output, built []*object.Object, file string) finding.List {
 	given := map[string]*object.Object{}
 	predicts := false

@@ -8,17 +8,17 @@ import (
 	"strings"
 	"sync"
 
-	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
-	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/registry"
 )
 
-// overrideRefs yields each annotation of a cluster that names a patch ConfigMap, with that ConfigMap.
-func overrideRefs(cluster *object.Object) iter.Seq2[string, object.ID] {
+// overrideRefs returns the ConfigMaps that an input names, by annotation.
+func overrideRefs(input *object.Object) iter.Seq2[string, object.ID] {
 	return func(yield func(string, object.ID) bool) {
-		for _, key := range []string{sveltos.AgentOverrideAnnotation, sveltos.DriftOverrideAnnotation, sveltos.ApplierOverrideAnnotation} {
-			if fleet.IsCluster(cluster.ID) && cluster.Annotation(key) != "" && !yield(key, overrideRef(cluster, key)) {
+		for _, key := range cmp.Or(registry.KindOf(input.ID), new(generate.Kind)).References {
+			if input.Annotation(key) != "" && !yield(key, overrideRef(input, key)) {
 				return
 			}
 		}

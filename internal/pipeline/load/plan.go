@@ -7,10 +7,10 @@ import (
 
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/finding"
-	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/kustomize"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -165,5 +165,5 @@ func (p *plan) withoutPatches(objects []*object.Object, findings finding.List) (
 }
 
 func mayBeNeeded(id object.ID) bool {
-	return fleet.IsCluster(id) || id.Is("", "ConfigMap") || id.Group == schemas.Group || id.Kind == schemas.KindRolloutManager
+	return registry.KindOf(id) != nil || id.Is("", "ConfigMap") || id.Group == schemas.Group
 }

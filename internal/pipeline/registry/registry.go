@@ -45,6 +45,29 @@ func Kinds() []generate.Kind {
 	return all
 }
 
+// ServedKinds returns those of Kinds that a cluster can serve.
+func ServedKinds() []generate.Kind {
+	return slices.DeleteFunc(Kinds(), func(k generate.Kind) bool { return k.Local })
+}
+
+// IsServed reports whether an input is of one of the ServedKinds.
+func IsServed(id object.ID) bool { return KindOf(id) != nil && !KindOf(id).Local }
+
+// IsDelegated reports whether the settings leave the objects of an input to an operator.
+func IsDelegated(id object.ID, spec schemas.RenderConfigSpec) bool {
+	return slices.ContainsFunc(Definitions, func(d generate.Definition) bool {
+		return d.Delegates != nil && find(d.Kinds, id) != nil && d.Delegates(spec)
+	})
+}
+
+// Parameters returns those of all generators.
+func Parameters() (all []generate.Parameter) {
+	for _, d := range Definitions {
+		all = append(all, d.Parameters...)
+	}
+	return all
+}
+
 // GroupKinds returns the names of Kinds.
 func GroupKinds() []schema.GroupKind {
 	var names []schema.GroupKind

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -32,7 +32,7 @@ func readConfig(in *generate.Inputs, objects []*object.Object, opts Options, fin
 	case given == nil:
 	case given.Is("", "ConfigMap"):
 		for key, value := range node.Fields(node.Get(given.Node, "data")) {
-			settings[cmp.Or(settingAliases[key], key)] = node.Text(value)
+			settings[settingOf(key)] = node.Text(value)
 		}
 	case given.APIVersion == schemas.APIVersion && given.Kind == schemas.KindRenderConfig:
 		configs = append(configs, given)
@@ -48,8 +48,15 @@ func readConfig(in *generate.Inputs, objects []*object.Object, opts Options, fin
 	}
 }
 
-// settingAliases lets a ConfigMap spell a setting as the Argo CD parameter does.
-var settingAliases = map[string]string{"sveltos-version": "sveltos.version"}
+// settingOf returns the setting for a key of a function's ConfigMap, which may be the name of a parameter.
+func settingOf(key string) string {
+	for _, p := range registry.Parameters() {
+		if p.Name == key {
+			return p.Setting
+		}
+	}
+	return key
+}
 
 func onlyConfig(configs []*object.Object, findings *finding.List) *object.Object {
 	if len(configs) == 0 {

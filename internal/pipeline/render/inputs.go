@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/decode"
@@ -28,7 +29,9 @@ type inputs struct {
 }
 
 func readInputs(objects []*object.Object, opts Options) inputs {
-	read := inputs{Inputs: &generate.Inputs{GeneratedOnly: opts.GeneratedOnly, Live: opts.Live, WarningsHidden: opts.WarningsHidden, ReadFile: opts.ReadFile}}
+	read := inputs{Inputs: &generate.Inputs{
+		GeneratedOnly: opts.GeneratedOnly, Live: opts.Live, NameSuffix: opts.NameSuffix, WarningsHidden: opts.WarningsHidden, ReadFile: opts.ReadFile,
+	}}
 	var ofObjects finding.List
 	read.all = restore(objects, &ofObjects)
 	readConfig(read.Inputs, unwrapped(read.all), opts, &read.findings)
@@ -162,12 +165,16 @@ func (read *inputs) takeObjects(opts Options) {
 func (read *inputs) emptiness(opts Options) finding.List {
 	isSettings := func(o *object.Object) bool { return registry.IsSettings(o.ID) }
 	isSource := func(o *object.Object) bool { return registry.IsSource(o.ID) }
+	var served []string
+	for _, k := range registry.ServedKinds() {
+		served = append(served, k.Name)
+	}
 	switch {
 	case opts.AllowEmpty || read.findings.Failed() || slices.ContainsFunc(read.distinct, isSource):
 		return nil
 	case opts.FunctionConfig != nil || slices.ContainsFunc(read.distinct, isSettings):
-		return finding.List{finding.New(finding.OnlySettings, finding.At(read.Config), "there are settings, but no cluster, RolloutManager or other input")}
+		return finding.List{finding.New(finding.OnlySettings, finding.At(read.Config), "there are settings, but no %s or other input", strings.Join(served, ", "))}
 	}
 	return finding.List{finding.New(finding.NoInputs, finding.Place{},
-		"read %s, but no cluster, RolloutManager or %s kind", finding.Plural(len(read.distinct), "object"), schemas.Group)}
+		"read %s, but no %s or %s kind", finding.Plural(len(read.distinct), "object"), strings.Join(served, ", "), schemas.Group)}
 }

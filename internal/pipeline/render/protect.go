@@ -1,12 +1,15 @@
 package render
 
 import (
+	"slices"
+
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/keep"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/schemas"
 )
 
@@ -21,7 +24,8 @@ func protectsClusters(in *generate.Inputs, opts Options, findings *finding.List)
 		findings.Add(finding.New(finding.InvalidField, in.Setting("inputs", "protectClusters"), "%q is not one of Auto, Always, Never", when).
 			WithFix("%s", text.OneOf(string(when), []string{string(schemas.Auto), string(schemas.Always), string(schemas.Never)})))
 	}
-	return !opts.Live && (opts.HostPrunes || !in.Shard.IsWhole() || in.Settings.Sveltos.Mode == schemas.ModeOverrides)
+	isDelegated := func(kind object.ID) bool { return registry.IsDelegated(kind, in.Settings) }
+	return !opts.Live && (opts.HostPrunes || !in.Shard.IsWhole() || slices.ContainsFunc(fleet.ClusterKinds, isDelegated))
 }
 
 func (r *Result) protects(o *object.Object) bool {

@@ -31,6 +31,8 @@ type Options struct {
 	// Live says that the inputs were read from the cluster, and that the caller writes the
 	// overrides' annotations to the clusters itself. Every cluster then counts as external.
 	Live bool
+	// NameSuffix keeps generated names apart from those of another render of the same settings.
+	NameSuffix string
 	// GeneratedOnly leaves the inputs out of the manifests.
 	GeneratedOnly bool
 	// AllowEmpty accepts inputs among which precast knows none.

@@ -110,8 +110,9 @@ func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.L
 		return finding.List{unknown("is not among the inputs")}
 	case !r.shard.Holds(cluster):
 		return finding.List{unknown("is in shard " + r.shard.Of(cluster).String()).WithFix("render that shard, or none")}
-	case slices.ContainsFunc(r.Generated, func(o *generate.Object) bool { return o.Target == r.Target }):
-		return finding.List{unknown("gets its agents from Sveltos in Overrides mode").WithFix("render the management cluster, which holds its overrides")}
+	}
+	if predicted := r.Predicted(); len(predicted) > 0 {
+		return finding.List{unknown("gets its agents from " + predicted[0].Operator).WithFix("render the management cluster, which holds its overrides")}
 	}
 	return finding.List{unknown("has its agents in the management cluster")}
 }

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/domain/rollouts"
-	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/decode"
 	"precast.dev/precast/internal/model/finding"
@@ -35,7 +33,7 @@ type Config struct {
 	// Object is the RenderConfig, and Spec its settings.
 	Object *object.Object
 	Spec   schemas.RenderConfigSpec
-	// Pins are the Adoptions, less the agents' names: the shim finds agents by label.
+	// Pins are the Adoptions, without spec.agents, since the shim finds agents by label.
 	Pins []*object.Object
 	// Inputs are all other objects.
 	Inputs map[object.ID]*object.Object
@@ -43,13 +41,13 @@ type Config struct {
 	external *render.External
 }
 
-// ErrNoRenderConfig is the error of files that are in order but for that.
+// ErrNoRenderConfig is returned for valid files that have no RenderConfig.
 var ErrNoRenderConfig = errors.New("holds no RenderConfig")
 
 // Read loads files as render does.
 func Read(source input.Source) (*Config, error) {
 	result := load.Render(source, load.Options{Options: render.Options{AllowEmpty: true, AllTargets: true}})
-	if err := Errors(slices.DeleteFunc(result.Findings, isAboutCopy)); err != nil {
+	if err := Errors(slices.DeleteFunc(result.Findings, isAboutContent)); err != nil {
 		return nil, err
 	}
 	c := &Config{Object: result.Config(), Inputs: map[object.ID]*object.Object{}}
@@ -72,10 +70,10 @@ func Read(source input.Source) (*Config, error) {
 	return c, nil
 }
 
-// isAboutCopy reports whether a finding is about the content of a cluster, a manager or a ConfigMap. run judges the ones
-// that it uses in each reconcile, so only a finding that leaves in doubt which objects the files list can refuse them.
-func isAboutCopy(f finding.Finding) bool {
-	isCopy := fleet.IsCluster(f.Object) || f.Object.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || f.Object.Is("", "ConfigMap")
+// isAboutContent reports whether a finding is about the content of an object that run reads from the cluster and checks
+// in each reconcile. The files only need to make clear which objects they list.
+func isAboutContent(f finding.Finding) bool {
+	isCopy := registry.IsServed(f.Object) || f.Object.Is("", "ConfigMap")
 	inDoubt := []finding.Rule{finding.InvalidManifest, finding.UnknownKind, finding.MissingNamespace, finding.DuplicateObject}
 	return isCopy && !f.Is(inDoubt...) && !strings.HasPrefix(f.Field, "metadata.name")
 }
@@ -120,14 +118,12 @@ func (c *Config) Set(namespace string) schemas.Set {
 func (c *Config) RenderOptions(namespace string) render.Options {
 	set := c.Set(namespace)
 	settings := map[string]string{"set.name": set.Name, "set.namespace": set.Namespace}
+	opts := render.Options{FunctionConfig: c.Object, Settings: settings, AllowEmpty: true, Live: true}
 	if c.SharedWithRender() {
-		// Under render's names, Argo CD would prune an override that only an external cluster still points to.
-		settings["sveltos.overridePrefix"] = cmp.Or(c.Spec.Sveltos.OverridePrefix, sveltos.DefaultOverridePrefix) + liveSuffix
+		// Under render's names, Argo CD would prune an override that only an external cluster still refers to.
+		opts.NameSuffix = liveSuffix
 	}
-	if len(c.Pins) > 0 { // Managers come and go. Under strict, the pin of one that went would hold back all others.
-		settings["ignore"] = strings.Join(append([]string{string(rollouts.UnusedSelectorPin.Code)}, c.Spec.Ignore...), ",")
-	}
-	return render.Options{FunctionConfig: c.Object, Settings: settings, AllowEmpty: true, Live: true}
+	return opts
 }
 
 // LocalPatch returns the folder's copy of a ConfigMap that is not in the cluster, or nil if the live one counts.
@@ -138,7 +134,7 @@ func (c *Config) LocalPatch(id object.ID) *object.Object {
 	return nil
 }
 
-// Manages reports whether run is in charge of a live cluster or RolloutManager.
+// Manages reports whether run is in charge of a live input.
 // annotatedByRender says that the cluster carries an edit which some render's output brought there.
 func (c *Config) Manages(live *object.Object, annotatedByRender bool) bool {
 	listed := c.Inputs[live.ID]
@@ -147,7 +143,7 @@ func (c *Config) Manages(live *object.Object, annotatedByRender bool) bool {
 		return true
 	case listed != nil:
 		// render writes the agents and installs of all its inputs, and the annotation of each cluster that it outputs.
-		return fleet.IsCluster(live.ID) && c.Spec.Sveltos.Mode == schemas.ModeOverrides && (listed.External || listed.IsLocalConfig())
+		return registry.IsDelegated(live.ID, c.Spec) && (listed.External || listed.IsLocalConfig())
 	case live.Annotation(object.ExternalAnnotation) != "":
 		return c.external.Matches(live)
 	case annotatedByRender:
@@ -155,12 +151,12 @@ func (c *Config) Manages(live *object.Object, annotatedByRender bool) bool {
 	case c.external.Matches(live):
 		return true
 	}
-	return fleet.IsCluster(live.ID) && !c.selects(schemas.KindSveltosCluster, schemas.KindCluster)
+	return fleet.IsCluster(live.ID) && !c.Selects(fleet.ClusterKinds...)
 }
 
-// SelectsManagers reports whether inputs.external names the kind RolloutManager.
-func (c *Config) SelectsManagers() bool { return c.selects(schemas.KindRolloutManager) }
-
-func (c *Config) selects(kinds ...string) bool {
-	return slices.ContainsFunc(c.Spec.Inputs.External, func(s schemas.InputSelector) bool { return slices.Contains(kinds, s.Kind) })
+// Selects reports whether inputs.external names one of the kinds.
+func (c *Config) Selects(kinds ...object.ID) bool {
+	return slices.ContainsFunc(c.Spec.Inputs.External, func(s schemas.InputSelector) bool {
+		return slices.ContainsFunc(kinds, func(id object.ID) bool { return id.Kind == s.Kind })
+	})
 }
