@@ -14,7 +14,7 @@ func (r *reader) addresses(listed []string, nodes []*object.Object) {
 	for i, text := range listed {
 		address, problem, fix := parseAddress(text)
 		if problem != "" {
-			r.refuse(field.Index(i), fix, "%.60q %s", text, problem)
+			r.invalid(field.Index(i), fix, "%.60q %s", text, problem)
 		}
 		addresses = append(addresses, address)
 	}
@@ -22,14 +22,14 @@ func (r *reader) addresses(listed []string, nodes []*object.Object) {
 	switch {
 	case node.IsNull(selector), node.IsString(selector) && strings.TrimSpace(selector.Value) == "":
 	case len(listed) > 0:
-		r.refuse(selectorField, "remove one of the two", "cannot be set together with spec.addresses")
+		r.invalid(selectorField, "remove one of the two", "cannot be set together with spec.addresses")
 	default:
 		field, addresses = selectorField, r.nodeAddresses(selector, nodes)
 	}
 	r.set(field, func(p *proxy) { p.addresses = addresses })
 }
 
-// parseAddress returns an address that another machine can dial, or else what is the matter.
+// parseAddress returns an IP address that another machine can dial, or else the problem and its fix.
 func parseAddress(text string) (address netip.Addr, problem, fix string) {
 	address, err := netip.ParseAddr(text)
 	switch {

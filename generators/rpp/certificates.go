@@ -12,24 +12,24 @@ import (
 
 const pemStart = "-----BEGIN"
 
-// caBundle never quotes the bundle, which may hold a key. It ignores expiry, which would take a clock.
+// caBundle validates spec.caBundle. Findings never quote it, as it may hold a private key. Expiry is ignored: output must not depend on the clock.
 func (r *reader) caBundle(bundle string) {
 	field := node.Path{"spec", "caBundle"}
 	bundle = strings.TrimSpace(strings.ReplaceAll(bundle, "\r\n", "\n"))
-	decoded, _ := base64.StdEncoding.DecodeString(bundle) // What is not base64 holds no PEM.
+	decoded, _ := base64.StdEncoding.DecodeString(bundle) // Text that is not base64 decodes to no PEM block.
 	switch {
 	case bundle == "":
 		return
 	case holdsPrivateKey(bundle), holdsPrivateKey(string(decoded)):
-		r.refuse(field, "keep only the CERTIFICATE blocks, and replace the key if it was ever committed",
+		r.invalid(field, "keep only the CERTIFICATE blocks, and replace the key if it was ever committed",
 			"holds a private key, which the ConfigMap would publish")
 	case strings.Contains(string(decoded), pemStart):
-		r.refuse(field, "decode it with base64 -d", "is base64, but must be the PEM text itself")
+		r.invalid(field, "decode it with base64 -d", "is base64, but must be the PEM text itself")
 	case !strings.Contains(bundle, pemStart):
-		r.refuse(field, "paste the text that starts with -----BEGIN CERTIFICATE-----, after caBundle: |", "holds no PEM certificate")
+		r.invalid(field, "paste the text that starts with -----BEGIN CERTIFICATE-----, after caBundle: |", "holds no PEM certificate")
 	default:
 		for _, problem := range blockProblems(bundle) {
-			r.refuse(field, "keep only whole CERTIFICATE blocks, with their line breaks, after caBundle: |", "%s", problem)
+			r.invalid(field, "keep only whole CERTIFICATE blocks, with their line breaks, after caBundle: |", "%s", problem)
 		}
 	}
 	r.set(field, func(p *proxy) { p.ca = bundle })
@@ -37,7 +37,7 @@ func (r *reader) caBundle(bundle string) {
 
 func holdsPrivateKey(text string) bool { return strings.Contains(text, "PRIVATE KEY") }
 
-// blockProblems decodes each block alone, since pem.Decode passes over a damaged one in silence.
+// blockProblems decodes each PEM block separately, since pem.Decode silently skips a damaged one.
 func blockProblems(bundle string) []string {
 	var problems []string
 	parts := strings.Split(bundle, pemStart)

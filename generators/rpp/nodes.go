@@ -62,7 +62,7 @@ func (r *reader) internalAddresses(n *object.Object) []netip.Addr {
 	return addresses
 }
 
-// selector reads any of the three ways in which Kubernetes writes a selector, and returns nil for a bad one.
+// selector parses a selector string, a map of labels or a LabelSelector. It returns nil for an invalid one.
 func (r *reader) selector(written *node.Node) labels.Selector {
 	var selector labels.Selector
 	var err error
@@ -72,7 +72,7 @@ func (r *reader) selector(written *node.Node) labels.Selector {
 		selector, err = metav1.LabelSelectorAsSelector(structured)
 	}
 	if err != nil {
-		r.refuse(selectorField, selectorFix, "is not a label selector: %v", err)
+		r.invalid(selectorField, selectorFix, "is not a label selector: %v", err)
 		return nil
 	}
 	return selector
@@ -88,15 +88,15 @@ func (r *reader) structuredSelector(written *node.Node) (*metav1.LabelSelector, 
 	}
 	problems := decode.Into(written, target)
 	for _, problem := range problems {
-		r.refuse(selectorField.Child(problem.Path...), problem.Fix, "%s", problem.Message)
+		r.invalid(selectorField.Child(problem.Path...), problem.Fix, "%s", problem.Message)
 	}
 	if len(problems) > 0 {
 		return nil, false
 	}
-	// The conversion would name only one bad label, and not always the same.
-	invalid := metav1validation.ValidateLabelSelector(&selector, metav1validation.LabelSelectorValidationOptions{}, field.NewPath("selector"))
-	for _, err := range invalid {
-		r.refuse(selectorField, selectorFix, "is not a label selector: %s", err.ErrorBody())
+	// Validate first: LabelSelectorAsSelector reports only one invalid label, chosen by map order.
+	errs := metav1validation.ValidateLabelSelector(&selector, metav1validation.LabelSelectorValidationOptions{}, field.NewPath("selector"))
+	for _, err := range errs {
+		r.invalid(selectorField, selectorFix, "is not a label selector: %s", err.ErrorBody())
 	}
-	return &selector, len(invalid) == 0
+	return &selector, len(errs) == 0
 }

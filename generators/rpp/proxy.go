@@ -22,30 +22,30 @@ type proxy struct {
 	subjects       []rbacv1.Subject
 }
 
-// choice is what one field of the input changes in the default proxy.
-type choice struct {
+// option is the change that one field of the input makes to the default proxy.
+type option struct {
 	field node.Path
 	apply func(*proxy)
 }
 
-func choose(choices []choice) proxy {
+func newProxy(options []option) proxy {
 	p := proxy{namespace: rpp.Namespace, port: rpp.DefaultPort}
-	for _, c := range choices {
+	for _, c := range options {
 		c.apply(&p)
 	}
 	return p
 }
 
-// build returns what the builder makes of the choices, with a history of one choice at a time.
-func build[T any](source *object.Object, choices []choice, builder func(proxy) T) *generate.Object {
-	o := generate.New(source, builder(choose(choices)))
+// build calls builder with all options applied. The object's history has one step for each option that changes it.
+func build[T any](source *object.Object, options []option, builder func(proxy) T) *generate.Object {
+	o := generate.New(source, builder(newProxy(options)))
 	o.History = func() []generate.Step {
 		steps := []generate.Step{{
 			Cause: generate.Cause{Kind: generate.ByDefault, Name: rpp.ProxyName},
-			Node:  object.TreeOf(builder(choose(nil))),
+			Node:  object.TreeOf(builder(newProxy(nil))),
 		}}
-		for i, c := range choices {
-			if n := object.TreeOf(builder(choose(choices[:i+1]))); !node.Equal(n, steps[len(steps)-1].Node) {
+		for i, c := range options {
+			if n := object.TreeOf(builder(newProxy(options[:i+1]))); !node.Equal(n, steps[len(steps)-1].Node) {
 				steps = append(steps, generate.Step{Cause: c.cause(source), Node: n})
 			}
 		}
@@ -54,7 +54,7 @@ func build[T any](source *object.Object, choices []choice, builder func(proxy) T
 	return o
 }
 
-func (c choice) cause(source *object.Object) generate.Cause {
+func (c option) cause(source *object.Object) generate.Cause {
 	place := finding.At(source, c.field...)
 	return generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}
 }

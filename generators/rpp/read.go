@@ -19,13 +19,13 @@ import (
 // reader checks one RegistryPackagesProxy, field by field.
 type reader struct {
 	source *object.Object
-	// mistyped holds the fields that did not decode, of which there is no more to say.
+	// mistyped holds the findings for fields that failed to decode. No further finding is reported for those fields.
 	mistyped finding.List
 	findings finding.List
-	choices  []choice
+	options  []option
 }
 
-func read(source *object.Object, nodes []*object.Object) ([]choice, finding.List) {
+func read(source *object.Object, nodes []*object.Object) ([]option, finding.List) {
 	typed, mistyped := decode.Input[schemas.RegistryPackagesProxy](source)
 	r := reader{source: source, mistyped: mistyped, findings: slices.Clone(mistyped)}
 	r.namespace()
@@ -34,11 +34,11 @@ func read(source *object.Object, nodes []*object.Object) ([]choice, finding.List
 	r.caBundle(typed.Spec.CABundle)
 	r.publicEndpoint(typed.Spec.PublicEndpoint)
 	r.subjects(typed.Spec.Subjects)
-	if p := choose(r.choices); !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
+	if p := newProxy(r.options); !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
 		r.findings.Add(finding.New(rpp.ProxyEndpointMissing, finding.At(source, "spec"),
 			"publishes no address and no public endpoint, so clients can only look for the proxy's Ingress and pods"))
 	}
-	return r.choices, r.findings
+	return r.options, r.findings
 }
 
 func namespaceOf(source *object.Object) string { return cmp.Or(source.Namespace, rpp.Namespace) }
@@ -52,7 +52,7 @@ func (r *reader) namespace() {
 
 func (r *reader) requireNamespace(field node.Path, namespace string) {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
-		r.refuse(field, "use at most 63 lower-case letters, digits and dashes", "%q is not the name of a namespace", namespace)
+		r.invalid(field, "use at most 63 lower-case letters, digits and dashes", "%q is not the name of a namespace", namespace)
 	}
 }
 
@@ -65,7 +65,7 @@ func (r *reader) port(port *int32) {
 		r.set(field, func(p *proxy) { p.port = uint16(number) })
 		return
 	}
-	r.refuse(field, "write a number from 1 to 65535, or leave it out for 4219", "%d is not a port", *port)
+	r.invalid(field, "write a number from 1 to 65535, or leave it out for 4219", "%d is not a port", *port)
 }
 
 func (r *reader) publicEndpoint(url string) {
@@ -74,16 +74,16 @@ func (r *reader) publicEndpoint(url string) {
 	}
 	field := node.Path{"spec", "publicEndpoint"}
 	if err := rpp.CheckURL(url); err != nil {
-		r.refuse(field, "write https://HOST, with a port and a path if need be", "%v", err)
+		r.invalid(field, "write https://HOST, with a port and a path if need be", "%v", err)
 	}
 	r.set(field, func(p *proxy) { p.publicEndpoint = url })
 }
 
 func (r *reader) set(field node.Path, apply func(*proxy)) {
-	r.choices = append(r.choices, choice{field, apply})
+	r.options = append(r.options, option{field, apply})
 }
 
-func (r *reader) refuse(field node.Path, fix, format string, args ...any) {
+func (r *reader) invalid(field node.Path, fix, format string, args ...any) {
 	place := finding.At(r.source, field...)
 	covers := func(f finding.Finding) bool { return strings.HasPrefix(place.Field+".", f.Field+".") }
 	if !slices.ContainsFunc(r.mistyped, covers) {

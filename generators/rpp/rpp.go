@@ -23,24 +23,24 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	out.Objects = append(out.Objects, build(sources[0], nil, downloadRole))
 	nodes := in.OfKind("", "Node")
 	for _, source := range sources {
-		choices, findings := read(source, nodes)
+		options, findings := read(source, nodes)
 		out.Findings.Add(findings...)
 		if findings.Failed() {
 			continue
 		}
-		out.Objects = append(out.Objects, build(source, choices, configMap))
-		if len(choose(choices).subjects) > 0 {
-			out.Objects = append(out.Objects, build(source, choices, downloadBinding))
+		out.Objects = append(out.Objects, build(source, options, configMap))
+		if len(newProxy(options).subjects) > 0 {
+			out.Objects = append(out.Objects, build(source, options, downloadBinding))
 		}
 	}
-	if out.Findings.Add(rivals(sources)...); out.Findings.Failed() {
-		out.Objects = nil // The last check would report a rival's objects once more.
+	if out.Findings.Add(checkDuplicates(sources)...); out.Findings.Failed() {
+		out.Objects = nil // Validation would report the duplicate objects a second time.
 	}
 	return out
 }
 
-// rivals reports proxies that share a namespace, since the ConfigMap's name is fixed.
-func rivals(sources []*object.Object) finding.List {
+// checkDuplicates reports proxies that share a namespace, and would therefore generate the same ConfigMap.
+func checkDuplicates(sources []*object.Object) finding.List {
 	var findings finding.List
 	first := map[string]*object.Object{}
 	for _, source := range sources {

@@ -142,7 +142,10 @@ func TestRefusals(t *testing.T) {
 		{"selector syntax", `nodeSelector: "a in"`, "is not a label selector"},
 		{"selector field", `nodeSelector: {matchLabel: {a: b}}`, "did you mean matchLabels?"},
 		{"selector label", `nodeSelector: {a: b c}`, "is not a label selector"},
-		{"selector picks nothing", `nodeSelector: role=x`, `NodeSelectorMatchedNothing: RegistryPackagesProxy/p spec.nodeSelector: "role=x" yields no address: it picks 0 of 4 Nodes`},
+		{
+			"selector picks nothing", `nodeSelector: role=x`,
+			`NodeSelectorMatchedNothing: RegistryPackagesProxy/p spec.nodeSelector: "role=x" yields no address: it picks 0 of 4 Nodes`,
+		},
 		{"Node with a bad address", `nodeSelector: role=broken`, "Node/d status.addresses[0].address"},
 		{"port 0", `port: 0`, "0 is not a port"},
 		{"port 65536", `port: 65536`, "65536 is not a port"},

@@ -26,7 +26,7 @@ func (r *reader) subjects(listed []rbacv1.Subject) {
 // subject returns the subject as the API server stores it.
 func (r *reader) subject(field node.Path, subject rbacv1.Subject) rbacv1.Subject {
 	if subject.Name == "" {
-		r.refuse(field.Child("name"), "name the user, group or service account", "is required")
+		r.invalid(field.Child("name"), "name the user, group or service account", "is required")
 	}
 	group := rbacv1.GroupName
 	switch subject.Kind {
@@ -35,14 +35,14 @@ func (r *reader) subject(field node.Path, subject rbacv1.Subject) rbacv1.Subject
 		r.serviceAccount(field, subject)
 	case rbacv1.UserKind, rbacv1.GroupKind:
 		if subject.Namespace != "" {
-			r.refuse(field.Child("namespace"), "remove it, or write kind: ServiceAccount", "a %s has no namespace", subject.Kind)
+			r.invalid(field.Child("namespace"), "remove it, or write kind: ServiceAccount", "a %s has no namespace", subject.Kind)
 		}
 	default:
-		r.refuse(field.Child("kind"), text.OneOf(subject.Kind, subjectKinds), "%q is not a kind of subject", subject.Kind)
+		r.invalid(field.Child("kind"), text.OneOf(subject.Kind, subjectKinds), "%q is not a kind of subject", subject.Kind)
 		return subject
 	}
 	if subject.APIGroup != "" && subject.APIGroup != group {
-		r.refuse(field.Child("apiGroup"), "leave it out", "must be %q for a %s", group, subject.Kind)
+		r.invalid(field.Child("apiGroup"), "leave it out", "must be %q for a %s", group, subject.Kind)
 	}
 	subject.APIGroup = group
 	return subject
@@ -50,11 +50,11 @@ func (r *reader) subject(field node.Path, subject rbacv1.Subject) rbacv1.Subject
 
 func (r *reader) serviceAccount(field node.Path, subject rbacv1.Subject) {
 	if subject.Name != "" && len(validation.IsDNS1123Subdomain(subject.Name)) > 0 {
-		r.refuse(field.Child("name"), "use lower-case letters, digits, dashes and dots", "%q is not the name of a ServiceAccount", subject.Name)
+		r.invalid(field.Child("name"), "use lower-case letters, digits, dashes and dots", "%q is not the name of a ServiceAccount", subject.Name)
 	}
 	if subject.Namespace == "" {
-		// The binding's own namespace would be assumed, where no client runs.
-		r.refuse(field.Child("namespace"), "name the namespace that the ServiceAccount is in", "is required for a ServiceAccount")
+		// The API server would default it to the RoleBinding's namespace, where no client runs.
+		r.invalid(field.Child("namespace"), "name the namespace that the ServiceAccount is in", "is required for a ServiceAccount")
 		return
 	}
 	r.requireNamespace(field.Child("namespace"), subject.Namespace)

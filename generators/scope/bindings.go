@@ -14,7 +14,7 @@ import (
 	"precast.dev/precast/internal/pipeline/undo"
 )
 
-// moveRights takes the controller out of its ClusterRoleBindings, and grants the same in its namespaces.
+// moveRights removes the controller's ServiceAccount from its ClusterRoleBindings, and grants the same permissions in its namespaces.
 func (c controller) moveRights() {
 	var moved rights
 	var referred []string
@@ -27,7 +27,7 @@ func (c controller) moveRights() {
 		}
 		isBound = true
 		granted := c.grantedBy(binding)
-		if granted.gap != "" {
+		if granted.incomplete != "" {
 			referred, granted.namespaced = append(referred, roleName(binding)), nil
 		}
 		if c.owns(binding) {
@@ -63,15 +63,15 @@ func (c controller) grantedBy(binding *resource) role {
 	}
 	granted := c.readRole(roleName(binding))
 	c.report(granted.findings...)
-	if granted.gap != "" {
+	if granted.incomplete != "" {
 		c.report(finding.New(scope.ClusterRoleNotFound, c.at(binding, "roleRef", "name"),
 			"%s %s, so RoleBindings refer to it, and %s loses the cluster-scoped rights that precast cannot see",
-			roleName(binding), granted.gap, c.deployment.ID))
+			roleName(binding), granted.incomplete, c.deployment.ID))
 	}
 	return granted
 }
 
-// removals take the controller out of a binding, which may also name it as a user.
+// removals returns the changes that remove the controller's ServiceAccount from a binding, including a subject of kind User.
 func (c controller) removals(binding *resource) []undo.Change {
 	account := c.account()
 	user := "system:serviceaccount:" + account.Namespace + ":" + account.Name
@@ -87,8 +87,8 @@ func (c controller) removals(binding *resource) []undo.Change {
 	return changes
 }
 
-// owns reports whether a binding and its role were generated for the controller and serve
-// nobody else. The role is then narrowed under its own name, so that applying it revokes the rest.
+// owns reports whether a binding and its ClusterRole were generated for the controller and have no other user. If so, the
+// ClusterRole keeps its name and only its cluster-scoped rules, so that applying it revokes the rest.
 func (c controller) owns(binding *resource) bool {
 	isOwn := func(r *resource) bool {
 		return r != nil && r.generated != nil && r.generated.Source.ID == c.source().ID
@@ -110,14 +110,14 @@ func (c controller) checkGroups(binding *resource) {
 		if node.Text(subject, "kind") != rbacv1.GroupKind || !slices.Contains(groups, group) {
 			continue
 		}
-		if granted := c.readRole(roleName(binding)); granted.gap != "" || len(granted.namespaced) > 0 {
+		if granted := c.readRole(roleName(binding)); granted.incomplete != "" || len(granted.namespaced) > 0 {
 			c.report(finding.New(scope.GrantedThroughGroup, c.at(binding, node.Path{"subjects"}.Index(i)...),
 				"%s keeps %s in every namespace, as a member of %s", c.account(), roleName(binding), group))
 		}
 	}
 }
 
-// grant generates the roles and bindings. referred are ClusterRoles to bind as they are.
+// grant generates the roles and bindings for the moved rules. The ClusterRoles in referred are bound unchanged, by a RoleBinding in each namespace.
 func (c controller) grant(moved rights, referred []string) {
 	account := c.account()
 	subject := rbac.ServiceAccount(account.Namespace, account.Name)
@@ -143,7 +143,7 @@ func (c controller) grant(moved rights, referred []string) {
 	}
 }
 
-// meta names an object after the Deployment.
+// meta returns the metadata of a generated role or binding, which is named after the Deployment.
 func (c controller) meta(namespace, suffix string) metav1.ObjectMeta {
 	meta := metav1.ObjectMeta{Namespace: namespace, Name: scope.RoleName(c.deployment.ID) + suffix}
 	if c.deployment.generated != nil {

@@ -22,10 +22,10 @@ func (c controller) conflict(at node.Path, fix, format string, args ...any) {
 	c.report(finding.New(scope.SidecarConflict, c.at(c.deployment, at...), format, args...).WithFix("%s", fix))
 }
 
-// checkPod reports whatever in the pod stands in the sidecar's way.
+// checkPod reports everything in the pod template that conflicts with the sidecar.
 func (c controller) checkPod() {
 	pod := c.pod()
-	c.checkShape(podPath, "initContainers", "containers", "volumes")
+	c.checkLists(podPath, "initContainers", "containers", "volumes")
 	if len(node.Items(node.Get(pod, "containers"))) == 0 {
 		c.conflict(podPath.Child("containers"), "give precast the whole Deployment, not a patch of it", "the pod has no container")
 	}
@@ -39,15 +39,15 @@ func (c controller) checkPod() {
 		}
 	}
 	for at, container := range kinds.Containers(c.deployment.ID, c.deployment.tree()) {
-		c.checkNeighbour(at, container)
+		c.checkNameAndPorts(at, container)
 		if at[len(podPath)] == "containers" {
 			c.checkRedirected(at, container)
 		}
 	}
 }
 
-// checkShape reports fields that are to get an item and are no lists.
-func (c controller) checkShape(parent node.Path, lists ...string) {
+// checkLists reports fields that must be lists, since an item is appended to them, and are not.
+func (c controller) checkLists(parent node.Path, lists ...string) {
 	for _, list := range lists {
 		if n := node.Get(c.deployment.tree(), parent.Child(list)...); !node.IsNull(n) && !node.IsList(n) {
 			c.report(finding.New(finding.InvalidField, c.at(c.deployment, parent.Child(list)...), "must be a list").WithFix("start each entry with a dash"))
@@ -67,8 +67,8 @@ func (c controller) checkAutomount() {
 	}
 }
 
-// checkNeighbour checks what all containers of a pod share: names and ports.
-func (c controller) checkNeighbour(at node.Path, container *node.Node) {
+// checkNameAndPorts reports a container whose name or ports collide with the sidecar's.
+func (c controller) checkNameAndPorts(at node.Path, container *node.Node) {
 	if node.Text(container, "name") == scope.ContainerName {
 		c.conflict(at.Child("name"), "rename or remove the container", "the proxy needs the container name %s", scope.ContainerName)
 	}
@@ -80,9 +80,9 @@ func (c controller) checkNeighbour(at node.Path, container *node.Node) {
 	}
 }
 
-// checkRedirected checks a container that is to be pointed at the proxy.
+// checkRedirected reports the variables and mounts that collide with those which point a container at the proxy.
 func (c controller) checkRedirected(at node.Path, container *node.Node) {
-	c.checkShape(at, "env", "volumeMounts")
+	c.checkLists(at, "env", "volumeMounts")
 	for i, variable := range node.Items(node.Get(container, "env")) {
 		if name := node.Text(variable, "name"); name == scope.HostEnv || name == scope.PortEnv {
 			c.conflict(at.Child("env").Index(i), "remove the variable", "%s is set, and must point at the proxy", name)
@@ -91,7 +91,7 @@ func (c controller) checkRedirected(at node.Path, container *node.Node) {
 	for i, mount := range node.Items(node.Get(container, "volumeMounts")) {
 		dir := path.Clean(node.Text(mount, "mountPath"))
 		if strings.HasPrefix(dir, "/run/") {
-			dir = "/var" + dir // In most images one is a link to the other.
+			dir = "/var" + dir // In most images /var/run is a symlink to /run.
 		}
 		for _, ours := range controllerMounts {
 			if strings.HasPrefix(dir+"/", ours.MountPath+"/") {

@@ -28,12 +28,12 @@ var builtInRoles = map[string]rights{
 	}},
 }
 
-// role is what is known of a ClusterRole.
+// role holds the rules of a ClusterRole, as far as the inputs show them.
 type role struct {
 	rights
-	// gap says why the role may have more rules, and is empty if it has none.
-	gap      string
-	findings finding.List
+	// incomplete says why the ClusterRole may have more rules than these. It is empty if all are known.
+	incomplete string
+	findings   finding.List
 }
 
 func (w *world) clusterRole(name string) *resource {
@@ -46,32 +46,32 @@ func (c controller) readRole(name string) role {
 		if known, found := builtInRoles[name]; found {
 			return role{rights: known}
 		}
-		return role{gap: "is not among the inputs"}
+		return role{incomplete: "is not among the inputs"}
 	}
 	var read role
-	c.gather(&read, r, map[*resource]bool{})
+	c.collectRules(&read, r, map[*resource]bool{})
 	return read
 }
 
-// gather adds the rules of r, or those of the roles that it aggregates.
-func (c controller) gather(into *role, r *resource, seen map[*resource]bool) {
+// collectRules adds the rules of r, and those of the ClusterRoles that it aggregates.
+func (c controller) collectRules(into *role, r *resource, seen map[*resource]bool) {
 	seen[r] = true
 	typed, findings := decodeAs[rbacv1.ClusterRole](r)
 	into.findings.Add(findings...)
 	if typed.AggregationRule != nil {
-		into.gap = "aggregates roles that may not all be among the inputs"
+		into.incomplete = "aggregates roles that may not all be among the inputs"
 		for _, part := range c.ofKind(rbacv1.GroupName, clusterRoleKind) {
 			if !seen[part] && aggregates(typed.AggregationRule, part) {
-				c.gather(into, part, seen)
+				c.collectRules(into, part, seen)
 			}
 		}
 	}
 	for i, rule := range typed.Rules {
-		placed, unsure := place(c.kinds, rule)
+		placed, unknown := splitByScope(c.kinds, rule)
 		into.add(placed)
-		if len(unsure) > 0 {
+		if len(unknown) > 0 {
 			into.findings.Add(finding.New(scope.RuleNotPlaced, c.at(r, node.Path{"rules"}.Index(i)...),
-				"%s gets %s only in its namespaces, and so loses whatever of that is cluster-scoped", c.deployment.ID, finding.Enumerate(unsure)))
+				"%s gets %s only in its namespaces, and so loses access to any of these that are cluster-scoped", c.deployment.ID, finding.Enumerate(unknown)))
 		}
 	}
 }
@@ -84,7 +84,7 @@ func aggregates(rule *rbacv1.AggregationRule, part *resource) bool {
 	})
 }
 
-// decodeAs takes an unknown field for an error: a misspelt resourceNames, left out, would widen its rule.
+// decodeAs decodes strictly: ignoring an unknown field, such as a misspelt resourceNames, would widen its rule.
 func decodeAs[T any](r *resource) (*T, finding.List) {
 	typed := new(T)
 	var findings finding.List

@@ -40,7 +40,7 @@ func (c controller) tenantRules(rules []rbacv1.PolicyRule, referred []string) []
 	}
 	var narrowed []rbacv1.PolicyRule
 	for _, rule := range rules {
-		secrets, rest := divide(rule, func(group, resource string) bool { return (group == "" || group == wildcard) && resource == "secrets" })
+		secrets, rest := partition(rule, func(group, resource string) bool { return (group == "" || group == wildcard) && resource == "secrets" })
 		narrowed = append(narrowed, rest...)
 		if len(secrets) > 0 && covers(rule.Verbs, "get") {
 			secrets[0].Verbs = []string{"get"}

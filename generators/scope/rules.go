@@ -12,7 +12,7 @@ import (
 
 const wildcard = "*"
 
-// rights are rules, by the kind of role that can grant them.
+// rights holds policy rules, split into those that a Role can grant and those that need a ClusterRole.
 type rights struct{ namespaced, cluster []rbacv1.PolicyRule }
 
 func (r *rights) add(other rights) {
@@ -28,24 +28,25 @@ func appendNew(rules, more []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	return rules
 }
 
-// place divides a rule. A resource of unknown scope goes to the namespaces, where it can grant too little but never too much.
-func place(scopes kinds.Scopes, rule rbacv1.PolicyRule) (placed rights, unsure []string) {
+// splitByScope splits a rule into its namespaced and cluster-scoped parts. A resource of unknown scope is
+// listed in unknown and treated as namespaced, which can grant too little but never too much.
+func splitByScope(scopes kinds.Scopes, rule rbacv1.PolicyRule) (placed rights, unknown []string) {
 	if len(rule.NonResourceURLs) > 0 {
 		placed.cluster = []rbacv1.PolicyRule{{Verbs: rule.Verbs, NonResourceURLs: rule.NonResourceURLs}}
 	}
 	for _, group := range rule.APIGroups {
 		for _, resource := range rule.Resources {
 			if scopes.OfResource(group, resource) == kinds.UnknownScope {
-				unsure = append(unsure, schema.GroupResource{Group: group, Resource: resource}.String())
+				unknown = append(unknown, schema.GroupResource{Group: group, Resource: resource}.String())
 			}
 		}
 	}
-	cluster, others := divide(rule, func(group, resource string) bool { return scopes.OfResource(group, resource) == kinds.ClusterScoped })
-	return rights{namespaced: others, cluster: append(placed.cluster, cluster...)}, unsure
+	cluster, others := partition(rule, func(group, resource string) bool { return scopes.OfResource(group, resource) == kinds.ClusterScoped })
+	return rights{namespaced: others, cluster: append(placed.cluster, cluster...)}, unknown
 }
 
-// divide returns rules for the resources that picks takes and for the rest, which together grant what rule does.
-func divide(rule rbacv1.PolicyRule, picks func(group, resource string) bool) (picked, rest []rbacv1.PolicyRule) {
+// partition splits a rule into rules for the resources that picks selects, and rules for the rest. Together they grant the same as rule.
+func partition(rule rbacv1.PolicyRule, picks func(group, resource string) bool) (picked, rest []rbacv1.PolicyRule) {
 	for _, group := range rule.APIGroups {
 		var yes, no []string
 		for _, resource := range rule.Resources {
@@ -60,7 +61,7 @@ func divide(rule rbacv1.PolicyRule, picks func(group, resource string) bool) (pi
 	return picked, rest
 }
 
-// withGroup adds a group's share of rule to its parts, keeping groups with the same resources together.
+// withGroup adds a rule for one API group's resources to parts, or extends an existing rule that has the same resources.
 func withGroup(parts []rbacv1.PolicyRule, rule rbacv1.PolicyRule, group string, resources []string) []rbacv1.PolicyRule {
 	if len(resources) == 0 {
 		return parts

@@ -1,5 +1,5 @@
-// Package scope confines the controllers that ControllerScopes name: it moves their rights
-// into namespaces, and puts the proxy that merges those namespaces beside them.
+// Package scope confines the controllers that ControllerScopes name to a list of namespaces. It replaces their
+// cluster-wide RBAC with Roles, and adds a proxy sidecar that merges lists and watches from those namespaces.
 package scope
 
 import (
@@ -33,7 +33,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	w.report(findings...)
 	for _, s := range scopes {
 		switch deployment := w.byID[s.Deployment]; {
-		case deployment == nil && generatorsFailed && awaitsManager(in, s): // The manager's own error is the cause.
+		case deployment == nil && generatorsFailed && isGeneratedByManager(in, s): // The manager's own error is the cause.
 		case deployment == nil:
 			w.report(notFound(w, s))
 		case deployment.generated != nil && deployment.generated.Operator != "":
@@ -52,7 +52,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	return w.out
 }
 
-func awaitsManager(in *generate.Inputs, s scope.Scope) bool {
+func isGeneratedByManager(in *generate.Inputs, s scope.Scope) bool {
 	return s.Deployment.Name == rolloutsName && slices.ContainsFunc(in.Objects, func(o *object.Object) bool {
 		return isManager(o.ID) && o.Namespace == s.Deployment.Namespace
 	})
@@ -88,7 +88,7 @@ func (c controller) cause(field ...string) generate.Cause {
 	return generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}
 }
 
-// at returns the place of a field of an input. For a generated object, the scope stands in.
+// at returns the location of a field of an input. A generated object has no file, so the ControllerScope's spec.deployment is used.
 func (c controller) at(r *resource, path ...string) finding.Place {
 	if r.input != nil {
 		return finding.At(r.input, path...)
@@ -96,8 +96,8 @@ func (c controller) at(r *resource, path ...string) finding.Place {
 	return finding.At(c.Object, "spec", "deployment")
 }
 
-// source is the input that new objects are generated for. A generated Deployment lends
-// its own, so that its rights are held back and pruned together with it.
+// source returns the input that the new roles and bindings are generated for. For a generated Deployment it is
+// that Deployment's source, so that its RBAC is held back and pruned together with it.
 func (c controller) source() *object.Object {
 	if c.deployment.generated != nil {
 		return c.deployment.generated.Source

@@ -18,13 +18,13 @@ const (
 	privateVolume   = "precast-private"
 	sharedVolume    = "precast-serviceaccount"
 
-	// nonRootUser runs the sidecar of a pod that asks for root.
+	// nonRootUser is the sidecar's UID in a pod that sets runAsUser: 0.
 	nonRootUser = 65532
 )
 
 var podPath = node.Path{"spec", "template", "spec"}
 
-// What each of the controller's containers gets.
+// These mounts and variables point each of the controller's containers at the proxy.
 var (
 	controllerMounts = []corev1.VolumeMount{
 		{Name: sharedVolume, MountPath: scope.ServiceAccountDir, ReadOnly: true},
@@ -67,7 +67,7 @@ func (c controller) addSidecar(image shimimage.Image) {
 		Path:  node.Path{"metadata", "annotations", scope.Annotation},
 		Value: node.String(scope.Format(c.Namespaces)),
 	})
-	// The same value again, so that the history names where it is set.
+	// Set the image again as a step of its own, so that explain shows where it is configured.
 	c.change(c.deployment, image.Cause, undo.Change{Path: proxy.Path.Child("image"), Value: node.String(image.Reference)})
 	if resources := c.Proxy.Resources; resources != nil {
 		c.change(c.deployment, c.cause("proxy", "resources"), undo.Change{Path: proxy.Path.Child("resources"), Value: node.From(resources)})
@@ -120,7 +120,7 @@ func (c controller) sidecar(image string) corev1.Container {
 	}
 }
 
-// restricted leaves the user to the pod or the image where it can, since OpenShift assigns its own.
+// restricted returns a security context for the restricted Pod Security Standard. It sets runAsUser only if it must, as OpenShift assigns its own.
 func (c controller) restricted() *corev1.SecurityContext {
 	context := &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false),

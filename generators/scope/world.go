@@ -12,7 +12,7 @@ import (
 	"precast.dev/precast/internal/pipeline/undo"
 )
 
-// world is the management cluster as the inputs and the generators describe it, and the output so far.
+// world holds the management cluster's objects, both inputs and generated ones, and the output so far.
 type world struct {
 	all           []*resource
 	byID          map[object.ID]*resource
@@ -21,7 +21,7 @@ type world struct {
 	out           generate.Output
 }
 
-// resource is either an input or a generated object, as it was before any scope.
+// resource is either an input or a generated object, before any ControllerScope has changed it.
 type resource struct {
 	object.ID
 	input     *object.Object
@@ -101,7 +101,7 @@ func (c controller) change(r *resource, cause generate.Cause, changes ...undo.Ch
 		c.report(finding.New(scope.ScopeEditNotApplied, c.at(r), "is local-config, so what %s changes in it is never applied", c.Object.ID).
 			WithFix("remove the annotation %s", object.LocalConfigAnnotation))
 	case c.generatedOnly:
-		c.report(finding.New(scope.ScopeEditNotApplied, c.at(r), "is left out of the output, and with it what %s changes in it", c.Object.ID).
+		c.report(finding.New(scope.ScopeEditNotApplied, c.at(r), "is left out of the output, so the changes that %s makes to it are never applied", c.Object.ID).
 			WithFix("render without --generated-only"))
 	}
 }

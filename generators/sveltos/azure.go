@@ -21,7 +21,7 @@ const (
 	azureAudience    = "api://AzureADTokenExchange"
 )
 
-// needsAzureToken is false in a managed cluster, where the agent uses its own ServiceAccount.
+// needsAzureToken reports whether the agent authenticates with Azure workload identity. In a managed cluster it uses its own ServiceAccount.
 func (a *instance) needsAzureToken() bool { return a.cluster.provider == "azure" && !a.managed }
 
 func hasAzureLabel(deployment *node.Node) bool {
@@ -46,14 +46,14 @@ var (
 	}})
 )
 
-// tokenSlots is all that the operations of projectedToken depend on.
+// tokenSlots is the cache key of projectedToken's patch: the container's index, and which of the lists that it appends to exist.
 type tokenSlots struct {
 	container                     int
 	hasEnv, hasMounts, hasVolumes bool
 }
 
-// projectedToken returns the patch that mounts a token, unless the user's own patches do.
-// It goes last and only appends, so no patch can drop it or find its indices moved.
+// projectedToken returns the patch that mounts a token, unless the user's patches already mount one. It is applied
+// last and only appends, so no other patch can remove the token or have its list indices shifted.
 func (a *instance) projectedToken(deployment *node.Node) []*namedPatch {
 	index, container := a.findContainer(deployment)
 	if container == nil || hasTokenFile(container) {

@@ -18,7 +18,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// cluster is what matters to the agents in a SveltosCluster or a Cluster.
+// cluster holds the fields of a SveltosCluster or a Cluster API Cluster that its agents depend on.
 type cluster struct {
 	*object.Object
 	pullMode bool
@@ -27,13 +27,13 @@ type cluster struct {
 	findings finding.List
 }
 
-// readClusters returns the valid clusters. Their names are fit for every place that they take in an agent.
+// readClusters returns the valid clusters. Their names and namespaces are valid in every label and field in which an agent repeats them.
 func readClusters(in *generate.Inputs, findings *finding.List) []*cluster {
 	inputs := slices.DeleteFunc(slices.Clone(in.Objects), func(o *object.Object) bool { return !fleet.IsCluster(o.ID) })
 	return slices.DeleteFunc(parallel.Map(inputs, readCluster), func(c *cluster) bool {
 		findings.Add(c.findings...)
 		if reason := c.stubReason(); reason != "" && c.IsApplied() && !in.GeneratedOnly && !in.Live {
-			findings.Add(finding.New(sveltos.ClusterStub, finding.At(c.Object), "%s, and whatever applies this output will claim it as its own", reason))
+			findings.Add(finding.New(sveltos.ClusterStub, finding.At(c.Object), "%s, and the tool that applies this output will take ownership of it", reason))
 		}
 		return c.findings.Failed()
 	})
@@ -58,8 +58,8 @@ func readCluster(o *object.Object) *cluster {
 	return c
 }
 
-// stubReason says why the input plainly stands in for a cluster that another tool makes, or is empty.
-// A SveltosCluster needs no spec, so its absence alone shows nothing.
+// stubReason returns why the input looks like a placeholder for a cluster that another tool creates, or "" if it
+// does not. A missing spec is not enough for a SveltosCluster, where the spec is optional.
 func (c *cluster) stubReason() string {
 	spec := node.Get(c.Node, "spec")
 	hasSpec := node.IsMap(spec) && len(spec.Content) > 0
@@ -104,7 +104,7 @@ var requiredByProvider = map[schemas.Provider][]node.Path{
 	schemas.ProviderOIDC:  {{"oidc", "tokenURL"}, {"oidc", "secretRef", "name"}},
 }
 
-// readWorkloadIdentity refuses what Sveltos' CRD would: agents for a cluster that cannot be created are swept away.
+// readWorkloadIdentity rejects what Sveltos' CRD rejects: the cluster could not be created, and Sveltos would delete its agents as orphans.
 func (c *cluster) readWorkloadIdentity(spec *schemas.SveltosClusterSpec) {
 	provider := spec.WorkloadIdentity.Provider
 	if !slices.Contains(providers, provider) {

@@ -11,7 +11,7 @@ import (
 	"precast.dev/precast/internal/pipeline/generate/rbac"
 )
 
-// companions returns what goes into a managed cluster beside the agent's Deployment.
+// companions returns the objects that are installed in a managed cluster with the agent's Deployment: Namespace, RBAC and the applier's Service.
 func (k *kind) companions(namespace string) []*node.Node {
 	var labels map[string]string
 	if k == applier {

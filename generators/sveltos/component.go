@@ -9,7 +9,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// component is a kind of agent under one run's settings: all that its instances share.
+// component is one kind of agent combined with the run's settings. It holds what the instances of all clusters share.
 type component struct {
 	*kind
 	settings *settings
@@ -19,13 +19,13 @@ type component struct {
 
 	image               string
 	imageFollowsVersion bool
-	// imagePatch and webhookLabel carry out settings that Sveltos has no flag for. Either may be nil.
+	// imagePatch and webhookLabel implement settings that Sveltos has no flag for. Either may be nil.
 	imagePatch, webhookLabel *namedPatch
 	tokenPatches             parallel.Cache[tokenSlots, []*namedPatch]
 	templateHistories        parallel.Cache[templateID, []generate.Step]
 	// global is nil where no ConfigMap of global patches is set.
 	global *patchSet
-	// unnamedGlobal is then any ConfigMap under the chart's name, which Sveltos reads all the same.
+	// unnamedGlobal is set if global is nil and an input ConfigMap has the chart's default name, since Sveltos still reads that one.
 	unnamedGlobal *object.Object
 }
 

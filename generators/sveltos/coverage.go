@@ -15,7 +15,7 @@ import (
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
-// coverageWarnings reports the patches that do less than their author will expect.
+// coverageWarnings reports patches that match no object, and global patches that a cluster's override shadows.
 func coverageWarnings(agents []*instance, library *library) finding.List {
 	matched := map[*namedPatch]bool{}
 	var users groups[*patchSet]
@@ -35,18 +35,18 @@ func coverageWarnings(agents []*instance, library *library) finding.List {
 	return findings
 }
 
-// markMatched marks each patch whose target matches the agent, whatever came of it.
+// markMatched marks each patch whose target matches the agent, whether it was applied, discarded, shadowed or failed.
 func (a *instance) markMatched(matched map[*namedPatch]bool) {
 	for _, p := range a.parts {
-		for _, applied := range slices.Concat(p.applied, p.void) {
+		for _, applied := range slices.Concat(p.applied, p.discarded) {
 			matched[applied] = true
 		}
 		for _, failed := range p.failures {
 			matched[failed.patch] = true
 		}
 	}
-	for _, hidden := range a.hidden {
-		matched[hidden] = true
+	for _, shadowed := range a.shadowed {
+		matched[shadowed] = true
 	}
 }
 
@@ -54,12 +54,12 @@ func shadowWarnings(agents []*instance) finding.List {
 	type shadow struct {
 		override *patchSet
 		kind     *kind
-		hidden   string
+		shadowed string
 	}
 	var shadows groups[shadow]
 	for _, a := range agents {
 		var lost []string
-		for _, global := range a.hidden {
+		for _, global := range a.shadowed {
 			repeats := func(own *namedPatch) bool { return strings.TrimSpace(own.Body()) == strings.TrimSpace(global.Body()) }
 			if !slices.ContainsFunc(a.override.patches, repeats) {
 				lost = append(lost, global.cause.Name)
@@ -73,7 +73,7 @@ func shadowWarnings(agents []*instance) finding.List {
 	for s, group := range shadows.all() {
 		findings.Add(finding.New(sveltos.GlobalPatchesShadowed,
 			finding.At(group[0].cluster.Object, "metadata", "annotations", s.kind.overrideAnnotation),
-			"%s hides the global %s from %s", s.override.source, s.hidden, describe(group)))
+			"%s hides the global %s from %s", s.override.source, s.shadowed, describe(group)))
 	}
 	return findings
 }
@@ -81,7 +81,7 @@ func shadowWarnings(agents []*instance) finding.List {
 // targetParts are in the order in which they are matched.
 var targetParts = []patch.TargetPart{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector"}
 
-// matchedNothing names the part of the target at which the nearest objects fail, and what they have there.
+// matchedNothing reports the target field on which the closest objects fail to match, and the values that they have for it.
 func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 	if len(users) == 0 {
 		return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "no agent is generated that reads this ConfigMap").
@@ -106,24 +106,20 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 	}
 	failed, values := targetParts[furthest], slices.Sorted(maps.Keys(offered))
 	if asked := slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !strings.Contains(v, "=") }); len(asked) > 0 {
-		values = asked // The selector has the right keys, so it is their values that help.
+		values = asked // The selector's keys exist, so suggest only their values.
 	}
 	return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "target.%s %q matches nothing; it could match %s",
 		failed, p.Target().Value(failed), finding.Enumerate(values),
 	).WithFix("%s", targetAdvice(failed))
 }
 
-// valuesFor returns what the object offers to one part of a target.
+// valuesFor returns the values of one target field that would match the object.
 func valuesFor(target patch.Target, part patch.TargetPart, o *object.Object) []string {
 	switch part {
-	case "group":
-		return []string{fmt.Sprintf("%q", o.Group)}
-	case "version":
-		return []string{o.APIVersion[strings.Index(o.APIVersion, "/")+1:]}
-	case "kind":
-		return []string{o.Kind}
-	case "namespace":
-		return []string{fmt.Sprintf("%q", o.Namespace)}
+	case "group", "namespace":
+		return []string{fmt.Sprintf("%q", foundFor(part, "", o))}
+	case "version", "kind":
+		return []string{foundFor(part, "", o)}
 	case "name":
 		if feature := o.Label(sveltos.LabelFeature); feature != "" {
 			return []string{feature + "-.*"}

@@ -34,7 +34,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	out.Patches = append(out.Patches, library.inventory)
 	if settings.Mode == schemas.ModeOverrides {
 		out.Add(overridesFor(agents, settings))
-		// The version shows only in an image that is given without a tag.
+		// In this mode the Sveltos version affects the output only through an image that is set without a tag.
 		agents = slices.DeleteFunc(agents, func(a *instance) bool { return a.imagePatch == nil || !a.imageFollowsVersion })
 	} else if len(agents) > 0 {
 		out.Findings.Add(f.pins.findings(agents, settings)...)
@@ -46,14 +46,14 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	return out
 }
 
-// common is what all clusters share.
+// common holds the settings, components and pinned names that all clusters share.
 type common struct {
 	settings   *settings
 	components []*component
 	pins       pins
 }
 
-// agents returns every cluster's agents, those of one cluster side by side.
+// agents returns every cluster's agents, grouped by cluster.
 func (f *common) agents(clusters []*cluster, library *library) []*instance {
 	agents := make([]*instance, 0, 2*len(clusters))
 	for _, c := range clusters {

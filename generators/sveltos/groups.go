@@ -8,7 +8,7 @@ import (
 	"precast.dev/precast/internal/model/finding"
 )
 
-// groups gathers agents under keys, so that one finding can speak for a thousand.
+// groups collects agents by key, so that a problem which many agents share is reported as one finding.
 type groups[Key comparable] struct {
 	keys    []Key
 	members map[Key][]*instance

@@ -10,13 +10,13 @@ import (
 	"precast.dev/precast/internal/pipeline/generate"
 )
 
-// templateID tells the templates of one component apart.
+// templateID identifies one of a component's templates, as a cache key.
 type templateID struct {
 	kind    string
 	managed bool
 }
 
-// history builds an object again, one cause at a time.
+// history rebuilds an object step by step, and records the default, setting, input or patch behind each step.
 func (a *instance) history(p *part) []generate.Step {
 	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.managed}, func() []generate.Step { return a.templateHistory(p) }))
 	unpatched := a.unpatched(p)
@@ -45,7 +45,7 @@ func (a *instance) templateHistory(p *part) []generate.Step {
 	v.version = final.version
 	record(a.settings.cause("version"))
 	if a.settings.in.Settings.Sveltos.Version != "" {
-		// A setting that repeats the default still decides the fields that follow it.
+		// A version that is set to the default changes nothing, but still counts as the source of the fields that depend on it.
 		last, other := &steps[len(steps)-1], v
 		other.version += "-other"
 		last.Wrote = differing(last.Node, a.templateOf(p, other))
@@ -75,8 +75,8 @@ func (a *instance) clusterHistory(template, unpatched *node.Node) []generate.Ste
 	input := func(place finding.Place, n *node.Node) generate.Step {
 		return generate.Step{Cause: generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, Node: n}
 	}
-	withKind := a.fillOnly(template, unpatched, sveltos.LabelClusterType, typeArg)
-	withNamespace := a.fillOnly(withKind, unpatched, sveltos.LabelClusterNamespace, namespaceArg)
+	withKind := a.copyDiscoveryLabel(template, unpatched, sveltos.LabelClusterType, typeArg)
+	withNamespace := a.copyDiscoveryLabel(withKind, unpatched, sveltos.LabelClusterNamespace, namespaceArg)
 	steps := []generate.Step{
 		input(finding.At(a.cluster.Object, "kind"), withKind),
 		input(finding.At(a.cluster.Object, "metadata", "namespace"), withNamespace),
@@ -91,8 +91,8 @@ func (a *instance) clusterHistory(template, unpatched *node.Node) []generate.Ste
 	return steps
 }
 
-// fillOnly gives n one of the discovery labels that filled has, and the argument that says the same.
-func (a *instance) fillOnly(n, filled *node.Node, label, flag string) *node.Node {
+// copyDiscoveryLabel copies one discovery label from filled to n, and sets the container argument that carries the same value.
+func (a *instance) copyDiscoveryLabel(n, filled *node.Node, label, flag string) *node.Node {
 	for _, labels := range []node.Path{{"metadata", "labels"}, podLabelsPath} {
 		if value := node.Get(filled, labels.Child(label)...); value != nil {
 			n = node.With(n, value, labels.Child(label)...)
@@ -106,7 +106,7 @@ func (a *instance) fillOnly(n, filled *node.Node, label, flag string) *node.Node
 	}, "spec", "template", "spec", "containers", node.Each, "args", node.Each)
 }
 
-// overrideHistory fills the agent's override ConfigMap again, one patch at a time.
+// overrideHistory rebuilds the agent's override ConfigMap, with one step for each patch.
 func (a *instance) overrideHistory(configMap *node.Node) []generate.Step {
 	steps := []generate.Step{{Cause: a.settings.cause("mode"), Node: node.Without(configMap, "data")}}
 	done := map[string]string{}

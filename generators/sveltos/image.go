@@ -39,17 +39,17 @@ func (c *component) readImage(findings *finding.List) (image string, followsVers
 	return setting, false
 }
 
-// imageIsGuessed reports whether a release tag stands in for a digest that precast lacks.
-func (c *component) imageIsGuessed() bool {
+// imageLacksDigest reports whether the image uses the release tag because precast knows no digest for the release.
+func (c *component) imageLacksDigest() bool {
 	return c.imageFollowsVersion && c.digests[c.settings.Version] == ""
 }
 
-// imageWarnings has one warning for each kind of agent that ends up with a guessed image.
+// imageWarnings returns one warning for each kind of agent that still runs the release tag, instead of a digest, after patching.
 func imageWarnings(agents []*instance) finding.List {
 	var findings finding.List
 	warned := map[*component]bool{}
 	for _, a := range agents {
-		if a.runsGuessedImage && !warned[a.component] {
+		if a.runsUnpinnedImage && !warned[a.component] {
 			warned[a.component] = true
 			place := a.settings.at(a.setting, "image")
 			findings.Add(finding.New(sveltos.ImageDigestUnknown, place,

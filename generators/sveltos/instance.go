@@ -12,20 +12,20 @@ import (
 type instance struct {
 	*component
 	cluster *cluster
-	// managed says that the agent runs in its own cluster.
+	// managed is true if the agent runs in the managed cluster, and false if it runs in the management cluster.
 	managed  bool
 	pin      *pin
 	override *patchSet
 
-	// The rest is what evaluate found.
+	// The remaining fields are set by evaluate.
 
 	name string
 	// parts are the Deployment and then, in a managed cluster, its companions.
 	parts []part
-	// hidden are the global patches that would have applied but for the override.
-	hidden           []*namedPatch
-	lacksAzureToken  bool
-	runsGuessedImage bool
+	// shadowed are the global patches that match the agent, but are replaced by its cluster's override.
+	shadowed          []*namedPatch
+	lacksAzureToken   bool
+	runsUnpinnedImage bool
 }
 
 func (a *instance) identity() sveltos.Identity {
@@ -41,7 +41,7 @@ func (a *instance) evaluate() *instance {
 	for _, companion := range a.companionTemplates() {
 		p := part{companion: companion}
 		p.applyMatching(companion, companion, a.patches())
-		a.noteHidden(companion)
+		a.recordShadowed(companion)
 		a.parts = append(a.parts, p)
 	}
 	return a
@@ -49,7 +49,7 @@ func (a *instance) evaluate() *instance {
 
 func (a *instance) evaluateDeployment(p *part) {
 	unpatched := a.unpatched(p)
-	a.noteHidden(unpatched)
+	a.recordShadowed(unpatched)
 	current := p.applyMatching(unpatched, unpatched, a.settingPatches())
 	current = p.applyMatching(current, unpatched, a.patches())
 	if a.needsAzureToken() && a.settings.AzureIdentity == schemas.AzureIdentityProjectedToken {
@@ -58,7 +58,7 @@ func (a *instance) evaluateDeployment(p *part) {
 	if len(p.failures) == 0 {
 		_, container := a.findContainer(current)
 		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(current) && !hasTokenFile(container)
-		a.runsGuessedImage = a.imageIsGuessed() && node.Text(container, "image") == a.image
+		a.runsUnpinnedImage = a.imageLacksDigest() && node.Text(container, "image") == a.image
 	}
 }
 
@@ -91,7 +91,7 @@ func (a *instance) settingPatches() []*namedPatch {
 	return patches
 }
 
-// patches returns the user's patches whose targets get a say on this agent, in order.
+// patches returns, in order, the user's patches whose targets are matched against this agent.
 func (a *instance) patches() []*namedPatch {
 	switch {
 	case a.override == nil || a.override == a.global:
@@ -102,13 +102,13 @@ func (a *instance) patches() []*namedPatch {
 	return a.override.patches
 }
 
-func (a *instance) noteHidden(unpatched *node.Node) {
+func (a *instance) recordShadowed(unpatched *node.Node) {
 	if a.override == nil || a.override == a.global || a.settings.OverridePolicy == schemas.OverrideMerge {
 		return
 	}
 	for _, global := range a.global.all() {
-		if global.Mismatch(unpatched) == "" && !slices.Contains(a.hidden, global) {
-			a.hidden = append(a.hidden, global)
+		if global.Mismatch(unpatched) == "" && !slices.Contains(a.shadowed, global) {
+			a.shadowed = append(a.shadowed, global)
 		}
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// kind is all that differs between Sveltos' three agents.
+// kind describes one of Sveltos' three agents: sveltos-agent, drift-detection-manager or sveltos-applier.
 type kind struct {
-	// name is the image's, and what people call the agent.
+	// name is the name of the image, and of the agent in messages.
 	name    string
 	feature string
 	// setting is the agent's key below spec.sveltos.
@@ -30,11 +30,11 @@ type kind struct {
 	managedLabels map[string]string
 	rules         []rbacv1.PolicyRule
 	args          func(variant) []string
-	// digests are the confirmed ones, by release.
+	// digests maps a Sveltos release to the agent's image digest, where that is confirmed.
 	digests map[string]string
 }
 
-// kinds is in the order in which Sveltos installs them in a pull-mode cluster.
+// kinds lists the agents in the order in which Sveltos installs them in a pull-mode cluster.
 var kinds = []*kind{applier, sveltosAgent, driftDetection}
 
 var sveltosAgent = &kind{
@@ -53,7 +53,7 @@ var sveltosAgent = &kind{
 	rules:         agentRules,
 	args: func(v variant) []string {
 		return []string{
-			diagnosticsArg, "--v=0", namespaceArg, nameArg, typeArg, v.versionArg(), v.placeArg(),
+			diagnosticsArg, "--v=0", namespaceArg, nameArg, typeArg, v.versionArg(), v.currentClusterArg(),
 			"--run-mode=do-not-send-reports", "--discard-managed-fields=true", v.natsArg(),
 		}
 	},
@@ -80,7 +80,7 @@ var driftDetection = &kind{
 	rules:         driftRules,
 	args: func(v variant) []string {
 		return []string{
-			diagnosticsArg, "--v=0", namespaceArg, nameArg, typeArg, v.placeArg(), "--run-mode=do-not-send-updates", v.versionArg(),
+			diagnosticsArg, "--v=0", namespaceArg, nameArg, typeArg, v.currentClusterArg(), "--run-mode=do-not-send-updates", v.versionArg(),
 		}
 	},
 	digests: map[string]string{

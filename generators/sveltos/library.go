@@ -62,7 +62,7 @@ func configMapID(namespace, name string) object.ID {
 	return object.ID{Kind: "ConfigMap", Namespace: namespace, Name: name}
 }
 
-// globalFor returns an agent's global patches, or else a ConfigMap that looks meant for that.
+// globalFor returns an agent's global patches. If no setting names any, it returns the ConfigMap with the chart's default name, if there is one.
 func (l *library) globalFor(k *kind, s *settings) (global *patchSet, unnamed *object.Object) {
 	if name := k.settings(s).PatchConfigMap; name != "" {
 		return l.get(configMapID(s.Namespace, name), s.at(k.setting, "patchConfigMap")), nil
@@ -112,13 +112,13 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 	return l.compiled[id]
 }
 
-// mostCandidates keeps a fleet of missing references from being searched in quadratic time.
-const mostCandidates = 200
+// maxSuggestionCandidates limits the search for similar names, which would take quadratic time in a fleet with many missing references.
+const maxSuggestionCandidates = 200
 
 func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding {
 	missing := finding.New(sveltos.PatchConfigMapNotFound, namedAt, "%s is not among the inputs", id)
 	missing.Missing = id
-	if len(l.configMaps) > mostCandidates {
+	if len(l.configMaps) > maxSuggestionCandidates {
 		return missing
 	}
 	var neighbours []string

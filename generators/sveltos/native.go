@@ -12,21 +12,21 @@ import (
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
-// sveltosAgrees reports whether Sveltos, left alone, builds the agent as precast would.
-func (a *instance) sveltosAgrees(anyOrder *parallel.Cache[string, bool]) bool {
+// needsNoOverride reports whether Sveltos builds the agent exactly as precast would, without a generated override.
+func (a *instance) needsNoOverride(anyOrder *parallel.Cache[string, bool]) bool {
 	native := cmp.Or(a.override, a.global)
 	if a.cluster.provider != "" || !a.sveltosCanRead(native) {
 		return false
 	}
 	name := a.name
 	if a.pin == nil {
-		name = a.feature + "-" + strings.Repeat("z0", 10) // Sveltos' name is random, and no target may count on it.
+		name = a.feature + "-" + strings.Repeat("z0", 10) // Sveltos picks a random name, so no target may rely on precast's.
 	}
 	for i := range a.parts {
 		p := &a.parts[i]
 		upstream := a.upstream(p, name)
 		picked := slices.DeleteFunc(slices.Clone(native.all()), func(n *namedPatch) bool { return n.Mismatch(upstream) != "" })
-		if !slices.Equal(picked, p.applied) || !anyOrder.Get(a.recipe(p), func() bool { return a.appliesInAnyOrder(p) }) {
+		if !slices.Equal(picked, p.applied) || !anyOrder.Get(a.buildKey(p), func() bool { return a.appliesInAnyOrder(p) }) {
 			return false
 		}
 	}
@@ -38,7 +38,7 @@ func (a *instance) appliesInAnyOrder(p *part) bool {
 	for i, applied := range p.applied {
 		patches[i] = applied.Patch
 	}
-	return givesInAnyOrder(a.unpatched(p), patches, a.build(p))
+	return yieldsInAnyOrder(a.unpatched(p), patches, a.build(p))
 }
 
 // sveltosCanRead reports whether Sveltos is sure to have the ConfigMap, and to understand its formats.
@@ -51,15 +51,15 @@ func (a *instance) sveltosCanRead(set *patchSet) bool {
 		return needsNone && a.override == nil
 	}
 	if a.kind == driftDetection && semver.Compare(a.settings.Version, "v1.14.0") >= 0 {
-		return true // It decides the format key by key.
+		return true // From this release on, its controller detects the format of each key separately.
 	}
 	isNew := func(p *namedPatch) bool { return !p.IsLegacy() }
 	hasLegacy := slices.ContainsFunc(set.patches, (*namedPatch).IsLegacy)
 	return !hasLegacy || a.override == nil && !slices.ContainsFunc(set.patches, isNew)
 }
 
-// givesInAnyOrder reports whether Sveltos makes want of the object, in whatever order it takes the patches.
-func givesInAnyOrder(unpatched *node.Node, patches []*patch.Patch, want *node.Node) bool {
+// yieldsInAnyOrder reports whether the patches turn the object into want in every order, since Sveltos applies them in random order.
+func yieldsInAnyOrder(unpatched *node.Node, patches []*patch.Patch, want *node.Node) bool {
 	for _, order := range orders(patches) {
 		current := unpatched
 		for _, p := range order {
@@ -78,11 +78,10 @@ func givesInAnyOrder(unpatched *node.Node, patches []*patch.Patch, want *node.No
 	return true
 }
 
-// mostPermuted is the most items whose every order is tried.
-const mostPermuted = 5
+// maxPermuted is the largest number of items for which all permutations are tried.
+const maxPermuted = 5
 
-// orders returns every order of a few items. Of more, it returns those that
-// put each pair first and last, both ways round.
+// orders returns all permutations of up to maxPermuted items. For more, it returns the orders that put each ordered pair first and last.
 func orders[T any](items []T) [][]T {
 	if len(items) < 2 {
 		return [][]T{items}
@@ -90,7 +89,7 @@ func orders[T any](items []T) [][]T {
 	var all [][]T
 	for i, first := range items {
 		others := slices.Concat(items[:i], items[i+1:])
-		if len(items) <= mostPermuted {
+		if len(items) <= maxPermuted {
 			for _, rest := range orders(others) {
 				all = append(all, append([]T{first}, rest...))
 			}

@@ -15,7 +15,7 @@ import (
 // agentMarks also ask Argo CD for server-side apply, without which it cannot share an agent with Sveltos.
 var agentMarks = keep.Always.WithSyncOption("ServerSideApply=true")
 
-// objectsOf returns the objects of agents that stand cluster by cluster.
+// objectsOf returns the objects of the agents, which must be grouped by cluster. The agents of one managed cluster share a Namespace.
 func objectsOf(agents []*instance) []*generate.Object {
 	objects := make([]*generate.Object, 0, len(agents))
 	var namespace *generate.Object
@@ -72,25 +72,25 @@ func (a *instance) build(p *part) *node.Node {
 	return asStored(current)
 }
 
-// shape vouches that objects of one recipe differ only in the checked names of
-// cluster and agent, unless a patch moves those to fields with other rules.
+// shape returns a key that is equal for objects which differ only in the cluster's and agent's names, which are validated already. It
+// is empty if a patch copies or moves values, since a name could then reach a field with other validation rules.
 func (a *instance) shape(p *part) string {
 	if slices.ContainsFunc(p.applied, (*namedPatch).MovesValues) {
 		return ""
 	}
-	return a.recipe(p)
+	return a.buildKey(p)
 }
 
-// recipe is equal for objects of one template and one list of patches.
-func (a *instance) recipe(p *part) string {
-	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.variant(a.managed).placeArg())
+// buildKey returns a key that is equal for objects with the same template and the same list of patches.
+func (a *instance) buildKey(p *part) string {
+	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.variant(a.managed).currentClusterArg())
 	for _, applied := range p.applied {
 		words = append(words, applied.cause.Name)
 	}
 	return strings.Join(words, "\n")
 }
 
-// sharedNamespace returns the Namespace with the labels and annotations that another agent gives it.
+// sharedNamespace merges another agent's labels and annotations into the Namespace that both agents use.
 func sharedNamespace(first generate.Object, other *generate.Object) generate.Object {
 	shared := first
 	shared.Shape = ""

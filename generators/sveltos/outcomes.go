@@ -16,7 +16,7 @@ import (
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
-// outcomes tells what became of each global patch, and each of the cluster's own, for one object.
+// outcomes reports, for one object, whether each global and per-cluster patch was applied, and why not.
 func (a *instance) outcomes(p *part) []generate.Outcome {
 	candidates := a.global.all()
 	if a.override != a.global {
@@ -26,15 +26,15 @@ func (a *instance) outcomes(p *part) []generate.Outcome {
 	for i, candidate := range candidates {
 		o := generate.Outcome{Cause: candidate.cause, Fate: generate.Applied}
 		if !slices.Contains(p.applied, candidate) {
-			o.Fate, o.Why = a.fateOfUnapplied(p, candidate, unpatched)
-			o.Otherwise = func() (generate.Step, bool) { return a.otherwise(p, candidate) }
+			o.Fate, o.Why = a.whyNotApplied(p, candidate, unpatched)
+			o.Otherwise = func() (generate.Step, bool) { return a.stepIfApplied(p, candidate) }
 		}
 		outcomes[i] = o
 	}
 	return outcomes
 }
 
-func (a *instance) fateOfUnapplied(p *part, candidate *namedPatch, unpatched *node.Node) (generate.Fate, func() generate.Reason) {
+func (a *instance) whyNotApplied(p *part, candidate *namedPatch, unpatched *node.Node) (generate.Fate, func() generate.Reason) {
 	because := func(format string, args ...any) func() generate.Reason {
 		return func() generate.Reason { return generate.Reason{Message: fmt.Sprintf(format, args...)} }
 	}
@@ -44,8 +44,8 @@ func (a *instance) fateOfUnapplied(p *part, candidate *namedPatch, unpatched *no
 		return generate.Failed, because("%s", patchFinding(p.failures[failed].code, finding.Place{}, "", p.failures[failed].err).Message)
 	case candidate.Mismatch(unpatched) != "":
 		return generate.Unmatched, func() generate.Reason { return mismatch(candidate, a.unpatched(p)) }
-	case slices.Contains(p.void, candidate):
-		deleter := p.void[slices.IndexFunc(p.void, (*namedPatch).DeletesObject)]
+	case slices.Contains(p.discarded, candidate):
+		deleter := p.discarded[slices.IndexFunc(p.discarded, (*namedPatch).DeletesObject)]
 		return generate.Voided, because("%s deletes the whole object, so Sveltos deploys it unpatched", deleter.cause.Name)
 	case !slices.Contains(a.patches(), candidate):
 		return generate.Hidden, because("the override %s replaces the global patches", a.override.source)
@@ -53,7 +53,7 @@ func (a *instance) fateOfUnapplied(p *part, candidate *namedPatch, unpatched *no
 	return generate.Unmatched, func() generate.Reason { return a.lateMismatch(p, candidate) }
 }
 
-// lateMismatch is for a target that matches the unpatched object, but not the object at the patch's turn.
+// lateMismatch explains a target that matches the unpatched object, but no longer matches once the earlier patches are applied.
 func (a *instance) lateMismatch(p *part, candidate *namedPatch) generate.Reason {
 	unpatched, order := a.unpatched(p), a.patches()
 	current, turn := unpatched, slices.Index(order, candidate)
@@ -97,7 +97,7 @@ func foundFor(part patch.TargetPart, wanted string, o *object.Object) string {
 	return unmet(wanted, o, "annotation")
 }
 
-// unmet returns what the object has for each requirement of the selector that it fails.
+// unmet describes the object's labels or annotations for each requirement of the selector that it fails.
 func unmet(selector string, o *object.Object, noun string) string {
 	present := object.Labels{Node: node.Get(o.Node, "metadata", noun+"s")}
 	requirements, _ := labels.ParseToRequirements(selector) // It compiled with the patch.
@@ -114,7 +114,7 @@ func unmet(selector string, o *object.Object, noun string) string {
 	return strings.Join(slices.Compact(found), " and ")
 }
 
-func (a *instance) otherwise(p *part, candidate *namedPatch) (generate.Step, bool) {
+func (a *instance) stepIfApplied(p *part, candidate *namedPatch) (generate.Step, bool) {
 	before := a.build(p)
 	after, err := candidate.Apply(before, a.unpatched(p))
 	if err != nil || candidate.DeletesObject() {
@@ -123,7 +123,7 @@ func (a *instance) otherwise(p *part, candidate *namedPatch) (generate.Step, boo
 	return generate.Step{Cause: candidate.cause, Node: asStored(after), Wrote: written(candidate, before, after)}, true
 }
 
-// inventory lists the keys of the ConfigMaps that are referred to, and the patches in those that are not.
+// inventory lists every key of the referenced patch ConfigMaps, and those keys of unreferenced ConfigMaps that look like patches.
 func (l *library) inventory() []generate.Patch {
 	var all []generate.Patch
 	for _, id := range slices.SortedFunc(maps.Keys(l.configMaps), object.Compare) {
@@ -142,7 +142,7 @@ func (l *library) inventory() []generate.Patch {
 	return all
 }
 
-// looksLikePatch doubts a bare strategic merge, since any manifest kept in a ConfigMap reads as one.
+// looksLikePatch accepts a strategic merge patch without a target only in the chart's ConfigMaps, since any manifest parses as one.
 func looksLikePatch(source *object.Object, text string) bool {
 	p, err := patch.Parse(text)
 	return err == nil && (!p.IsLegacy() || !p.IsMerge() || slices.ContainsFunc(kinds, func(k *kind) bool { return k.chartConfigMap == source.Name }))

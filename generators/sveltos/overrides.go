@@ -23,7 +23,7 @@ import (
 type override struct {
 	hash string
 	data map[string]string
-	// unordered names the patches of an object that would depend on their order.
+	// unordered lists the patches of an object whose result depends on their order. If it is set, the override cannot be written.
 	unordered []*namedPatch
 }
 
@@ -32,7 +32,7 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 	var known parallel.Cache[string, *override]
 	var nativeOrder parallel.Cache[string, bool]
 	overrides := parallel.Map(agents, func(a *instance) *override {
-		if a.failed() || a.sveltosAgrees(&nativeOrder) {
+		if a.failed() || a.needsNoOverride(&nativeOrder) {
 			return nil
 		}
 		return known.Get(a.overrideKey(), a.newOverride)
@@ -65,7 +65,7 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 // leftToShim reports whether the agent's override is for precast-shim run to apply, and not for this render.
 func (a *instance) leftToShim() bool { return a.cluster.External && !a.settings.in.Live }
 
-// nameFor has the index of the cluster's shard in the name, so that no two shards claim one ConfigMap.
+// nameFor returns the ConfigMap's name. It includes the index of the cluster's shard, so that no two shards own the same ConfigMap.
 func (o *override) nameFor(a *instance) string {
 	prefix, shard := a.settings.OverridePrefix, a.settings.in.Shard
 	if shard.IsWhole() {
@@ -97,10 +97,10 @@ func overrideFindings(agents []*instance, overrides []*override, s *settings) fi
 	}
 	var findings finding.List
 	for o, group := range refused.all() {
-		findings.Add(o.refusal(group))
+		findings.Add(o.orderDependentFinding(group))
 	}
 	for c, group := range stripped.all() {
-		findings.Add(c.unnamedPatches(sveltos.GlobalPatchesDropped, s, c.unnamedGlobal, "an override would take these patches from %s", describe(group)))
+		findings.Add(c.unnamedPatches(sveltos.GlobalPatchesDropped, s, c.unnamedGlobal, "a generated override would replace these global patches for %s", describe(group)))
 	}
 	if len(unapplied) > 0 {
 		findings.Add(finding.New(sveltos.OverrideNotApplied, finding.At(unapplied[0].cluster.Object),
@@ -121,7 +121,7 @@ func (a *instance) failed() bool {
 func (a *instance) overrideKey() string {
 	words := []string{a.cluster.provider}
 	for i := range a.parts {
-		words = append(words, a.recipe(&a.parts[i]))
+		words = append(words, a.buildKey(&a.parts[i]))
 	}
 	return strings.Join(words, "\n")
 }
@@ -135,12 +135,12 @@ func (a *instance) newOverride() *override {
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
 			text := keys[key]
 			o.data[key] = text
-			// What is tested is the text that Sveltos will read.
+			// Check the serialised text, since that is what Sveltos will read.
 			if parsed, err := patch.Parse(text); err == nil {
 				patches = append(patches, parsed)
 			}
 		}
-		if len(patches) < len(keys) || !givesInAnyOrder(a.upstream(p, a.name), patches, a.build(p)) {
+		if len(patches) < len(keys) || !yieldsInAnyOrder(a.upstream(p, a.name), patches, a.build(p)) {
 			o.unordered = p.applied
 		}
 	}
@@ -149,8 +149,8 @@ func (a *instance) newOverride() *override {
 	return o
 }
 
-// keysFor returns the ConfigMap keys for one object: its JSON patches joined in
-// order, and each strategic merge apart, since a key holds only one.
+// keysFor returns the ConfigMap keys for one object: one for all its JSON patches, joined in order,
+// and one for each strategic merge patch, since those cannot be joined.
 func (a *instance) keysFor(p *part) map[string]string {
 	keys := map[string]string{}
 	prefix, target := strings.ToLower(p.kind()), patch.Target{Group: a.idOf(p).Group, Kind: p.kind()}
@@ -162,7 +162,7 @@ func (a *instance) keysFor(p *part) map[string]string {
 	for _, applied := range p.applied {
 		switch {
 		case applied == a.imagePatch && node.Text(container, "image") != a.image:
-			// A later patch sets another image, and would race with this one.
+			// A later patch sets another image. Omit this one, which Sveltos might otherwise apply last.
 		case applied.IsMerge():
 			keys[fmt.Sprintf("%s-merge-%d", prefix, len(keys)+1)] = patch.Format(applied.Body(), target)
 		default:
@@ -188,7 +188,7 @@ func (o *override) configMap(name string, a *instance) *generate.Object {
 	return generated
 }
 
-func (o *override) refusal(agents []*instance) finding.Finding {
+func (o *override) orderDependentFinding(agents []*instance) finding.Finding {
 	var causes []string
 	for _, p := range o.unordered {
 		causes = append(causes, p.cause.String())

@@ -16,9 +16,9 @@ type part struct {
 	// companion is the unpatched object, or nil for the Deployment.
 	companion *node.Node
 	applied   []*namedPatch
-	// void are the patches that came to nothing, since one of them deletes the whole object.
-	void []*namedPatch
-	// failures were passed over, so that one run reports them all.
+	// discarded are the matching patches that have no effect, because one of them deletes the whole object.
+	discarded []*namedPatch
+	// failures are the patches that could not be applied. They are skipped, so that one run reports them all.
 	failures []failure
 }
 
@@ -28,7 +28,7 @@ type failure struct {
 	err   error
 }
 
-// matches is Sveltos' rule: a target must match the unpatched object, and the object as it is at the patch's turn.
+// matches implements Sveltos' rule: a target must match both the unpatched object and the result of the earlier patches.
 func matches(p *patch.Patch, current, unpatched *node.Node) bool {
 	return p.Mismatch(unpatched) == "" && (current == unpatched || p.Mismatch(current) == "")
 }
@@ -37,7 +37,7 @@ func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatc
 	for _, candidate := range patches {
 		if candidate.DeletesObject() && candidate.Mismatch(unpatched) == "" {
 			// Sveltos then sends the object as it was, without any patch.
-			p.void = slices.DeleteFunc(slices.Clone(patches), func(n *namedPatch) bool { return n.Mismatch(unpatched) != "" })
+			p.discarded = slices.DeleteFunc(slices.Clone(patches), func(n *namedPatch) bool { return n.Mismatch(unpatched) != "" })
 			return current
 		}
 	}
@@ -73,7 +73,7 @@ func (p *part) kind() string {
 	return node.Text(p.companion, "kind")
 }
 
-// patchFailures has one finding for each patch and kind of object, however many agents it fails on.
+// patchFailures returns one finding for each patch and kind of object, however many agents the patch fails on.
 func patchFailures(agents []*instance) finding.List {
 	type site struct {
 		patch *namedPatch

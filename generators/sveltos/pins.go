@@ -14,7 +14,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// pin is the name under which an agent already runs.
+// pin is the name of an agent's existing Deployment, as an Adoption records it.
 type pin struct {
 	name  string
 	place finding.Place

@@ -45,7 +45,7 @@ func (k *kind) overrideID(c *cluster, reference string) (object.ID, bool) {
 	if !hasSlash {
 		namespace, name = c.Namespace, reference
 	} else if k == driftDetection {
-		namespace = cmp.Or(namespace, c.Namespace) // Only its controller reads /NAME so.
+		namespace = cmp.Or(namespace, c.Namespace) // Only drift detection reads /NAME as a name in the cluster's namespace.
 	}
 	return configMapID(namespace, name), namespace != "" && name != "" && !strings.Contains(name, "/")
 }

@@ -23,7 +23,7 @@ import (
 // newestTested is the last release line whose agents precast is known to match.
 const newestTested = "v1.14"
 
-// settings are spec.sveltos with defaults, which also stand in for invalid values so that the run can go on.
+// settings is spec.sveltos with defaults applied. An invalid value is reported and replaced by its default, so that the run can continue.
 type settings struct {
 	schemas.SveltosSettings
 	in            *generate.Inputs
@@ -86,7 +86,7 @@ func (s *settings) readVersion(findings *finding.List) {
 	s.Version = cmp.Or(s.Version, sveltos.DefaultVersion)
 }
 
-// versionFindings are for output that depends on the version.
+// versionFindings reports an unset or untested Sveltos version. Call it only if the output depends on the version.
 func (s *settings) versionFindings() finding.List {
 	switch {
 	case s.in.Settings.Sveltos.Version == "":
@@ -128,13 +128,13 @@ func (s *settings) readRegistry(findings *finding.List) {
 	}
 }
 
-// longestOverridePrefix leaves room in a ConfigMap's name for a shard's index and the hash.
-const longestOverridePrefix = 200
+// maxOverridePrefixLength leaves room in a ConfigMap's name for a shard's index and the hash.
+const maxOverridePrefixLength = 200
 
 func (s *settings) readOverridePrefix(findings *finding.List) {
-	if s.OverridePrefix != "" && (len(s.OverridePrefix) > longestOverridePrefix || len(validation.IsDNS1123Subdomain(s.OverridePrefix)) > 0) {
+	if s.OverridePrefix != "" && (len(s.OverridePrefix) > maxOverridePrefixLength || len(validation.IsDNS1123Subdomain(s.OverridePrefix)) > 0) {
 		findings.Add(finding.New(finding.InvalidField, s.at("overridePrefix"), "%q cannot start the name of a ConfigMap", s.OverridePrefix).
-			WithFix("use at most %d lower-case letters, digits, and inner hyphens and dots; precast adds the final hyphen", longestOverridePrefix))
+			WithFix("use at most %d lower-case letters, digits, and inner hyphens and dots; precast adds the final hyphen", maxOverridePrefixLength))
 		s.OverridePrefix = ""
 	}
 	s.OverridePrefix = cmp.Or(s.OverridePrefix, sveltos.DefaultOverridePrefix) + s.in.NameSuffix

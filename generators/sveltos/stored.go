@@ -6,8 +6,8 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// asStored writes a Deployment's values as the API server stores them. Any other
-// spelling of a value that Sveltos also owns makes a server-side apply conflict.
+// asStored normalises a Deployment's values to the form that the API server stores. In any other form,
+// a field that Sveltos also manages causes a server-side apply conflict.
 func asStored(deployment *node.Node) *node.Node {
 	deployment = node.Without(deployment, "status")
 	if strategy := node.Get(deployment, "spec", "strategy"); node.IsMap(strategy) && len(strategy.Content) == 0 {
@@ -55,7 +55,7 @@ func withDefault(n, value *node.Node, parent, key string) *node.Node {
 	return n
 }
 
-// storedQuantity leaves what is no quantity for the last check to report.
+// storedQuantity returns a quantity in canonical form. It leaves an invalid one unchanged, for validation to report.
 func storedQuantity(n *node.Node) *node.Node {
 	if !node.IsScalar(n) {
 		return n

@@ -13,7 +13,7 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-// variant is what Sveltos' own flags decide about an agent.
+// variant holds the parts of an agent's template that depend on the flags of Sveltos' controllers.
 type variant struct {
 	version, namespace, registry string
 	nats, managed                bool
@@ -21,7 +21,7 @@ type variant struct {
 
 const diagnosticsArg = "--diagnostics-address=:8443"
 
-// The arguments that a template leaves for a cluster to complete.
+// The template has these arguments without a value, which is filled in for each cluster.
 const (
 	namespaceArg  = "--cluster-namespace="
 	nameArg       = "--cluster-name="
@@ -32,7 +32,7 @@ const (
 func (v variant) versionArg() string { return "--version=" + v.version }
 func (v variant) natsArg() string    { return "--enable-nats-watcher=" + strconv.FormatBool(v.nats) }
 
-func (v variant) placeArg() string {
+func (v variant) currentClusterArg() string {
 	if v.managed {
 		return "--current-cluster=managed-cluster"
 	}
@@ -45,8 +45,8 @@ var (
 	containerPath = podPath.Child("containers", "0")
 )
 
-// template returns the Deployment, less its cluster, exactly as Sveltos hands it
-// to the patches: they can tell an empty field from a missing one.
+// template returns the Deployment without its per-cluster values, exactly as Sveltos passes it to the
+// patches. Empty fields are kept, because a JSON patch can tell them from missing ones.
 func (k *kind) template(v variant) *node.Node {
 	n := object.TreeOf(k.deployment(v))
 	if !v.managed {

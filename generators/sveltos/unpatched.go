@@ -25,7 +25,7 @@ func (a *instance) upstream(p *part, name string) *node.Node {
 	return a.fill(name, "")
 }
 
-// The slots of a stencil, beside the arguments that end in "=".
+// These nodes are a stencil's placeholders, as are the arguments that end in "=". They are compared by address.
 var nameSlot, labelsSlot, podLabelsSlot = node.Null(), node.Null(), node.Null()
 
 func (k *kind) stencil(v variant) *node.Stencil {

@@ -6,11 +6,11 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// mergeKeys are the fields by which a strategic merge picks a list item, and does not mean to write.
+// mergeKeys are the fields by which a strategic merge patch selects a list item. They do not count as written by the patch.
 var mergeKeys = []string{"name", "mountPath", "devicePath", "containerPort", "port", "protocol", "ip", "topologyKey"}
 
-// written returns the fields that a patch wrote, even with the value that they had.
-// Trees share whatever an edit leaves alone, so those are the scalars that are new by address.
+// written returns the fields that a patch set, even to the value that they already had. A patched tree shares
+// its untouched nodes with the original, so these are the scalars with a new address.
 func written(p *namedPatch, before, after *node.Node) []node.Path {
 	kept := map[*node.Node]bool{}
 	eachScalar(before, nil, func(_ node.Path, n *node.Node) { kept[n] = true })
