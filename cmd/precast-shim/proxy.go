@@ -61,12 +61,12 @@ func (f *proxyFlags) addTo(cmd *cobra.Command) {
 	flags.DurationVar(&f.Recheck, "recheck", 10*time.Second, "how often an open watch checks for granted and revoked namespaces")
 
 	flags.BoolVar(&f.sidecar, "sidecar", false, "make a certificate, and a ServiceAccount folder that trusts it, for the pod's other containers")
-	flags.StringVar(&f.dirs.Private, "sidecar-private-dir", scope.PrivateDir, "folder that keeps the key over a restart")
+	flags.StringVar(&f.dirs.Private, "sidecar-private-dir", scope.PrivateDir, "folder that keeps the private key across container restarts")
 	flags.StringVar(&f.dirs.Shared, "sidecar-shared-dir", scope.SharedDir, "folder to fill with ca.crt, token and namespace")
 	flags.StringVar(&f.dirs.Projected, "sidecar-projected-dir", scope.ProjectedDir, "where the other containers mount the real ServiceAccount volume")
 }
 
-// complete checks the flags, and names the certificate that --sidecar will make.
+// complete validates the flags and, with --sidecar, points the TLS flags at the key pair that will be generated.
 func (f *proxyFlags) complete(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
 	switch {
@@ -93,7 +93,7 @@ func (f *proxyFlags) run(ctx context.Context, config *rest.Config) error {
 			return err
 		}
 	}
-	// The handler outlives the signal, so that it can end its watches cleanly.
+	// The handler's context is not cancelled by the signal, so that it can end its watches cleanly during shutdown.
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	metrics := serve.NewRegistry()

@@ -75,7 +75,9 @@ func (c *cluster) testErrors(t *testing.T) {
 	t.Run("list without watch", func(t *testing.T) {
 		r := c.tenant(t, "a", "b").rig(t)
 		r.grant(t, r.namespaces[0])
-		role := &rbacv1.Role{ObjectMeta: named("list"), Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list"}}}}
+		role := &rbacv1.Role{ObjectMeta: named("list"), Rules: []rbacv1.PolicyRule{
+			{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list"}},
+		}}
 		_, err := c.admin.RbacV1().Roles(r.namespaces[1]).Create(t.Context(), role, metav1.CreateOptions{})
 		noError(t, err)
 		r.bind(t, r.namespaces[1], "list", rbacv1.RoleRef{Kind: "Role", Name: role.Name}, r.account())

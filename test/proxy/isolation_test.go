@@ -91,7 +91,9 @@ func (c *cluster) testCredentials(t *testing.T) {
 	}) {
 		t.Run(name, func(t *testing.T) {
 			anonymous := n.rig(t, change).front.connection("")
-			for _, path := range []string{allConfigMaps, allConfigMaps + "?watch=1&timeoutSeconds=1", "/api/v1/namespaces/" + n.namespaces[0] + "/configmaps", "/api/v1/namespaces"} {
+			for _, path := range []string{
+				allConfigMaps, allConfigMaps + "?watch=1&timeoutSeconds=1", "/api/v1/namespaces/" + n.namespaces[0] + "/configmaps", "/api/v1/namespaces",
+			} {
 				want := exchange(t, rest.AnonymousClientConfig(c.config), http.MethodGet, path, "application/json")
 				if got := exchange(t, anonymous, http.MethodGet, path, "application/json"); got != want || got.code == http.StatusOK {
 					t.Errorf("%s:\n got %v\nwant %v", path, got, want)

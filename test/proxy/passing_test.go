@@ -48,7 +48,8 @@ func (c *cluster) testPassingThrough(t *testing.T) {
 		for i := range 4 {
 			all[fmt.Sprint("writer ", i)] = func(t *testing.T) {
 				for range rounds {
-					_, err := r.client.CoreV1().ConfigMaps(namespace).Create(t.Context(), &corev1.ConfigMap{ObjectMeta: named("trial")}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+					_, err := r.client.CoreV1().ConfigMaps(namespace).Create(t.Context(), &corev1.ConfigMap{ObjectMeta: named("trial")},
+						metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 					noError(t, err)
 				}
 			}
@@ -58,7 +59,8 @@ func (c *cluster) testPassingThrough(t *testing.T) {
 
 	// A watch over a WebSocket is the one upgrade that needs no kubelet.
 	t.Run("upgrade", func(t *testing.T) {
-		address := strings.Replace(r.front.server.URL, "https", "wss", 1) + "/api/v1/namespaces/" + namespace + "/configmaps?watch=1&fieldSelector=metadata.name%3Dlive"
+		address := strings.Replace(r.front.server.URL, "https", "wss", 1) +
+			"/api/v1/namespaces/" + namespace + "/configmaps?watch=1&fieldSelector=metadata.name%3Dlive"
 		config, err := websocket.NewConfig(address, r.front.server.URL)
 		noError(t, err)
 		config.Header.Set("Authorization", "Bearer "+r.token)

@@ -18,7 +18,7 @@ const (
 	maxSetLifetime    = 5 * time.Second
 )
 
-// set is the namespaces in which a caller may list a kind, in the server's order.
+// set is the namespaces in which a caller may list a resource, in the order in which the API server lists them.
 type set []string
 
 func (s set) hash() string {
@@ -55,9 +55,9 @@ func (r *request) setKey(candidates set) setKey {
 	return setKey{r.caller.fingerprint(), r.resource, r.name(), candidates.hash()}
 }
 
-// recentSet returns the outcome of a review made moments ago. It can delay a
-// grant but not a revocation, since the server authorises every read itself.
-func (p *Proxy) recentSet(r *request) (set, bool) {
+// cachedSet returns the result of a recent access review. The cache can delay a new grant but not a
+// revocation, since the API server still authorises every read.
+func (p *Proxy) cachedSet(r *request) (set, bool) {
 	cached, ok := p.sets.Get(r.setKey(p.candidates.names()))
 	recent, _ := cached.(set)
 	return recent, ok
@@ -65,7 +65,7 @@ func (p *Proxy) recentSet(r *request) (set, bool) {
 
 func (p *Proxy) reviewSet(ctx context.Context, r *request) (set, error) {
 	if !p.candidates.known() {
-		return nil, apierrors.NewServiceUnavailable("precast proxy: the namespaces are not known yet; if this lasts, let the proxy list and watch Namespaces")
+		return nil, apierrors.NewServiceUnavailable("precast proxy: the namespaces are not known yet; if this persists, allow the proxy to list and watch Namespaces")
 	}
 	candidates := p.candidates.names()
 	allowed, err := p.allowed(ctx, r, "list", candidates)
@@ -77,7 +77,7 @@ func (p *Proxy) reviewSet(ctx context.Context, r *request) (set, error) {
 
 // allowed returns the namespaces in which the caller may use a verb.
 func (p *Proxy) allowed(ctx context.Context, r *request, verb string, namespaces []string) (set, error) {
-	verdicts, err := each(ctx, namespaces, func(ctx context.Context, i int) (bool, error) {
+	verdicts, err := forEachNamespace(ctx, namespaces, func(ctx context.Context, i int) (bool, error) {
 		return p.review(ctx, r, verb, namespaces[i])
 	})
 	if err != nil {

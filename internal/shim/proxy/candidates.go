@@ -51,8 +51,7 @@ func selectNamespaces(client metadata.Interface, selector string) *cache.ListWat
 	}
 }
 
-// names is in the server's order, which is that of the keys NAMESPACE/NAME:
-// "o-b" comes before "o".
+// names returns the namespaces in the API server's list order, which sorts by the key NAMESPACE/NAME: "o-b" comes before "o".
 func (c *candidates) names() []string {
 	names := c.unsorted()
 	slices.SortFunc(names, func(a, b string) int { return strings.Compare(a+"/", b+"/") })

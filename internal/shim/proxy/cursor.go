@@ -10,21 +10,20 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// marker starts every cursor and continue token of a merged reply.
+// marker is the prefix of every resourceVersion and continue token that the proxy makes.
 //
-// Callers can edit both, so neither names a namespace: they hold positions in
-// the set, which is worked out anew for each request.
+// Callers can edit both, so neither contains a namespace's name. They hold indices into the caller's set, which is computed for each request.
 const marker = "precast1."
 
-// cursor is the resource version reached in each namespace of a set.
+// cursor holds the resourceVersion reached in each namespace of a set. Clients see it encoded as one opaque resourceVersion.
 type cursor []uint64
 
 func cursorAt(version uint64, s set) cursor {
 	return slices.Repeat(cursor{version}, len(s))
 }
 
-// encode gives the marker, the set's hash, the lowest version, and each
-// namespace's lead over that, with dots between. Trailing zeros are left out.
+// encode joins with dots the marker, the set's hash, the lowest resourceVersion, and each namespace's offset from
+// that. An offset of zero is written as an empty field, and trailing empty fields are dropped.
 func (c cursor) encode(s set) string {
 	var base uint64
 	if len(c) > 0 {
@@ -49,12 +48,12 @@ func decodeCursor(text string, s set) (cursor, error) {
 	if fields[0] != s.hash() {
 		return nil, errSetChanged
 	}
-	base, leads := parseVersion(fields[1]), fields[2:]
-	if len(leads) > len(s) || base == 0 && len(s) > 0 {
+	base, offsets := parseVersion(fields[1]), fields[2:]
+	if len(offsets) > len(s) || base == 0 && len(s) > 0 {
 		return nil, errNotCursor
 	}
 	c := cursorAt(base, s)
-	for i, field := range leads {
+	for i, field := range offsets {
 		c[i] += parseVersion(field)
 		if field != "" && c[i] <= base {
 			return nil, errNotCursor
@@ -63,7 +62,7 @@ func decodeCursor(text string, s set) (cursor, error) {
 	return c, nil
 }
 
-// parseVersion returns 0 for what is not a version.
+// parseVersion returns a numeric resourceVersion, or 0 for any other text.
 func parseVersion(text string) uint64 {
 	version, err := strconv.ParseUint(text, 10, 64)
 	if err != nil {
@@ -74,13 +73,13 @@ func parseVersion(text string) uint64 {
 
 func formatVersion(version uint64) string { return strconv.FormatUint(version, 10) }
 
-// position is where a list goes on.
+// position is the content of a merged list's continue token: where the next page starts.
 type position struct {
 	Set     string `json:"set"`
-	Version uint64 `json:"version"`            // of the snapshot; 0 until one is taken
-	Index   int    `json:"index"`              // of the namespace in the set
-	Token   string `json:"continue,omitempty"` // that namespace's own
-	Limit   int64  `json:"limit,omitempty"`    // on a page's items, once one has not fitted in memory
+	Version uint64 `json:"version"`            // the resourceVersion of the list's snapshot; 0 before the first read
+	Index   int    `json:"index"`              // the index in the set of the namespace to read next
+	Token   string `json:"continue,omitempty"` // the API server's continue token within that namespace
+	Limit   int64  `json:"limit,omitempty"`    // the most items in a page; set once a page has exceeded the memory budget
 }
 
 func (p position) encode(s set) string {

@@ -10,20 +10,20 @@ import (
 
 // eventWriter writes the events of a merged watch in the caller's format.
 type eventWriter struct {
-	*impatientWriter
+	*deadlineWriter
 	format format
 	sent   bool
 
-	// A Table watch defines its columns once, in its first event. Upstream
-	// that may be a bookmark, which is not forwarded.
+	// A Table watch sends columnDefinitions only in its first event. Upstream, that event may be a bookmark,
+	// which is not forwarded, so the definitions are kept for the first event that is.
 	columns     []byte
 	columnsSent bool
 }
 
-func startEvents(w *impatientWriter, f format) *eventWriter {
+func startEvents(w *deadlineWriter, f format) *eventWriter {
 	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(http.StatusOK)
-	return &eventWriter{impatientWriter: w, format: f}
+	return &eventWriter{deadlineWriter: w, format: f}
 }
 
 func (w *eventWriter) event(kind watch.EventType, object ...[]byte) {
@@ -33,8 +33,7 @@ func (w *eventWriter) event(kind watch.EventType, object ...[]byte) {
 	w.sent = true
 }
 
-// forward sends an upstream event, unless it is a bookmark: that speaks for
-// one namespace only.
+// forward sends an upstream event to the client. Bookmarks are dropped, since their resourceVersion covers only one namespace.
 func (w *eventWriter) forward(e event) {
 	table := w.format.isTable() && string(field(e.object, "kind")) == tableKind
 	if table && w.columns == nil {
@@ -54,20 +53,20 @@ func (w *eventWriter) table(kind watch.EventType, metadata, rows []byte) {
 	if !w.columnsSent && kind != watch.Bookmark {
 		columns, w.columnsSent = w.columns, w.columns != nil
 	}
-	w.event(kind, fmt.Appendf(opening(w.format.object),
+	w.event(kind, fmt.Appendf(objectPrefix(w.format.object),
 		`"metadata":%s,"columnDefinitions":%s,"rows":%s}`, orNull(metadata), orNull(columns), orNull(rows)))
 }
 
 // added sends each item of a list as an ADDED event.
 func (w *eventWriter) added(p part) {
-	typed := opening(w.format.object)
+	typed := objectPrefix(w.format.object)
 	for _, item := range p.items {
 		switch {
 		case isTable(p.TypeMeta):
 			w.columns = p.Columns
 			version := string(field(item, "object", "metadata", "resourceVersion"))
 			w.table(watch.Added, marshal(metav1.ListMeta{ResourceVersion: version}), fmt.Appendf(nil, "[%s]", item))
-		case field(item, "kind") == nil: // as in lists of built-in kinds
+		case field(item, "kind") == nil: // Items in lists of built-in kinds have no kind or apiVersion.
 			w.event(watch.Added, typed, item[1:])
 		default:
 			w.event(watch.Added, item)
@@ -85,7 +84,7 @@ func (w *eventWriter) bookmark(cursor string, annotations map[string]string) {
 		return
 	}
 	rows := []byte("[]")
-	if annotations != nil { // A Table has none of its own.
+	if annotations != nil { // A Table has no annotations, so a row's object carries them.
 		object.Kind = metadataKind
 		rows = fmt.Appendf(nil, `[{"cells":[],"object":%s}]`, marshal(object))
 	}

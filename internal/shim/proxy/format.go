@@ -18,13 +18,12 @@ const (
 
 // format is the JSON form of a merged reply.
 type format struct {
-	accept     string          // the caller's choices that are JSON
-	listAccept string          // the same, for the snapshot that starts a watch
-	object     metav1.TypeMeta // of a watch event's object
+	accept     string          // the JSON media types in the caller's Accept header
+	listAccept string          // the same, for the list that starts a watch
+	object     metav1.TypeMeta // the kind and apiVersion of a watch event's object
 }
 
-// negotiate keeps what is JSON in an Accept header. plain is the type of the
-// objects when the caller asks for no conversion.
+// negotiate selects the JSON media types of an Accept header. plain is the objects' type when the caller asks for neither Table nor metadata.
 func negotiate(accept string, plain metav1.TypeMeta) (format, error) {
 	var f format
 	var choices, listChoices []string

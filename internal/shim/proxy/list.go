@@ -9,10 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// serveList fetches a whole page before it writes, so that a failure in any
-// namespace is the reply's own status. Only a list that has no limit and is too
-// large for one page can fail later, and its reply then breaks off.
-func (m *merge) serveList(ctx context.Context, w *impatientWriter) error {
+// serveList fetches a whole page before it writes, so that a failure in any namespace becomes the response's status code.
+// Only a list without a limit that exceeds one page can fail later, and its response is then aborted.
+func (m *merge) serveList(ctx context.Context, w *deadlineWriter) error {
 	defer prometheus.NewTimer(m.proxy.metrics.lists).ObserveDuration()
 	page, err := m.requestedPage(ctx)
 	if m.recent && (apierrors.IsForbidden(err) || isExpired(err)) {
@@ -38,7 +37,7 @@ func (m *merge) requestedPage(ctx context.Context) (*page, error) {
 	return m.fetchPage(ctx, m.format.accept, start, m.options.Limit)
 }
 
-// listStart takes a fresh snapshot for every version that is only a lower bound.
+// listStart returns where the list begins. A resourceVersion without resourceVersionMatch=Exact is only a lower bound, so it gets a new snapshot.
 func (m *merge) listStart() (position, error) {
 	text := m.options.ResourceVersion
 	version := parseVersion(text)
@@ -50,12 +49,12 @@ func (m *merge) listStart() (position, error) {
 	case m.options.ResourceVersionMatch != metav1.ResourceVersionMatchExact:
 		return position{}, nil
 	case m.hasCursor():
-		return position{}, errInexact
+		return position{}, errExactFromCursor
 	}
 	return position{Version: version}, nil
 }
 
-func (m *merge) writeHead(w *impatientWriter, page *page) {
+func (m *merge) writeHead(w *deadlineWriter, page *page) {
 	first := m.format.emptyList()
 	if len(page.parts) > 0 {
 		first = page.parts[0]
@@ -64,7 +63,7 @@ func (m *merge) writeHead(w *impatientWriter, page *page) {
 	if m.options.Limit > 0 && !page.isLast() {
 		metadata.Continue = page.next.encode(m.set)
 	}
-	head := fmt.Appendf(opening(first.TypeMeta), `"metadata":%s,`, marshal(metadata))
+	head := fmt.Appendf(objectPrefix(first.TypeMeta), `"metadata":%s,`, marshal(metadata))
 	if isTable(first.TypeMeta) {
 		head = fmt.Appendf(head, `"columnDefinitions":%s,"rows":[`, orNull(first.Columns))
 	} else {
@@ -75,9 +74,9 @@ func (m *merge) writeHead(w *impatientWriter, page *page) {
 	w.send(head)
 }
 
-func (m *merge) writeItems(ctx context.Context, w *impatientWriter, first *page) error {
+func (m *merge) writeItems(ctx context.Context, w *deadlineWriter, first *page) error {
 	var comma []byte
-	for page, err := range first.onward(ctx) {
+	for page, err := range first.withFollowing(ctx) {
 		if err != nil {
 			return err
 		}

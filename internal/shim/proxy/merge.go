@@ -18,9 +18,9 @@ type merge struct {
 	recent bool // the set is from the cache
 }
 
-// takeOver decides on the server's answer to a cluster-wide request. With
-// neither a merge nor an error, that answer stands.
-func (p *Proxy) takeOver(ctx context.Context, r *request, status int) (*merge, error) {
+// mergeIfForbidden decides what to do with the API server's status code for a cluster-wide request. If
+// it returns neither a merge nor an error, the server's response is passed on.
+func (p *Proxy) mergeIfForbidden(ctx context.Context, r *request, status int) (*merge, error) {
 	switch status {
 	case http.StatusForbidden:
 		m, err := p.newMerge(ctx, r)
@@ -29,10 +29,9 @@ func (p *Proxy) takeOver(ctx context.Context, r *request, status int) (*merge, e
 		}
 		return m, err
 	case http.StatusOK, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
-		// The caller has gained the cluster-wide right, and the server
-		// cannot read a cursor.
+		// The caller now has cluster-wide access, but the API server cannot resume from the proxy's resourceVersion or continue token.
 		if r.resumes() {
-			return nil, errUnmerged
+			return nil, errNoLongerMerged
 		}
 	}
 	return nil, nil
@@ -53,7 +52,7 @@ func (p *Proxy) newMerge(ctx context.Context, r *request) (*merge, error) {
 		return nil, err
 	}
 	if !r.options.Watch {
-		m.set, m.recent = p.recentSet(r)
+		m.set, m.recent = p.cachedSet(r)
 	}
 	if !m.recent {
 		if m.set, err = p.reviewSet(ctx, r); err != nil {
@@ -69,7 +68,7 @@ func (m *merge) serve(w http.ResponseWriter) {
 		mode, serve = "watch", m.serveWatch
 	}
 	m.proxy.metrics.requests.WithLabelValues(mode).Inc()
-	if err := serve(m.http.Context(), m.proxy.impatient(w)); err != nil {
+	if err := serve(m.http.Context(), m.proxy.newDeadlineWriter(w)); err != nil {
 		m.proxy.fail(w, m.http, err)
 	}
 }

@@ -15,16 +15,15 @@ import (
 
 // Options configures a Proxy.
 type Options struct {
-	// Upstream is the API server. Its credential serves the watch on
-	// Namespaces alone, never a caller's request.
+	// Upstream is the API server. Its credential is used only to watch Namespaces, never for a caller's request.
 	Upstream *rest.Config
 	// Namespaces are candidates for merging, whether or not they exist.
 	Namespaces []string
-	// NamespaceSelector stands in for Namespaces, and picks them by their labels.
+	// NamespaceSelector selects the candidates by label, as an alternative to Namespaces.
 	NamespaceSelector string
 	// Recheck is how often a watch reviews its caller's access.
 	Recheck time.Duration
-	// BookmarkInterval is how often a watch sends its cursor. Default: 1m.
+	// BookmarkInterval is how often a merged watch sends a bookmark. Default: 1m.
 	BookmarkInterval time.Duration
 	// Registerer receives the metrics, if set.
 	Registerer prometheus.Registerer
@@ -32,7 +31,7 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Validate names the flags of precast-shim proxy in its errors.
+// Validate checks the options. Its errors name the flags of precast-shim proxy.
 func (o Options) Validate() error {
 	if o.Recheck <= 0 {
 		return errors.New("--recheck must be above 0")

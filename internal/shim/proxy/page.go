@@ -18,27 +18,27 @@ import (
 const (
 	// pageBytes is how much of a list the proxy holds at a time.
 	pageBytes = 16 << 20
-	// unpagedFactor raises that for a page of one item, since an aggregated server may ignore limit.
+	// unpagedFactor multiplies pageBytes for a request with limit=1, since an aggregated API server may ignore limit and send everything.
 	unpagedFactor = 32
-	// firstLimit is tried when a list does not fit in one page.
+	// firstLimit is the first limit to try when a list exceeds pageBytes.
 	firstLimit = 2000
 )
 
 var errTooLarge = newError(http.StatusInsufficientStorage, metav1.StatusReasonInternalError,
-	"precast proxy: the list is too large to hold, and its server does not send it in pages: narrow it with a selector")
+	"precast proxy: the list is too large to buffer, and its API server does not paginate it: narrow it with a selector")
 
-// page is a run of parts from one snapshot.
+// page holds the lists of consecutive namespaces, all read at one resourceVersion.
 type page struct {
 	merge  *merge
 	accept string
 	parts  []part
 	next   position
-	// spare is how many more bytes may be read.
-	spare atomic.Int64
+	// bytesLeft is what remains of the page's memory budget.
+	bytesLeft atomic.Int64
 }
 
-// fetchPage reads up to limit items, or all if limit is not positive, and fewer if they
-// do not fit in memory. The first namespace is read alone, as its version fixes the snapshot.
+// fetchPage reads up to limit items, or all if limit is not positive, and fewer if they exceed the memory budget.
+// The first namespace is read alone, because the others are then read at its resourceVersion.
 func (m *merge) fetchPage(ctx context.Context, accept string, start position, limit int64) (*page, error) {
 	if start.Limit > 0 && (limit <= 0 || start.Limit < limit) {
 		limit = start.Limit
@@ -48,7 +48,7 @@ func (m *merge) fetchPage(ctx context.Context, accept string, start position, li
 		budget *= unpagedFactor
 	}
 	p := &page{merge: m, accept: accept, next: start}
-	p.spare.Store(budget)
+	p.bytesLeft.Store(budget)
 	err := p.fetchUpTo(ctx, limit)
 	if errors.Is(err, errTooLarge) && limit != 1 {
 		if start.Limit = firstLimit; limit > 0 {
@@ -56,20 +56,20 @@ func (m *merge) fetchPage(ctx context.Context, accept string, start position, li
 		}
 		return m.fetchPage(ctx, accept, start, limit)
 	}
-	if used := budget - p.spare.Load(); used < m.proxy.pageBytes/4 {
-		p.next.Limit *= 2 // A few large objects must not slow the rest.
+	if used := budget - p.bytesLeft.Load(); used < m.proxy.pageBytes/4 {
+		p.next.Limit *= 2 // Grow the limit again, so that a few large objects do not slow the whole list.
 	}
 	return p, err
 }
 
 func (p *page) isLast() bool { return p.next.Index == len(p.merge.set) }
 
-// onward yields the page, and then fetches each further one of its snapshot.
-func (p *page) onward(ctx context.Context) iter.Seq2[*page, error] {
+// withFollowing yields this page, and then fetches and yields the remaining pages of the same snapshot.
+func (p *page) withFollowing(ctx context.Context) iter.Seq2[*page, error] {
 	return func(yield func(*page, error) bool) {
 		var err error
 		for yield(p, err) && err == nil && !p.isLast() {
-			p.parts = nil // The caller may still refer to the page.
+			p.parts = nil // Free the items, although the caller may still refer to the page.
 			p, err = p.merge.fetchPage(ctx, p.accept, p.next, 0)
 		}
 	}
@@ -79,7 +79,7 @@ func (p *page) fetchUpTo(ctx context.Context, limit int64) error {
 	if limit <= 0 {
 		return p.fetchAll(ctx)
 	}
-	// Reading ahead wastes what does not fit, so it widens only while it fits.
+	// Namespaces that are fetched beyond the limit are wasted, so concurrency starts at 1 and doubles while the page has room.
 	for width := 1; limit > 0 && !p.isLast(); width = min(2*width, fanOut) {
 		parts, err := p.fetchAhead(ctx, width, limit)
 		if err != nil {
@@ -112,7 +112,7 @@ func (p *page) fill(ctx context.Context, parts []part, room int64) (int64, error
 	for i, part := range parts {
 		count := int64(len(part.items))
 		if count > room && i > 0 {
-			// Only the server can make the token for a cut within a namespace.
+			// Fetch again with a smaller limit: only the API server can make a continue token within a namespace.
 			var err error
 			if part, err = p.fetch(ctx, p.next, room); err != nil {
 				return 0, err
@@ -139,7 +139,7 @@ func (p *page) add(part part) {
 // fetchAhead reads the next few namespaces at once.
 func (p *page) fetchAhead(ctx context.Context, width int, limit int64) ([]part, error) {
 	rest := p.merge.set[p.next.Index:]
-	return each(ctx, rest[:min(width, len(rest))], func(ctx context.Context, i int) (part, error) {
+	return forEachNamespace(ctx, rest[:min(width, len(rest))], func(ctx context.Context, i int) (part, error) {
 		if i == 0 {
 			return p.fetch(ctx, p.next, limit)
 		}
@@ -149,18 +149,18 @@ func (p *page) fetchAhead(ctx context.Context, width int, limit int64) ([]part, 
 
 func (p *page) fetch(ctx context.Context, at position, limit int64) (part, error) {
 	m, namespace := p.merge, p.merge.set[at.Index]
-	list := m.in(namespace, p.accept, at.query(limit))
+	list := m.inNamespace(namespace, p.accept, at.query(limit))
 	list.bulk = true
 	reply, err := m.proxy.upstream.open(ctx, m.caller, list)
 	if err != nil {
 		return part{}, err
 	}
 	defer reply.Body.Close()
+	var fetched part
 	body, err := p.read(reply.Body)
-	if err != nil {
-		return part{}, fmt.Errorf("list namespace %s: %w", namespace, err)
+	if err == nil {
+		fetched, err = parsePart(body)
 	}
-	fetched, err := parsePart(body)
 	if err != nil {
 		return part{}, fmt.Errorf("list namespace %s: %w", namespace, err)
 	}
@@ -174,7 +174,7 @@ func (p position) query(limit int64) url.Values {
 		query.Set("limit", strconv.FormatInt(limit, 10))
 	}
 	if p.Token != "" {
-		query.Set("continue", p.Token) // It holds the version.
+		query.Set("continue", p.Token) // The token includes the resourceVersion.
 	} else if p.Version != 0 {
 		query.Set("resourceVersion", formatVersion(p.Version))
 		query.Set("resourceVersionMatch", string(metav1.ResourceVersionMatchExact))
@@ -182,7 +182,7 @@ func (p position) query(limit int64) url.Values {
 	return query
 }
 
-// read is io.ReadAll within the page's budget, and with half the garbage.
+// read is io.ReadAll limited by the page's memory budget. Pooled buffers halve its allocations.
 func (p *page) read(body io.Reader) ([]byte, error) {
 	var chunks [][]byte
 	for {
@@ -197,7 +197,7 @@ func (p *page) read(body io.Reader) ([]byte, error) {
 		}
 		chunks = append(chunks, chunk[:filled])
 		switch {
-		case p.spare.Add(-int64(filled)) < 0:
+		case p.bytesLeft.Add(-int64(filled)) < 0:
 			return nil, errTooLarge
 		case errors.Is(err, io.EOF):
 			return bytes.Join(chunks, nil), nil

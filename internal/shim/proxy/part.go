@@ -11,8 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// part is one namespace's list. Its items stay the server's bytes: decoding
-// them would cost more than all the rest, and could alter them.
+// part is one namespace's list. Its items are kept as raw JSON: decoding them would dominate the proxy's CPU time, and could alter them.
 type part struct {
 	metav1.TypeMeta
 	Metadata metav1.ListMeta `json:"metadata"`
@@ -48,8 +47,8 @@ func findItems(list []byte) (offset int, found bool) {
 	return 0, false
 }
 
-// splitItems reads the inside of an array, up to its closing bracket. Every byte
-// of a list passes through here, and a parser takes several times as long.
+// splitItems splits the elements of a JSON array, up to its closing bracket. It is hand-written because
+// every byte of a list passes through it, and a JSON parser takes several times as long.
 func splitItems(data []byte) (items [][]byte, joined []byte, err error) {
 	depth, start := 0, 0
 	for i := 0; i < len(data); i++ {
@@ -109,14 +108,14 @@ func field(object []byte, path ...string) []byte {
 	return object
 }
 
-// marshal encodes a value of a type that always has an encoding.
+// marshal encodes a value whose type cannot fail to encode as JSON.
 func marshal(value any) []byte {
 	data, _ := json.Marshal(value)
 	return data
 }
 
-// opening is the start of an object of a type, up to its next key.
-func opening(t metav1.TypeMeta) []byte {
+// objectPrefix returns the start of a JSON object of that type: {"kind":"...","apiVersion":"...",
+func objectPrefix(t metav1.TypeMeta) []byte {
 	data := marshal(t)
 	data[len(data)-1] = ','
 	return data

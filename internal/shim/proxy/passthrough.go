@@ -11,17 +11,16 @@ import (
 	"time"
 )
 
-var errTaken = errors.New("the reply is withheld")
+var errIntercepted = errors.New("the reply is withheld")
 
-// passThrough relays a request and its reply. intercept, if set, sees the
-// reply's status first, and may return an error to answer with instead, or
-// errTaken to have nothing written.
+// passThrough relays a request and its response. intercept, if set, sees the status code first. It may
+// return an error to respond with instead, or errIntercepted to have nothing written.
 func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept func(status int) error) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	watch := isWatch(r) && !isUpgrade(r)
 	if watch {
-		w = p.impatient(w)
+		w = p.newDeadlineWriter(w)
 	}
 	relay := httputil.ReverseProxy{
 		Transport:  p.upstream,
@@ -46,7 +45,7 @@ func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept fu
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if !errors.Is(err, errTaken) {
+			if !errors.Is(err, errIntercepted) {
 				p.fail(w, r, err)
 			}
 		},
@@ -55,7 +54,7 @@ func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept fu
 }
 
 func (p *Proxy) cancelOnDrain(ctx context.Context, cancel func()) {
-	sleep(ctx, shortWatch)
+	sleep(ctx, minWatchDuration)
 	select {
 	case <-p.draining.Done():
 		cancel()
@@ -70,7 +69,7 @@ func sleep(ctx context.Context, d time.Duration) {
 	}
 }
 
-// drainedBody makes a stream that Drain interrupted look as if it had ended.
+// drainedBody turns the error of a stream that Drain cancelled into io.EOF, so that the client sees a clean end of its watch.
 type drainedBody struct {
 	io.ReadCloser
 	draining context.Context

@@ -82,9 +82,9 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var m *merge
-	p.passThrough(w, req.probe(), func(status int) (err error) {
-		if m, err = p.takeOver(r.Context(), req, status); m != nil {
-			return errTaken
+	p.passThrough(w, req.clusterWide(), func(status int) (err error) {
+		if m, err = p.mergeIfForbidden(r.Context(), req, status); m != nil {
+			return errIntercepted
 		}
 		return err
 	})

@@ -105,12 +105,14 @@ func TestReplies(t *testing.T) {
 		code           int
 		want           string
 	}{
-		"items are not altered":          {"/api/v1/configmaps", list, tenant(), 200, `"items":[{"z":1.0}]}`},
-		"no credential stays anonymous":  {"/api/v1/configmaps", list, nil, 403, "forbidden to []"},
-		"reviews see impersonation":      {"/api/v1/configmaps", list, tenant("Impersonate-User", "x"), 200, `"items":[]}`},
-		"protobuf alone":                 {"/api/v1/configmaps", list, tenant("Accept", "application/vnd.kubernetes.protobuf"), 406, "add application/json"},
-		"a server that ignores limit":    {"/api/v1/configmaps", strings.Repeat(" ", 2*scriptedPageBytes) + list, tenant(), 200, `"items":[{"z":1.0}]}`},
-		"and sends too much":             {"/api/v1/configmaps", strings.Repeat(" ", unpagedFactor*scriptedPageBytes) + list, tenant(), 507, "narrow it with a selector"},
+		"items are not altered":         {"/api/v1/configmaps", list, tenant(), 200, `"items":[{"z":1.0}]}`},
+		"no credential stays anonymous": {"/api/v1/configmaps", list, nil, 403, "forbidden to []"},
+		"reviews see impersonation":     {"/api/v1/configmaps", list, tenant("Impersonate-User", "x"), 200, `"items":[]}`},
+		"protobuf alone":                {"/api/v1/configmaps", list, tenant("Accept", "application/vnd.kubernetes.protobuf"), 406, "add application/json"},
+		"a server that ignores limit":   {"/api/v1/configmaps", strings.Repeat(" ", 2*scriptedPageBytes) + list, tenant(), 200, `"items":[{"z":1.0}]}`},
+		"and sends too much": {
+			"/api/v1/configmaps", strings.Repeat(" ", unpagedFactor*scriptedPageBytes) + list, tenant(), 507, "narrow it with a selector",
+		},
 		"a truncated list":               {"/api/v1/configmaps", list[:len(list)-2], tenant(), 502, "list namespace a"},
 		"a watch from a number":          {watchPath + "5", "", tenant(), 200, `"reason":"Expired","code":410`},
 		"columns that a bookmark held":   {resumeAt5, columned, tenant("Accept", table), 200, `"columnDefinitions":[{"name":"Name"}],"rows":[{}]`},

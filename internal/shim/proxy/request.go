@@ -19,8 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// caller is who sent a request, as far as the proxy can tell: it repeats the
-// headers and leaves their meaning to the API server.
+// caller holds the headers that identify a request's sender. The proxy forwards them, and leaves authentication to the API server.
 type caller struct {
 	header http.Header
 }
@@ -35,7 +34,7 @@ func callerOf(r *http.Request) caller {
 	return caller{header}
 }
 
-// fingerprint stands for the caller in caches, which so hold no token.
+// fingerprint is the caller's key in caches. It is a hash, so that the caches hold no token.
 func (c caller) fingerprint() [sha256.Size]byte {
 	return sha256.Sum256(marshal(c.header))
 }
@@ -95,7 +94,7 @@ func flag(query url.Values, name string) (set bool) {
 	return set
 }
 
-// name is the one object asked for, if any: RBAC can allow a list by name.
+// name returns the metadata.name that the field selector requires, if any: RBAC's resourceNames can allow such a list.
 func (r *request) name() (name string) {
 	if r.options.FieldSelector != nil {
 		name, _ = r.options.FieldSelector.RequiresExactMatch("metadata.name")
@@ -103,7 +102,7 @@ func (r *request) name() (name string) {
 	return name
 }
 
-// resumes reports whether only a merged reply can follow on from the request.
+// resumes reports whether the request continues a merged list or watch, which the API server cannot serve itself.
 func (r *request) resumes() bool {
 	if strings.HasPrefix(r.query.Get("continue"), marker) {
 		return true
@@ -116,10 +115,9 @@ func (r *request) hasCursor() bool {
 	return strings.HasPrefix(r.query.Get("resourceVersion"), marker)
 }
 
-// probe is the request to try cluster-wide. A cursor that only sets a lower
-// bound is dropped: a caller who has gained the cluster-wide right would
-// otherwise be refused for as long as it repeats it.
-func (r *request) probe() *http.Request {
+// clusterWide returns the request to try against the API server first. A proxy resourceVersion that is only a lower bound is
+// removed: otherwise the server would keep rejecting a caller who has since been granted cluster-wide access.
+func (r *request) clusterWide() *http.Request {
 	if !r.hasCursor() || r.resumes() {
 		return r.http
 	}
@@ -133,9 +131,9 @@ func (r *request) probe() *http.Request {
 	return probe
 }
 
-// in returns the call for one namespace. It keeps selectors and unknown
-// parameters, and takes those that say where to start from position.
-func (r *request) in(namespace, accept string, position url.Values) call {
+// inNamespace returns the call for one namespace. It keeps selectors and unknown parameters, and takes
+// watch, limit, continue and resourceVersion from position.
+func (r *request) inNamespace(namespace, accept string, position url.Values) call {
 	query := maps.Clone(r.query)
 	for _, name := range []string{"watch", "allowWatchBookmarks", "sendInitialEvents", "resourceVersion", "resourceVersionMatch", "limit", "continue"} {
 		query.Del(name)

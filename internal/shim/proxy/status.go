@@ -14,11 +14,11 @@ import (
 )
 
 var (
-	errSetChanged   = apierrors.NewResourceExpired("the namespaces that you may read have changed: list again")
-	errNotCursor    = apierrors.NewResourceExpired("a merged watch resumes only from the resource version of a list or a bookmark: list again")
-	errForeignToken = apierrors.NewResourceExpired("the continue token is not from a merged list: list again")
-	errInexact      = apierrors.NewResourceExpired("the resource version of a merged reply cannot be listed exactly: list again without it")
-	errUnmerged     = apierrors.NewResourceExpired("the request is no longer merged from namespaces: list again")
+	errSetChanged      = apierrors.NewResourceExpired("the namespaces that you may read have changed: list again")
+	errNotCursor       = apierrors.NewResourceExpired("a merged watch resumes only from the resource version of a list or a bookmark: list again")
+	errForeignToken    = apierrors.NewResourceExpired("the continue token is not from a merged list: list again")
+	errExactFromCursor = apierrors.NewResourceExpired("the resource version of a merged reply cannot be listed exactly: list again without it")
+	errNoLongerMerged  = apierrors.NewResourceExpired("the request is no longer merged from namespaces: list again")
 )
 
 func newError(code int32, reason metav1.StatusReason, message string) error {
@@ -27,7 +27,7 @@ func newError(code int32, reason metav1.StatusReason, message string) error {
 	}}
 }
 
-// replyError turns the server's refusal into an error that statusOf turns back.
+// replyError converts the API server's error response into a StatusError, from which statusOf recovers the Status.
 func replyError(reply *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
 	var status metav1.Status
@@ -36,7 +36,7 @@ func replyError(reply *http.Response) error {
 		return apierrors.NewGenericServerResponse(reply.StatusCode, http.MethodGet, schema.GroupResource{}, "", string(body), retry, true)
 	}
 	status.Code = int32(reply.StatusCode)
-	status.Continue = "" // It would be one namespace's token.
+	status.Continue = "" // This continue token would be valid for one namespace only.
 	return &apierrors.StatusError{ErrStatus: status}
 }
 
@@ -75,10 +75,10 @@ func (p *Proxy) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_, _ = w.Write(append(marshal(status), '\n'))
 }
 
-// abort breaks off a reply that has begun, so that no client takes it for whole.
+// abort cuts off a response that is partly written, so that no client mistakes it for a complete one.
 func (p *Proxy) abort(r *http.Request, err error) {
 	if r.Context().Err() == nil {
-		p.log.Warn("breaking off a reply", "path", r.URL.Path, "error", err)
+		p.log.Warn("aborting a partly written response", "path", r.URL.Path, "error", err)
 		p.metrics.failed(statusOf(err).Code)
 	}
 	panic(http.ErrAbortHandler)

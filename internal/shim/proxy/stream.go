@@ -24,9 +24,8 @@ type event struct {
 	version uint64
 }
 
-// readEvents delivers the events of one namespace until deliver declines. It
-// returns nil if the stream just ends, even in the middle of an event: the
-// cursor has not passed that one, so the next watch gets it.
+// readEvents delivers one namespace's events until deliver returns false. It returns nil if the stream ends, even in the
+// middle of an event: the cursor has not advanced past that event, so the next watch receives it.
 func readEvents(stream io.Reader, deliver func(event) bool) error {
 	lines := bufio.NewScanner(stream)
 	lines.Buffer(nil, maxMessageBytes)
@@ -55,14 +54,15 @@ func parseEvent(line []byte) (event, error) {
 	switch e.kind {
 	case watch.Added, watch.Modified, watch.Deleted, watch.Bookmark:
 		e.version = parseVersion(string(field(e.object, "metadata", "resourceVersion")))
-		if e.version != 0 {
-			return e, nil
+		if e.version == 0 {
+			return e, fmt.Errorf("the API server sent a watch event (type %q) that has no numeric resource version", e.kind)
 		}
+		return e, nil
 	case watch.Error:
 		var status metav1.Status
 		if json.Unmarshal(e.object, &status) == nil {
 			return e, &apierrors.StatusError{ErrStatus: status}
 		}
 	}
-	return e, fmt.Errorf("the API server sent a watch event (type %q) that cannot be read or has no numeric resource version", e.kind)
+	return e, fmt.Errorf("the API server sent a watch event (type %q) that cannot be read", e.kind)
 }

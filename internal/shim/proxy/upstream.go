@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// fanOut is how many requests one caller's request has in flight at a time.
+	// fanOut is the most concurrent upstream requests that are made for one client request.
 	fanOut = 16
 	// maxReplayBytes is the API server's own limit on a request's body.
 	maxReplayBytes = 3 << 20
-	// watchWindow is how far each stream of a merged watch may run ahead of its client.
+	// watchWindow is the HTTP/2 flow-control window of each upstream stream of a merged watch.
 	watchWindow = 128 << 10
 )
 
@@ -54,10 +54,10 @@ func newUpstream(config *rest.Config) (*upstream, error) {
 	return &upstream{base: base, shared: shared, watches: watches, http1: http1}, nil
 }
 
-// watchTransport narrows HTTP/2's window, which would hold 4 MiB for each namespace.
+// watchTransport returns a transport with a small HTTP/2 window. The default would buffer up to 4 MiB for each namespace.
 func watchTransport(config rest.Config) (http.RoundTripper, error) {
 	if config.Proxy == nil {
-		config.Proxy = http.ProxyFromEnvironment // With one, client-go shares the transport with nobody.
+		config.Proxy = http.ProxyFromEnvironment // With Proxy set, client-go does not share the transport, so it is safe to change.
 	}
 	outer, err := rest.TransportFor(&config)
 	for inner := outer; ; {
@@ -84,9 +84,8 @@ func (u *upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	return u.shared.RoundTrip(r)
 }
 
-// replayable lets the transport send a body again if the server closes the
-// connection without having begun on it. Callers share connections, so one
-// caller's expired token would otherwise fail another's write.
+// replayable buffers the body, so that the transport can retry if the server closes the connection before it processes the
+// request. Callers share connections, so one caller's expired token would otherwise fail another's write.
 func replayable(r *http.Request) (*http.Request, error) {
 	if r.GetBody != nil || r.ContentLength <= 0 || r.ContentLength > maxReplayBytes {
 		return r, nil
@@ -161,9 +160,8 @@ func (u *upstream) decode(ctx context.Context, who caller, c call, into any) err
 	return nil
 }
 
-// each asks about all namespaces concurrently and returns the answers in
-// order. The first failure ends the rest.
-func each[T any](ctx context.Context, namespaces []string, ask func(ctx context.Context, i int) (T, error)) ([]T, error) {
+// forEachNamespace calls ask for all namespaces concurrently, and returns the results in order. The first error cancels the rest.
+func forEachNamespace[T any](ctx context.Context, namespaces []string, ask func(ctx context.Context, i int) (T, error)) ([]T, error) {
 	answers := make([]T, len(namespaces))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(fanOut)

@@ -12,14 +12,12 @@ import (
 )
 
 const (
-	// shortWatch is a little over the second within which client-go takes a
-	// watch that ends without an event for a fault.
-	shortWatch    = 1100 * time.Millisecond
-	reviewTimeout = 30 * time.Second
+	// minWatchDuration is just over one second: client-go treats a watch that ends sooner, without any event, as an error.
+	minWatchDuration = 1100 * time.Millisecond
+	reviewTimeout    = 30 * time.Second
 )
 
-// mergedWatch joins one stream for each namespace. Its channels hold no
-// events, so a slow client slows the upstream reads.
+// mergedWatch merges one upstream watch for each namespace. Its event channel is unbuffered, so a slow client slows the upstream reads.
 type mergedWatch struct {
 	*merge
 	cursor cursor
@@ -28,13 +26,13 @@ type mergedWatch struct {
 	ended  chan error // the first reason to end; nil is a clean one
 }
 
-// serveWatch returns an error only before it has written. Every stream is open
-// by then, so a refusal in any namespace is the reply's own status.
-func (m *merge) serveWatch(ctx context.Context, out *impatientWriter) error {
+// serveWatch returns an error only if it has written nothing. It opens every upstream watch first, so
+// that an error in any namespace becomes the response's status code.
+func (m *merge) serveWatch(ctx context.Context, out *deadlineWriter) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	w := &mergedWatch{merge: m, events: make(chan event), ended: make(chan error, 1)}
-	initial, err := w.locate(ctx)
+	initial, err := w.initCursor(ctx)
 	if err == nil {
 		err = w.open(ctx, cancel)
 	}
@@ -42,14 +40,14 @@ func (m *merge) serveWatch(ctx context.Context, out *impatientWriter) error {
 		return err
 	}
 	if len(m.set) == 0 {
-		m.proxy.log.Warn("a watch stays idle: its caller may list the kind in none of the namespaces", "path", m.http.URL.Path)
+		m.proxy.log.Warn("a watch stays idle: its caller is not allowed to list the resource in any of the namespaces", "path", m.http.URL.Path)
 	}
 	m.proxy.metrics.watches.Inc()
 	defer m.proxy.metrics.watches.Dec()
 	w.out = startEvents(out, m.format)
 	started := time.Now()
 	if err == nil {
-		go w.guard(ctx)
+		go w.recheckAccess(ctx)
 	}
 	if err == nil && initial != nil {
 		err = w.sendInitial(ctx, initial)
@@ -63,13 +61,13 @@ func (m *merge) serveWatch(ctx context.Context, out *impatientWriter) error {
 	}
 	m.proxy.metrics.watchEnds.WithLabelValues(w.outcome(err)).Inc()
 	if !w.out.sent {
-		sleep(m.http.Context(), shortWatch-time.Since(started))
+		sleep(m.http.Context(), minWatchDuration-time.Since(started))
 	}
 	return nil
 }
 
-// locate sets the cursor, and returns the first page of the objects to begin with, if any.
-func (w *mergedWatch) locate(ctx context.Context) (initial *page, err error) {
+// initCursor sets the cursor. If the watch starts with ADDED events for the existing objects, it returns their first page.
+func (w *mergedWatch) initCursor(ctx context.Context) (initial *page, err error) {
 	unversioned := w.options.ResourceVersion == "" || w.options.ResourceVersion == "0"
 	wantsInitial := unversioned
 	if w.options.SendInitialEvents != nil {
@@ -99,10 +97,10 @@ func (w *mergedWatch) locate(ctx context.Context) (initial *page, err error) {
 
 // open starts a stream for each namespace, which lives until ctx ends.
 func (w *mergedWatch) open(ctx context.Context, cancel func()) error {
-	_, err := each(ctx, w.set, func(opening context.Context, i int) (struct{}, error) {
+	_, err := forEachNamespace(ctx, w.set, func(opening context.Context, i int) (struct{}, error) {
 		defer context.AfterFunc(opening, cancel)() // Do not wait once another has failed.
 		from := url.Values{"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {formatVersion(w.cursor[i])}}
-		reply, err := w.proxy.upstream.open(ctx, w.caller, w.in(w.set[i], w.format.accept, from)) //nolint:bodyclose // read closes it
+		reply, err := w.proxy.upstream.open(ctx, w.caller, w.inNamespace(w.set[i], w.format.accept, from)) //nolint:bodyclose // read closes it
 		if err == nil {
 			go w.read(ctx, i, reply.Body)
 		}
@@ -124,8 +122,8 @@ func (w *mergedWatch) read(ctx context.Context, index int, stream io.ReadCloser)
 		}
 	})
 	if err == nil {
-		// A server that hangs up at once must not set the client spinning.
-		sleep(ctx, shortWatch-time.Since(opened))
+		// If the server closes the watch at once, do not let the client reconnect in a tight loop.
+		sleep(ctx, minWatchDuration-time.Since(opened))
 	}
 	w.end(err)
 }
@@ -137,22 +135,21 @@ func (w *mergedWatch) end(err error) {
 	}
 }
 
-// guard ends the watch when the caller's access changes, since the server
-// authorises a stream only once. If access cannot be confirmed, say because the
-// token has expired, the end is clean and the next request gets the verdict.
-func (w *mergedWatch) guard(ctx context.Context) {
+// recheckAccess ends the watch when the caller's access changes, since the API server authorises a watch only when it starts. If the review fails,
+// say because the token has expired, the watch ends without an error and the client's next request gets the server's answer.
+func (w *mergedWatch) recheckAccess(ctx context.Context) {
 	for {
 		if sleep(ctx, w.proxy.recheck); ctx.Err() != nil {
 			return
 		}
-		if confirmed, err := w.confirm(ctx); !confirmed {
+		if confirmed, err := w.accessUnchanged(ctx); !confirmed {
 			w.end(err)
 			return
 		}
 	}
 }
 
-func (w *mergedWatch) confirm(ctx context.Context) (bool, error) {
+func (w *mergedWatch) accessUnchanged(ctx context.Context) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
 	current, err := w.proxy.reviewSet(ctx, w.request)
@@ -169,7 +166,7 @@ func (w *mergedWatch) confirm(ctx context.Context) (bool, error) {
 }
 
 func (w *mergedWatch) sendInitial(ctx context.Context, first *page) error {
-	for page, err := range first.onward(ctx) {
+	for page, err := range first.withFollowing(ctx) {
 		if err != nil {
 			return err
 		}
@@ -214,7 +211,7 @@ func (w *mergedWatch) relay(ctx context.Context) error {
 	return nil
 }
 
-// finish leaves the client with the cursor, unless that is of no more use.
+// finish sends a final bookmark to resume from, unless the resourceVersion has expired, and then the error, if any.
 func (w *mergedWatch) finish(err error) {
 	if !isExpired(err) {
 		w.bookmark(nil)

@@ -6,26 +6,25 @@ import (
 	"time"
 )
 
-// writeChunk is how much a client must take within the stall timeout.
+// writeChunk is how many bytes a client must read within the stall timeout.
 const writeChunk = 256 << 10
 
-// impatientWriter gives up on a client that has stopped reading, which would
-// otherwise hold its buffers and upstream streams for ever. After one failure
-// every write fails.
-type impatientWriter struct {
+// deadlineWriter sets a deadline on each write. A client that has stopped reading would otherwise hold
+// its buffers and upstream watches for ever. After one failure, every write fails.
+type deadlineWriter struct {
 	http.ResponseWriter
 	control *http.ResponseController
 	timeout time.Duration
 	err     error
 }
 
-func (p *Proxy) impatient(w http.ResponseWriter) *impatientWriter {
-	return &impatientWriter{ResponseWriter: w, control: http.NewResponseController(w), timeout: p.stallTimeout}
+func (p *Proxy) newDeadlineWriter(w http.ResponseWriter) *deadlineWriter {
+	return &deadlineWriter{ResponseWriter: w, control: http.NewResponseController(w), timeout: p.stallTimeout}
 }
 
-func (w *impatientWriter) Write(data []byte) (written int, err error) {
+func (w *deadlineWriter) Write(data []byte) (written int, err error) {
 	for chunk := range slices.Chunk(data, writeChunk) {
-		w.timed(func() error {
+		w.withDeadline(func() error {
 			n, err := w.ResponseWriter.Write(chunk)
 			written += n
 			return err
@@ -35,20 +34,20 @@ func (w *impatientWriter) Write(data []byte) (written int, err error) {
 }
 
 // send writes pieces in order; a failure shows in the next FlushError.
-func (w *impatientWriter) send(pieces ...[]byte) {
+func (w *deadlineWriter) send(pieces ...[]byte) {
 	for _, piece := range pieces {
 		_, _ = w.Write(piece)
 	}
 }
 
 // FlushError is what http.ResponseController calls to flush.
-func (w *impatientWriter) FlushError() error {
-	w.timed(w.control.Flush)
+func (w *deadlineWriter) FlushError() error {
+	w.withDeadline(w.control.Flush)
 	return w.err
 }
 
-// timed clears the deadline afterwards, as HTTP/2 would end an idle stream on it.
-func (w *impatientWriter) timed(write func() error) {
+// withDeadline runs one write. It clears the deadline afterwards, or HTTP/2 would reset an idle stream when the deadline passes.
+func (w *deadlineWriter) withDeadline(write func() error) {
 	if w.err != nil {
 		return
 	}
