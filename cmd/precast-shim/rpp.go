@@ -15,7 +15,7 @@ import (
 	"precast.dev/precast/internal/shim/rpp"
 )
 
-// rppFlags has d8's names, so that scripts written for it carry over.
+// rppFlags uses the same flag names as d8, so that scripts written for d8 keep working.
 type rppFlags struct {
 	cluster connection
 	options rpp.Options
@@ -78,8 +78,8 @@ func newRPPDiscover(flags *rppFlags) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "discover",
-		Short: "Show each address at which the proxy may be, its trust and its outcome",
-		Long: `Show each address at which the proxy may be, its trust and its outcome.
+		Short: "Probe each possible address of the proxy, and show how it is verified and whether it answers",
+		Long: `Probe each possible address of the proxy, and show how it is verified and whether it answers.
 
 The published masters come first, then the public endpoint, then ready pods. All are probed at once, without a
 credential, and the first in that order to answer is chosen. The exit code is 1 if none does.`,
@@ -98,7 +98,7 @@ credential, and the first in that order to answer is chosen. The exit code is 1 
 			if output == "json" {
 				return cmp.Or(finding.WriteJSON(cmd.OutOrStdout(), report), err)
 			}
-			if err != nil { // The table has the reasons.
+			if err != nil { // The table already shows why each candidate failed.
 				err = fmt.Errorf("%w.\n%s", rpp.ErrDiscovery, report.Advice())
 			}
 			return cmp.Or(report.WriteText(cmd.OutOrStdout(), cli.PaletteFor(cmd.OutOrStdout())), err)

@@ -101,7 +101,7 @@ func newD8Versions(f *d8Flags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			versions, err := d8.Versions(cmd.Context()) // Without the proxy, the stored ones still say what `use` can take.
+			versions, err := d8.Versions(cmd.Context()) // If the proxy is unreachable, still list the stored versions, which `use` accepts.
 			return cmp.Or(err, writeVersions(cmd.OutOrStdout(), versions, d8.Active(cmd.Context()), d8.Stored()))
 		},
 	}

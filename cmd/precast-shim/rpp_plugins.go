@@ -21,7 +21,7 @@ import (
 	"precast.dev/precast/internal/shim/rpp/install"
 )
 
-// everyPlugin is d8's word for all that are installed.
+// everyPlugin is the argument that selects all installed plugins, as in d8.
 const everyPlugin = "all"
 
 type pluginFlags struct {
@@ -74,7 +74,7 @@ func (f *pluginFlags) plugins(cmd *cobra.Command) (*install.Plugins, error) {
 	return &install.Plugins{Source: f.source(cmd), Root: root, Kubernetes: kubernetes, SkipClusterChecks: skip}, err
 }
 
-// pluginNames adds to a count of arguments that each is a plugin's name.
+// pluginNames extends a check of the argument count with a check that each argument is a valid plugin name.
 func pluginNames(count cobra.PositionalArgs) cobra.PositionalArgs {
 	return cobra.MatchAll(count, func(_ *cobra.Command, names []string) error {
 		for _, name := range names {
@@ -117,7 +117,7 @@ func newPluginContract(f *pluginFlags) *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "contract NAME",
-		Short: "Print what a plugin says of itself, and what it requires",
+		Short: "Print a plugin's contract: its description and requirements",
 		Example: `  precast-shim rpp plugins contract stronghold
   precast-shim rpp plugins contract stronghold --version v1.2.0 --output json`,
 		Args: pluginNames(cobra.ExactArgs(1)),
@@ -142,7 +142,7 @@ func newPluginContract(f *pluginFlags) *cobra.Command {
 }
 
 func newPluginInstall(f *pluginFlags) *cobra.Command {
-	return f.changing((*install.Plugins).Install, &cobra.Command{
+	return f.withChange((*install.Plugins).Install, &cobra.Command{
 		Use:   "install NAME...",
 		Short: "Install the newest stable version of a plugin whose requirements hold",
 		Long: `Install the newest stable version of a plugin whose requirements hold.
@@ -155,7 +155,7 @@ A plugin that is installed already is updated. Several are installed in the orde
 }
 
 func newPluginUpdate(f *pluginFlags) *cobra.Command {
-	return f.changing((*install.Plugins).Update, &cobra.Command{
+	return f.withChange((*install.Plugins).Update, &cobra.Command{
 		Use:   "update NAME...|all",
 		Short: "Update installed plugins, each within its major version",
 		Example: `  precast-shim rpp plugins update all
@@ -165,7 +165,7 @@ func newPluginUpdate(f *pluginFlags) *cobra.Command {
 
 type pluginChange func(*install.Plugins, context.Context, string, install.Choice) (install.Change, error)
 
-func (f *pluginFlags) changing(change pluginChange, cmd *cobra.Command) *cobra.Command {
+func (f *pluginFlags) withChange(change pluginChange, cmd *cobra.Command) *cobra.Command {
 	choice := addChoice(cmd)
 	cmd.Args = pluginNames(cobra.MinimumNArgs(1))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -186,7 +186,7 @@ func (f *pluginFlags) changing(change pluginChange, cmd *cobra.Command) *cobra.C
 	return cmd
 }
 
-// eachPlugin prints what became of each plugin, and goes on after a failure that is only that plugin's.
+// eachPlugin calls do for each plugin and prints the result. It continues after a failure, unless every other plugin would fail the same way.
 func eachPlugin(cmd *cobra.Command, plugins *install.Plugins, names []string, do func(name string) (any, error)) (err error) {
 	if slices.Equal(names, []string{everyPlugin}) {
 		if names, err = plugins.Root.Names(); err != nil {

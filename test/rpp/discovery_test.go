@@ -126,7 +126,8 @@ func TestDiscovery(t *testing.T) {
 			t.Errorf("the password shows: %+v", report)
 		}
 		s.publish(t, s.ca.PEM, "", s.master.URL, s.master.Addr)
-		if report := chooses(t, s.user, none, "master published-ca failed", "master published-ca chosen"); !strings.Contains(report.Candidates[0].Reason, "HOST:PORT") {
+		report := chooses(t, s.user, none, "master published-ca failed", "master published-ca chosen")
+		if !strings.Contains(report.Candidates[0].Reason, "HOST:PORT") {
 			t.Errorf("a URL among the masters: %+v", report)
 		}
 	})
@@ -136,7 +137,8 @@ func TestDiscovery(t *testing.T) {
 	})
 	t.Run("an IPv6 master gets its brackets", func(t *testing.T) {
 		s.publish(t, s.ca.PEM, "", "::1:4219")
-		if report := chooses(t, dialing(s.user, map[string]string{"[::1]:4219": s.master.Addr}), none, "master published-ca chosen"); report.Endpoint != "https://[::1]:4219" {
+		report := chooses(t, dialing(s.user, map[string]string{"[::1]:4219": s.master.Addr}), none, "master published-ca chosen")
+		if report.Endpoint != "https://[::1]:4219" {
 			t.Error(report.Endpoint)
 		}
 	})

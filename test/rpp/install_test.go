@@ -71,7 +71,7 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	publish(vault, "plugin", "v2.0.0", "<1.20")
 	w.expect(shim(0, "plugins contract vault"), "constraint: <1.20", "version: v2.0.0")
 	w.expect(shim(0, "plugins contract vault --version v1.0.0 -o json"), `"constraint": ">=1.20"`)
-	w.expect(shim(0, "plugins install vault"), "passed over v2.0.0", "not checked: Deckhouse >=1.70", "vault v1.0.0 is installed")
+	w.expect(shim(0, "plugins install vault"), "skipped v2.0.0", "not checked: Deckhouse >=1.70", "vault v1.0.0 is installed")
 	w.expect(shim(0, "plugins versions vault"), "v2.0.0\nv1.0.0 (current)\n")
 
 	publish(vault, "plugin", "v1.1.0", "")

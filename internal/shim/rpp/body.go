@@ -11,24 +11,24 @@ import (
 
 // boundedBody fails a reply that grows beyond a limit or stops arriving.
 type boundedBody struct {
-	body     io.ReadCloser
-	patience time.Duration
-	// abort cancels the request.
+	body         io.ReadCloser
+	stallTimeout time.Duration
+	// abort cancels the request when no data arrives for stallTimeout.
 	abort context.CancelFunc
 }
 
-func bounded(body io.ReadCloser, limit int64, patience time.Duration, abort context.CancelFunc) io.ReadCloser {
-	return boundedBody{http.MaxBytesReader(nil, body, limit), patience, abort}
+func bounded(body io.ReadCloser, limit int64, stallTimeout time.Duration, abort context.CancelFunc) io.ReadCloser {
+	return boundedBody{http.MaxBytesReader(nil, body, limit), stallTimeout, abort}
 }
 
 func (b boundedBody) Read(p []byte) (int, error) {
-	watchdog := time.AfterFunc(b.patience, b.abort)
+	watchdog := time.AfterFunc(b.stallTimeout, b.abort)
 	n, err := b.body.Read(p)
-	if !watchdog.Stop() { // The server may answer the abort with a clean end, which would pass for a whole reply.
-		return n, fmt.Errorf("the proxy sent nothing for %s", b.patience)
+	if !watchdog.Stop() { // After the abort the body may end cleanly, which would look like a complete response.
+		return n, fmt.Errorf("the proxy sent nothing for %s", b.stallTimeout)
 	}
 	if over, isOver := errors.AsType[*http.MaxBytesError](err); isOver {
-		err = tooLarge(over.Limit) // The original speaks of a request.
+		err = tooLarge(over.Limit) // MaxBytesError's own message is about a request body.
 	}
 	return n, err
 }

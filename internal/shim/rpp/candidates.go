@@ -30,7 +30,7 @@ type Outcome string
 const (
 	// Chosen is the one that requests go to.
 	Chosen Outcome = "chosen"
-	// Answered would have done, but another is preferred.
+	// Answered is a candidate that responded, but is not the most preferred one.
 	Answered Outcome = "answered"
 	// Silent had neither answered nor failed when the choice was made.
 	Silent Outcome = "silent"
@@ -38,7 +38,7 @@ const (
 	Failed Outcome = "failed"
 )
 
-// Candidate is an address at which the proxy may be.
+// Candidate is a possible address of the proxy.
 type Candidate struct {
 	Source   Source  `json:"source"`
 	Endpoint string  `json:"endpoint"`
@@ -60,7 +60,7 @@ func (f *finder) add(source Source, endpoint string) {
 	if err := rpp.CheckURL(endpoint); err != nil {
 		candidate.Endpoint, candidate.err = redacted(endpoint), fmt.Errorf("the address %w", err)
 	} else if source == SourceMaster && strings.Contains(strings.TrimPrefix(candidate.Endpoint, "https://"), "/") {
-		candidate.err = fmt.Errorf("key %s of %s must list HOST:PORT, without a scheme or path", rpp.KeyEndpoints, theConfigMap)
+		candidate.err = fmt.Errorf("key %s of %s must list HOST:PORT, without a scheme or path", rpp.KeyEndpoints, configMapRef)
 	}
 	f.report.Candidates = append(f.report.Candidates, candidate)
 }
@@ -76,13 +76,13 @@ func redacted(endpoint string) string {
 	return Printable(endpoint)
 }
 
-// listCandidates reads the cluster, in order of preference.
+// listCandidates collects the candidates from the cluster, in order of preference: masters, the public endpoint, then ready pods.
 func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 	published, err := c.published(ctx)
 	if err == nil && len(published.Endpoints) == 0 {
-		err = gapError{theConfigMap, "lists no master"}
+		err = gapError{configMapRef, "lists no master"}
 	}
-	if err := f.narrow(err); err != nil {
+	if err := f.recordGap(err); err != nil {
 		return err
 	}
 	f.verifier.publish(published.CA)
@@ -94,7 +94,7 @@ func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 		f.add(SourcePublic, published.PublicEndpoint)
 	} else if host, err := c.ingressHost(ctx); err == nil {
 		f.add(SourcePublic, "https://"+host)
-	} else if err := f.narrow(err); err != nil {
+	} else if err := f.recordGap(err); err != nil {
 		return err
 	}
 
@@ -102,15 +102,15 @@ func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 	for _, address := range addresses {
 		f.add(SourcePod, "https://"+net.JoinHostPort(address, strconv.Itoa(rpp.DefaultPort)))
 	}
-	return f.narrow(err)
+	return f.recordGap(err)
 }
 
-// narrow notes a gap, and returns any other failure.
-func (f *finder) narrow(err error) error {
+// recordGap adds a gapError to the report and returns nil. Any other error is returned, and ends discovery.
+func (f *finder) recordGap(err error) error {
 	if gap, isGap := errors.AsType[gapError](err); isGap {
 		f.report.Gaps = append(f.report.Gaps, Gap(gap))
 	} else if err != nil {
-		return fatal(err)
+		return discoveryError(err)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ const (
 	mebibyte        = 1 << 20
 	maxTagsSize     = 4 * mebibyte
 	maxManifestSize = 1 * mebibyte
-	// maxLayerSize is the cap on the unpacked archive, which the packed one has no reason to exceed.
+	// maxLayerSize limits a compressed layer. It equals the limit on the unpacked archive, which is normally the larger.
 	maxLayerSize = 1024 * mebibyte
 
 	manifestTypes = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json, " +
@@ -34,7 +34,7 @@ type Client struct {
 	endpoint string
 
 	mu sync.Mutex
-	// http was built for the published CA in bundle.
+	// http is cached, and trusts the published CA in bundle. It is rebuilt when that CA rotates.
 	http   *http.Client
 	bundle string
 }
@@ -134,7 +134,7 @@ func (c *Client) get(ctx context.Context, image Image, route, accept string, lim
 	reply.Body = bounded(reply.Body, limit, cmp.Or(c.opts.stallTimeout, stallTimeout), abort)
 	if reply.StatusCode != http.StatusOK {
 		defer reply.Body.Close()
-		return nil, refusal(address, reply)
+		return nil, statusError(address, reply)
 	}
 	if reply.ContentLength > limit {
 		reply.Body.Close()

@@ -24,9 +24,9 @@ const apiTimeout = 30 * time.Second
 
 // What discovery reads, as messages name it.
 const (
-	theConfigMap = "ConfigMap " + rpp.Namespace + "/" + rpp.ConfigMapName
-	theIngress   = "Ingress " + rpp.Namespace + "/" + rpp.ProxyName
-	thePods      = "Pods app=" + rpp.ProxyName
+	configMapRef = "ConfigMap " + rpp.Namespace + "/" + rpp.ConfigMapName
+	ingressRef   = "Ingress " + rpp.Namespace + "/" + rpp.ProxyName
+	podsRef      = "Pods app=" + rpp.ProxyName
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 	reasonMissing   = "not found"
 )
 
-// Gap is a read that gave no candidate, and only narrows the list.
+// Gap is an object that discovery looked for and that yielded no candidate. It is reported, and discovery continues.
 type Gap struct {
 	Object string `json:"object"`
 	Reason string `json:"reason"`
@@ -94,7 +94,7 @@ func readFailure(object string, err error) error {
 func (c *cluster) published(ctx context.Context) (rpp.Config, error) {
 	configMap, err := c.core.ConfigMaps(rpp.Namespace).Get(ctx, rpp.ConfigMapName, metav1.GetOptions{})
 	if err != nil {
-		return rpp.Config{}, readFailure(theConfigMap, err)
+		return rpp.Config{}, readFailure(configMapRef, err)
 	}
 	return rpp.Parse(configMap.Data)
 }
@@ -107,20 +107,20 @@ func (c *cluster) publishedCA(ctx context.Context) (string, error) {
 func (c *cluster) ingressHost(ctx context.Context) (string, error) {
 	ingress, err := c.networking.Ingresses(rpp.Namespace).Get(ctx, rpp.ProxyName, metav1.GetOptions{})
 	if err != nil {
-		return "", readFailure(theIngress, err)
+		return "", readFailure(ingressRef, err)
 	}
 	for _, rule := range ingress.Spec.Rules {
 		if rule.Host != "" {
 			return rule.Host, nil
 		}
 	}
-	return "", gapError{theIngress, "has no host"}
+	return "", gapError{ingressRef, "has no host"}
 }
 
 func (c *cluster) podIPs(ctx context.Context) ([]string, error) {
 	pods, err := c.core.Pods(rpp.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + rpp.ProxyName})
 	if err != nil {
-		return nil, readFailure(thePods, err)
+		return nil, readFailure(podsRef, err)
 	}
 	var addresses []string
 	for i := range pods.Items {
@@ -129,7 +129,7 @@ func (c *cluster) podIPs(ctx context.Context) ([]string, error) {
 		}
 	}
 	if len(addresses) == 0 {
-		return nil, gapError{thePods, "none is ready"}
+		return nil, gapError{podsRef, "none is ready"}
 	}
 	return addresses, nil
 }
@@ -141,8 +141,8 @@ func isServing(pod *corev1.Pod) bool {
 		})
 }
 
-// fatal makes a failed read the end of discovery. A 401 stays an error of its own.
-func fatal(err error) error {
+// discoveryError wraps a failed read in ErrDiscovery. ErrUnauthorized is returned unwrapped, so that callers can tell the two apart.
+func discoveryError(err error) error {
 	if errors.Is(err, ErrUnauthorized) {
 		return err
 	}

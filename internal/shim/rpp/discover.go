@@ -27,7 +27,7 @@ type finder struct {
 
 // Connect finds the proxy. The client stays with the endpoint that was chosen.
 func Connect(ctx context.Context, config *rest.Config, opts Options) (*Client, error) {
-	f, err := survey(ctx, config, opts, choiceKnown)
+	f, err := runDiscovery(ctx, config, opts, choiceKnown)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func Connect(ctx context.Context, config *rest.Config, opts Options) (*Client, e
 // Discover chooses as Connect does, but also waits for the less preferred candidates.
 // When none answers, it returns both the report and the error.
 func Discover(ctx context.Context, config *rest.Config, opts Options) (*Report, error) {
-	f, err := survey(ctx, config, opts, allKnown)
+	f, err := runDiscovery(ctx, config, opts, allKnown)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func Discover(ctx context.Context, config *rest.Config, opts Options) (*Report, 
 	return &f.report, err
 }
 
-func survey(ctx context.Context, config *rest.Config, opts Options, done func([]Candidate) bool) (*finder, error) {
+func runDiscovery(ctx context.Context, config *rest.Config, opts Options, done func([]Candidate) bool) (*finder, error) {
 	if err := opts.Validate(); err != nil {
 		return nil, err
 	}
@@ -101,14 +101,14 @@ func (r *Report) failures() string {
 
 // Advice says what to do when no candidate was chosen.
 func (r *Report) Advice() string {
-	const byHand = "If you know the proxy's address, pass --rpp-endpoint, and --rpp-ca-file for its CA."
+	const manualHint = "If you know the proxy's address, pass --rpp-endpoint, and --rpp-ca-file for its CA."
 	switch {
-	case slices.Contains(r.Gaps, Gap{theConfigMap, reasonForbidden}):
+	case slices.Contains(r.Gaps, Gap{configMapRef, reasonForbidden}):
 		return bindHint
-	case slices.Contains(r.Gaps, Gap{theConfigMap, reasonMissing}):
-		return "Check that the kubeconfig names the right cluster. precast renders the ConfigMap from a RegistryPackagesProxy.\n" + byHand
+	case slices.Contains(r.Gaps, Gap{configMapRef, reasonMissing}):
+		return "Check that the kubeconfig names the right cluster. precast renders the ConfigMap from a RegistryPackagesProxy.\n" + manualHint
 	case slices.ContainsFunc(r.Candidates, Candidate.failsCAFile):
 		return "The file of --rpp-ca-file or D8_RPP_CA_FILE replaces the published CA: correct it, or leave it out."
 	}
-	return byHand
+	return manualHint
 }

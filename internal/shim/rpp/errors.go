@@ -12,7 +12,7 @@ import (
 	"precast.dev/precast/internal/domain/rpp"
 )
 
-// The failures that callers tell apart with errors.Is. No error is two of them.
+// Callers tell these failures apart with errors.Is. No error matches more than one.
 var (
 	ErrUnsupportedConfiguration = errors.New("unsupported configuration")
 	ErrDiscovery                = errors.New("cannot find the registry-packages-proxy")
@@ -37,8 +37,8 @@ const (
 	maxQuoted = 256
 )
 
-// refusal explains a reply other than 200.
-func refusal(address string, reply *http.Response) error {
+// statusError returns the error for a response other than 200, with advice for the common ones.
+func statusError(address string, reply *http.Response) error {
 	switch code := reply.StatusCode; {
 	case code == http.StatusUnauthorized:
 		return fmt.Errorf("GET %s: %w: the proxy did not accept the kubeconfig's credential, which may have expired.\n%s",
@@ -51,14 +51,14 @@ func refusal(address string, reply *http.Response) error {
 		return fmt.Errorf("GET %s: status %d is a redirect, which is never followed; pass the proxy's own address as --rpp-endpoint",
 			address, code)
 	}
-	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxQuoted)) // The status is the error, however much of the body arrives.
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxQuoted)) // A read error is ignored: the body only adds detail.
 	if text := Printable(string(body)); text != "" {
 		return fmt.Errorf("GET %s: status %d: %s", address, reply.StatusCode, text)
 	}
 	return fmt.Errorf("GET %s: status %d", address, reply.StatusCode)
 }
 
-// Printable keeps a server's or publisher's text on one line, and from steering the terminal.
+// Printable puts untrusted text from a server or publisher on one line, and removes terminal control characters.
 func Printable(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 }

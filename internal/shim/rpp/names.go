@@ -15,7 +15,7 @@ const CLI Image = "deckhouse-cli"
 
 const pluginPrefix = string(CLI) + "/plugins/"
 
-// What matches these is safe in a URL and as one segment of a file's path.
+// Text that matches these patterns is safe in a URL and as one segment of a file path.
 var (
 	namePattern     = regexp.MustCompile(`^[a-z0-9]+(?:[._-][a-z0-9]+)*$`)
 	tagPattern      = regexp.MustCompile(`^[a-zA-Z0-9_][a-zA-Z0-9._-]{0,127}$`)
@@ -46,7 +46,7 @@ func (i Image) check() error {
 	return err
 }
 
-// CheckTag says why text is not a tag.
+// CheckTag returns an error if tag is not a valid image tag.
 func CheckTag(tag string) error {
 	if !tagPattern.MatchString(tag) {
 		return fmt.Errorf("%q is not a tag: use up to 128 letters, digits, '.', '_' and '-', and start with neither '.' nor '-'", tag)

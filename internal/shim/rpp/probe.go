@@ -12,8 +12,8 @@ import (
 
 const (
 	probeTimeout = 3 * time.Second
-	// grace is how long the others may still take once a candidate has answered.
-	// A slow master keeps its place for that long, and a dead one costs no more.
+	// grace is how long to wait for the other candidates once one has answered. A slow master is still preferred
+	// if it answers within this time, and an unreachable one delays discovery no longer.
 	grace = time.Second
 )
 
@@ -53,12 +53,12 @@ func (f *finder) probeAll(ctx context.Context, done func([]Candidate) bool) erro
 	return ctx.Err()
 }
 
-// allKnown holds when no probe is left.
+// allKnown reports whether every probe has finished.
 func allKnown(candidates []Candidate) bool {
 	return !slices.ContainsFunc(candidates, func(c Candidate) bool { return c.Outcome == Silent })
 }
 
-// choiceKnown holds when no probe that is left could change the choice.
+// choiceKnown reports whether the choice is final: no unfinished probe is of a more preferred candidate.
 func choiceKnown(candidates []Candidate) bool {
 	first := slices.IndexFunc(candidates, func(c Candidate) bool { return c.Outcome != Failed })
 	return first < 0 || candidates[first].Outcome == Answered
@@ -68,7 +68,7 @@ func (f *finder) probe(ctx context.Context, c Candidate) Candidate {
 	if c.err == nil {
 		c.err = f.verifier.withRotation(ctx, c.Source, func(bundle string) error {
 			c.Trust = f.verifier.trust(bundle)
-			return f.knock(ctx, c.Endpoint, bundle)
+			return f.checkReachable(ctx, c.Endpoint, bundle)
 		})
 	}
 	if c.Outcome = Answered; c.err != nil {
@@ -77,8 +77,8 @@ func (f *finder) probe(ctx context.Context, c Candidate) Candidate {
 	return c
 }
 
-// knock sends no credential, and takes any status as an answer: the Ingress does not route /healthz.
-func (f *finder) knock(ctx context.Context, endpoint, bundle string) error {
+// checkReachable requests /healthz without a credential. Any HTTP status counts as an answer, since the Ingress does not route that path.
+func (f *finder) checkReachable(ctx context.Context, endpoint, bundle string) error {
 	tlsConfig, err := f.verifier.tlsConfig(bundle)
 	if err != nil {
 		return err

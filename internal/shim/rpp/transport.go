@@ -15,7 +15,7 @@ import (
 	"precast.dev/precast/internal/base/version"
 )
 
-// A body may take any time while it keeps arriving: a large download over a slow link is not a fault.
+// There is no timeout for a whole response, only for one that stalls: a large download over a slow link may take any time.
 const (
 	dialTimeout      = 30 * time.Second
 	handshakeTimeout = 10 * time.Second
@@ -26,8 +26,8 @@ const (
 
 func userAgent() string { return "precast-shim/" + version.String() }
 
-// anonymousTransport takes from the kubeconfig only the way to the network. It speaks HTTP/1.1,
-// and asks for no compression, since a layer must arrive as stored to match its digest.
+// anonymousTransport uses only the kubeconfig's proxy and dialer, and no credential. It speaks HTTP/1.1
+// and disables compression, since a layer must arrive as stored to match its digest.
 func anonymousTransport(config *rest.Config, tlsConfig *tls.Config, opts Options) *http.Transport {
 	t := &http.Transport{
 		Proxy:                 config.Proxy,
@@ -65,7 +65,7 @@ func authenticated(config *rest.Config, base *http.Transport) (http.RoundTripper
 	return transport.HTTPWrappersForConfig(identity, base)
 }
 
-// withoutRedirects matters because the credential is added in the transport, where it would reach any host.
+// withoutRedirects returns a client that follows no redirect. The transport adds the credential, so a redirect would send it to any host.
 func withoutRedirects(t http.RoundTripper) *http.Client {
 	return &http.Client{
 		Transport:     t,

@@ -16,7 +16,7 @@ import (
 // Trust says what a candidate's certificate is verified with.
 type Trust string
 
-// The published CA and the CA file count in addition to the system's roots.
+// The published CA and the CA file are trusted in addition to the system's roots.
 const (
 	TrustPublishedCA Trust = "published-ca"
 	TrustCAFile      Trust = "ca-file"
@@ -90,7 +90,7 @@ func (v *verifier) trust(bundle string) Trust {
 	return TrustSystemRoots
 }
 
-// tlsConfig starts from nothing, so that the kubeconfig's CA, server name and insecure setting cannot carry over.
+// tlsConfig builds a new configuration, so that the kubeconfig's CA, server name and insecure-skip-tls-verify never apply to the proxy.
 func (v *verifier) tlsConfig(bundle string) (*tls.Config, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: v.system, InsecureSkipVerify: v.insecure}
 	if v.pinned != nil {
@@ -103,8 +103,8 @@ func (v *verifier) tlsConfig(bundle string) (*tls.Config, error) {
 	return config, nil
 }
 
-// withRotation calls try with the published CA. If a master's certificate then fails
-// and the ConfigMap has since got another bundle, it calls try once more.
+// withRotation calls try with the published CA. If a master's certificate fails verification and the
+// ConfigMap now has a different CA, it calls try once more with that one.
 func (v *verifier) withRotation(ctx context.Context, source Source, try func(bundle string) error) error {
 	used := v.bundle(source)
 	failure := try(used)

@@ -14,7 +14,7 @@ import (
 
 const d8 = "d8"
 
-// CLI manages the d8 binary: a store of versions, a link to the current one, and the entry on PATH that follows it.
+// CLI manages the d8 binary: a store of versions, a "current" symlink to one of them, and the entry on PATH, which is a symlink to "current".
 type CLI struct {
 	source *Source
 	store  string
@@ -57,7 +57,7 @@ func (c *CLI) Versions(ctx context.Context) ([]Version, error) {
 
 // Active returns the version that the user runs today.
 func (c *CLI) Active(ctx context.Context) Version {
-	if c.hasOwnEntry() && c.checkEntry() == nil {
+	if c.hasUnmanagedEntry() && c.checkEntry() == nil {
 		version, _ := askVersion(ctx, c.entry)
 		return version
 	}
@@ -85,40 +85,40 @@ func (c *CLI) Switch(ctx context.Context, choice Choice) (Change, error) {
 	if change.To, err = c.choose(ctx, choice, change.From); err != nil {
 		return Change{}, err
 	}
-	if c.hasOwnEntry() && change.To.Is(change.From) && !choice.Version.Known() {
+	if c.hasUnmanagedEntry() && change.To.Is(change.From) && !choice.Version.Known() {
 		return change, nil
 	}
 	linked, isNewLink := c.linked(), c.entry != "" && !exists(c.entry)
-	movesOthers := c.hasOwnEntry() && linked.Known() && !linked.Is(change.To)
-	if movesOthers && choice == (Choice{}) && !change.To.upgrades(linked) {
-		return Change{}, fmt.Errorf("%s would go to %s, and with it every d8 that follows the store, which is at %s: choose one with --version or --use-major",
+	changesOtherLinks := c.hasUnmanagedEntry() && linked.Known() && !linked.Is(change.To)
+	if changesOtherLinks && choice == (Choice{}) && !change.To.upgrades(linked) {
+		return Change{}, fmt.Errorf("switching %s to %s would also switch every d8 that links to the store, which is at %s: choose one with --version or --use-major",
 			c.entry, change.To, linked)
 	}
-	if change.To, err = c.obtain(ctx, change.To); err != nil {
+	if change.To, err = c.ensureStored(ctx, change.To); err != nil {
 		return Change{}, err
 	}
 	if err := c.activate(change.To); err != nil {
 		return Change{}, err
 	}
-	if movesOthers {
-		c.source.warn("every d8 that follows the store has gone from %s to %s too", linked, change.To)
+	if changesOtherLinks {
+		c.source.warn("every other d8 that links to the store has also switched from %s to %s", linked, change.To)
 	}
 	if isNewLink {
 		change.From = Version{}
 	}
 	if c.entry == "" {
 		change.Path = c.current()
-		if _, err := exec.LookPath(d8); err != nil { // A link that dangled before may be whole now.
+		if _, err := exec.LookPath(d8); err != nil { // A dangling symlink on PATH may resolve now.
 			c.source.warn("no d8 is on PATH: run again with --d8-path FILE to have a link made there")
 		}
 	}
 	return change, nil
 }
 
-// choose returns the version to switch to, which is the active one if there is no better.
+// choose returns the version to switch to, or the active one if no candidate is better.
 func (c *CLI) choose(ctx context.Context, choice Choice, active Version) (Version, error) {
 	switch {
-	case !active.Known() && c.hasOwnEntry() && choice == (Choice{}):
+	case !active.Known() && c.hasUnmanagedEntry() && choice == (Choice{}):
 		return Version{}, fmt.Errorf("the version of %s is unknown: choose one with --version or --use-major", c.entry)
 	case slices.ContainsFunc(c.Stored(), choice.Version.Is):
 		return choice.Version, nil
@@ -127,8 +127,8 @@ func (c *CLI) choose(ctx context.Context, choice Choice, active Version) (Versio
 	return append(candidates, active)[0], err
 }
 
-// obtain returns a version under the tag that the store has for it, once it is there and runs.
-func (c *CLI) obtain(ctx context.Context, version Version) (Version, error) {
+// ensureStored downloads a version unless the store has a working copy, and returns it with the tag under which it is stored.
+func (c *CLI) ensureStored(ctx context.Context, version Version) (Version, error) {
 	stored := c.Stored()
 	if i := slices.IndexFunc(stored, version.Is); i >= 0 {
 		version = stored[i]
@@ -163,7 +163,7 @@ func (c *CLI) activate(version Version) error {
 	if err := writeLink(staged(c.entry), c.current()); err != nil {
 		return fmt.Errorf("cannot replace %s (--d8-path can name a file in a folder of your own): %w", c.entry, err)
 	}
-	old := unusedOld(c.entry)
+	old := unusedBackupName(c.entry)
 	if err := commit(swap{path: c.current()}, swap{path: c.entry, keepAs: old}); err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func (c *CLI) activate(version Version) error {
 	return nil
 }
 
-// warnIfPrivate is for a d8 that all users share, as when the switch runs under sudo.
+// warnIfPrivate warns if a shared d8 now links into a home directory that other users cannot enter, as happens under sudo.
 func (c *CLI) warnIfPrivate() {
 	home := filepath.Dir(filepath.Dir(c.store))
 	inside, _ := filepath.Rel(home, c.entry)
@@ -196,8 +196,8 @@ func (c *CLI) checkEntry() error {
 	return nil
 }
 
-// hasOwnEntry reports whether the user runs a d8 that the store does not control.
-func (c *CLI) hasOwnEntry() bool { return exists(c.entry) && !c.entryFollowsStore() }
+// hasUnmanagedEntry reports whether the user runs a d8 that does not link to the store.
+func (c *CLI) hasUnmanagedEntry() bool { return exists(c.entry) && !c.entryFollowsStore() }
 
 func (c *CLI) entryFollowsStore() bool {
 	const longestChain = 40

@@ -23,11 +23,11 @@ func TestCaps(t *testing.T) {
 	padding := strings.Repeat("x", 4096)
 	layer := rpptest.Archive(t, rpptest.File{Name: "padding", Content: padding}, rpptest.File{Name: "plugin", Content: padding})
 	target := filepath.Join(w.home, "out")
-	w.must(extract(bytes.NewReader(layer), "plugin", target, caps{file: 4096, archive: 1 << 20}))
-	w.wantError(extract(bytes.NewReader(layer), "plugin", target, caps{file: 4095, archive: 1 << 20}), "plugin is larger than")
-	w.wantError(extract(bytes.NewReader(layer), "plugin", target, caps{file: 4096, archive: 2048}), "unpacks to more than 2.0 KiB")
-	w.wantError(copyVerified(io.Discard, nil, descriptor{Size: 1<<30 + 1}, sizeCaps), "larger than 1024.0 MiB")
-	w.wantError(copyVerified(io.Discard, strings.NewReader(padding), descriptor{Size: 10}, sizeCaps), "(11 bytes)")
+	w.must(extract(bytes.NewReader(layer), "plugin", target, sizeLimits{file: 4096, archive: 1 << 20}))
+	w.wantError(extract(bytes.NewReader(layer), "plugin", target, sizeLimits{file: 4095, archive: 1 << 20}), "plugin is larger than")
+	w.wantError(extract(bytes.NewReader(layer), "plugin", target, sizeLimits{file: 4096, archive: 2048}), "unpacks to more than 2.0 KiB")
+	w.wantError(copyVerified(io.Discard, nil, descriptor{Size: 1<<30 + 1}, defaultSizeLimits), "larger than 1024.0 MiB")
+	w.wantError(copyVerified(io.Discard, strings.NewReader(padding), descriptor{Size: 10}, defaultSizeLimits), "(11 bytes)")
 }
 
 func (w *world) lockAged(age time.Duration) string {

@@ -15,10 +15,10 @@ import (
 	"precast.dev/precast/internal/shim/rpp"
 )
 
-// caps bound what an archive may unpack to.
-type caps struct{ file, archive int64 }
+// sizeLimits bound the unpacked size of one file and of the whole archive.
+type sizeLimits struct{ file, archive int64 }
 
-var sizeCaps = caps{file: 512 << 20, archive: 1 << 30}
+var defaultSizeLimits = sizeLimits{file: 512 << 20, archive: 1 << 30}
 
 // fetch writes a release's program to target. Nothing is unpacked before the whole download is verified.
 func (s *Source) fetch(ctx context.Context, r release, program, target string) error {
@@ -34,7 +34,7 @@ func (s *Source) fetch(ctx context.Context, r release, program, target string) e
 	if _, err := archive.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	if err := extract(archive, program, target, sizeCaps); err != nil {
+	if err := extract(archive, program, target, defaultSizeLimits); err != nil {
 		return fmt.Errorf("unpacking %s: %w", r.Tag, err)
 	}
 	if _, err := askVersion(ctx, target); err != nil {
@@ -48,7 +48,7 @@ func (s *Source) download(ctx context.Context, r release, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	build, err := s.build(ctx, r)
+	build, err := s.platformManifest(ctx, r)
 	if err != nil {
 		return err
 	} else if len(build.Layers) == 0 {
@@ -67,10 +67,10 @@ func (s *Source) download(ctx context.Context, r release, to io.Writer) error {
 	layer := build.Layers[len(build.Layers)-1]
 	meter := s.startProgress(r.image.Name()+" "+r.Tag, layer.Size)
 	defer meter.finish()
-	return copyVerified(io.MultiWriter(to, meter), pulled.Body, layer, sizeCaps)
+	return copyVerified(io.MultiWriter(to, meter), pulled.Body, layer, defaultSizeLimits)
 }
 
-func copyVerified(to io.Writer, body io.Reader, layer descriptor, limit caps) error {
+func copyVerified(to io.Writer, body io.Reader, layer descriptor, limit sizeLimits) error {
 	if layer.Size > limit.archive {
 		return fmt.Errorf("the layer is larger than %s", byteSize(limit.archive))
 	}
@@ -86,7 +86,7 @@ func copyVerified(to io.Writer, body io.Reader, layer descriptor, limit caps) er
 }
 
 // extract copies the first regular file of that base name to target. The archive's paths and modes are never used.
-func extract(layer io.Reader, program, target string, limit caps) error {
+func extract(layer io.Reader, program, target string, limit sizeLimits) error {
 	unzipped, err := gzip.NewReader(layer)
 	if err != nil {
 		return err

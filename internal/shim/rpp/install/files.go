@@ -10,17 +10,17 @@ import (
 	"path/filepath"
 )
 
-// staged is where the next content of a path waits. The folder may be the user's, so the name is none that a user gives.
+// staged returns the temporary name for a path's new content. The suffix is unusual because the folder may hold the user's own files.
 func staged(path string) string { return path + ".precast-staged" }
 
-// makeWay clears what a killed install left, so that nothing is written through an old link.
-func makeWay(path string) error {
+// preparePath creates the parent folder and removes what an interrupted install left at path, so that nothing is written through an old symlink.
+func preparePath(path string) error {
 	_ = os.Remove(path)
 	return os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
 func create(path string, mode fs.FileMode) (*os.File, error) {
-	if err := makeWay(path); err != nil {
+	if err := preparePath(path); err != nil {
 		return nil, err
 	}
 	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
@@ -36,7 +36,7 @@ func writeFile(path string, content io.Reader, mode fs.FileMode) error {
 }
 
 func writeLink(path, destination string) error {
-	if err := makeWay(path); err != nil {
+	if err := preparePath(path); err != nil {
 		return err
 	}
 	return os.Symlink(destination, path)
@@ -49,18 +49,18 @@ func discard(paths ...string) {
 	}
 }
 
-// removeIfEmpty tidies a folder, and leaves alone a link that stands for one.
+// removeIfEmpty removes an empty folder, but never a symlink to one.
 func removeIfEmpty(dir string) {
 	if info, err := os.Lstat(dir); err == nil && info.IsDir() {
 		_ = os.Remove(dir)
 	}
 }
 
-// swap puts a path's staged content in its place. What was there is kept as keepAs, if that is set.
+// swap replaces a path with its staged content. If keepAs is set, the previous file is kept under that name.
 type swap struct{ path, keepAs string }
 
-// unusedOld returns PATH.old, or a numbered name where an earlier file has that one.
-func unusedOld(path string) string {
+// unusedBackupName returns PATH.old, or a numbered name where an earlier file has that one.
+func unusedBackupName(path string) string {
 	name := path + ".old"
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(name); err != nil {
@@ -70,13 +70,13 @@ func unusedOld(path string) string {
 	}
 }
 
-// commit makes every swap, in order, or none.
+// commit performs the swaps in order, and rolls all of them back if one fails.
 func commit(swaps ...swap) error {
 	if len(swaps) == 0 {
 		return nil
 	}
 	path, old := swaps[0].path, cmp.Or(swaps[0].keepAs, swaps[0].path+".old")
-	existed, err := preserve(path, old)
+	existed, err := backUp(path, old)
 	if err != nil {
 		return err
 	}
@@ -98,8 +98,8 @@ func commit(swaps ...swap) error {
 	return err
 }
 
-// preserve gives a file a second name. Only where hard links are refused is the first one briefly missing.
-func preserve(path, old string) (existed bool, err error) {
+// backUp makes a file available as old too. If the file system has no hard links it renames the file, so path is briefly missing.
+func backUp(path, old string) (existed bool, err error) {
 	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -119,7 +119,7 @@ func preserve(path, old string) (existed bool, err error) {
 	return true, os.Rename(path, old)
 }
 
-// exists follows links.
+// exists reports whether path exists, following symlinks.
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

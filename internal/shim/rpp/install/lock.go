@@ -16,7 +16,7 @@ const (
 	staleAfter = time.Hour
 )
 
-// lock takes a folder's install.lock as d8 does: the file's existence is the lock, and its age tells an abandoned one.
+// lock acquires a folder's install.lock as d8 does: the lock is held while the file exists, and is stale once the file is older than staleAfter.
 func lock(dir string) (unlock func(), err error) {
 	path, token := filepath.Join(dir, lockName), rand.Text()
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -59,7 +59,7 @@ func isStale(path string) bool {
 	return err == nil && time.Since(info.ModTime()) > staleAfter
 }
 
-// reclaim works under a second lock, or the slower of two processes would delete the new lock of the faster.
+// reclaim replaces a stale lock. It holds a second lock meanwhile, or the slower of two processes would delete the faster one's new lock.
 func reclaim(path, token string) error {
 	guard := path + ".reclaim"
 	if isStale(guard) {
@@ -75,7 +75,7 @@ func reclaim(path, token string) error {
 	return claim(path, token)
 }
 
-// keepFresh stops a slow download from looking abandoned.
+// keepFresh renews the lock's modification time, so that it does not become stale during a slow download.
 func keepFresh(held context.Context, path string, every time.Duration) {
 	for {
 		select {

@@ -30,7 +30,7 @@ func (p *Plugins) Update(ctx context.Context, name string, choice Choice) (Chang
 	return p.Install(ctx, name, choice)
 }
 
-// Install makes the best chosen version whose requirements hold the current one. A failure changes nothing.
+// Install installs the best version that choice allows and whose requirements are met, and makes it current. A failure changes nothing.
 func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Change, error) {
 	image, err := rpp.Plugin(name)
 	if err != nil {
@@ -52,22 +52,22 @@ func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Chan
 	} else if len(candidates) == 0 || candidates[0].Is(installed) {
 		return change, p.repair(ctx, name, image, installed)
 	}
-	best, refused, err := p.firstThatFits(ctx, name, image, candidates)
+	best, refused, err := p.firstInstallable(ctx, name, image, candidates)
 	if err != nil {
 		return Change{}, err
 	}
-	mayStay := installed.Known() && !choice.Version.Known() && candidates[0].number.Major() == installed.number.Major()
-	if best == nil && !mayStay {
+	canKeepInstalled := installed.Known() && !choice.Version.Known() && candidates[0].number.Major() == installed.number.Major()
+	if best == nil && !canKeepInstalled {
 		return Change{}, fmt.Errorf("requirements are not met:\n  %s", strings.Join(refused.lines(), "\n  "))
 	}
 	for _, line := range refused.lines() {
-		p.Source.warn("%s: passed over %s", name, line)
+		p.Source.warn("%s: skipped %s", name, line)
 	}
 	if best == nil {
 		return change, p.repair(ctx, name, image, installed)
 	}
 	change.To = best.Version
-	return change, p.put(ctx, name, best)
+	return change, p.installRelease(ctx, name, best)
 }
 
 // installedVersion asks the program itself when its contract is gone, so that nothing is downgraded by accident.
@@ -82,15 +82,15 @@ func (p *Plugins) installedVersion(ctx context.Context, name string, choice Choi
 	return Version{}, errors.New("the installed version is unknown: choose one with --version or --use-major")
 }
 
-// fit is a release whose requirements hold.
-type fit struct {
+// installable is a release whose requirements are met.
+type installable struct {
 	release
 	contract Contract
 	warnings []string
 }
 
-// firstThatFits also says why each better candidate does not.
-func (p *Plugins) firstThatFits(ctx context.Context, name string, image rpp.Image, candidates []Version) (*fit, refusals, error) {
+// firstInstallable returns the first candidate whose requirements are met, or nil, and why each earlier one was rejected.
+func (p *Plugins) firstInstallable(ctx context.Context, name string, image rpp.Image, candidates []Version) (*installable, refusals, error) {
 	others, err := p.Root.List()
 	if err != nil {
 		return nil, nil, err
@@ -107,7 +107,7 @@ func (p *Plugins) firstThatFits(ctx context.Context, name string, image rpp.Imag
 			return nil, nil, err
 		}
 		if len(verdict.unmet) == 0 {
-			return &fit{r, contract, verdict.warnings}, refused, nil
+			return &installable{r, contract, verdict.warnings}, refused, nil
 		}
 		refused = append(refused, refusal{version, rpp.Printable(strings.Join(verdict.unmet, "; "))})
 	}
@@ -122,7 +122,7 @@ type refusal struct {
 // refusals is in the order tried, newest first.
 type refusals []refusal
 
-// lines gives neighbours with the same reason one line, since a plugin may have hundreds of versions.
+// lines returns one line for each run of consecutive versions with the same reason, since a plugin may have hundreds of versions.
 func (r refusals) lines() (lines []string) {
 	for len(r) > 0 {
 		versions, last := r[0].version.Tag, 0
@@ -137,7 +137,7 @@ func (r refusals) lines() (lines []string) {
 	return lines
 }
 
-func (p *Plugins) put(ctx context.Context, name string, f *fit) error {
+func (p *Plugins) installRelease(ctx context.Context, name string, f *installable) error {
 	for _, warning := range f.warnings {
 		p.Source.warn("%s %s: %s", name, f.Tag, warning)
 	}
@@ -145,7 +145,7 @@ func (p *Plugins) put(ctx context.Context, name string, f *fit) error {
 	defer removeIfEmpty(filepath.Dir(binary))
 	defer discard(binary, contract, current)
 
-	f.contract.Version = f.Tag // Updates compare it with tags, whatever the publisher wrote.
+	f.contract.Version = f.Tag // Updates compare this field with tags, so it replaces the publisher's value.
 	document, err := f.contract.MarshalJSON()
 	if err != nil {
 		return err

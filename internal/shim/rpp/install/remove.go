@@ -10,8 +10,8 @@ import (
 	"precast.dev/precast/internal/shim/rpp"
 )
 
-// Remove deletes every major version of a plugin and its contract, also after an install that was killed.
-// Where a link stands for the plugin's folder, what it leads to is the user's own and stays.
+// Remove deletes every major version of a plugin and its contract, even after an interrupted install. If the
+// plugin's folder is a symlink, only the link is removed: its target belongs to the user.
 func (p *Plugins) Remove(name string) error {
 	if _, err := rpp.Plugin(name); err != nil {
 		return err
@@ -53,7 +53,7 @@ func removeAll(paths ...string) error {
 	return nil
 }
 
-// WarnOfDependents names the installed plugins that need one of these, if it is gone.
+// WarnOfDependents warns about each installed plugin that requires one of the named plugins, if that one is no longer installed.
 func (p *Plugins) WarnOfDependents(names []string) {
 	remaining, _ := p.Root.List()
 	for _, plugin := range remaining {

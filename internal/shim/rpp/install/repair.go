@@ -7,7 +7,7 @@ import (
 	"precast.dev/precast/internal/shim/rpp"
 )
 
-// repair installs again a version that stays, if it does not run or has lost its contract.
+// repair reinstalls the installed version if it does not run or its contract is missing.
 func (p *Plugins) repair(ctx context.Context, name string, image rpp.Image, version Version) error {
 	_, broken := askVersion(ctx, p.Root.current(name))
 	if plugin, _ := p.Root.Find(name); broken == nil && plugin.Version.Known() || ctx.Err() != nil {
@@ -33,5 +33,5 @@ func (p *Plugins) reinstall(ctx context.Context, name string, image rpp.Image, v
 	if err != nil {
 		return err
 	}
-	return p.put(ctx, name, &fit{release: r, contract: contract})
+	return p.installRelease(ctx, name, &installable{release: r, contract: contract})
 }

@@ -81,8 +81,8 @@ func TestVersionsThatDoNotFitArePassedOver(t *testing.T) {
 			t.Fatalf("got %v, %v; want %s", change, err, want)
 		}
 	}
-	w.wantLog("passed over v1.3.0: the installed plugin user needs tool <1.3")
-	w.wantLog("passed over v1.2.0: it needs Kubernetes")
+	w.wantLog("skipped v1.3.0: the installed plugin user needs tool <1.3")
+	w.wantLog("skipped v1.2.0: it needs Kubernetes")
 	w.wantError(w.install("tool", exact("v1.3.0")), "requirements are not met")
 }
 

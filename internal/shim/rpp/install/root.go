@@ -17,8 +17,8 @@ const SystemRoot = "/opt/deckhouse/lib/deckhouse-cli"
 // Root is the absolute path of a folder that holds plugins/ and cache/.
 type Root string
 
-// DefaultRoot returns system if it can be written, and else the folder in the user's home.
-// For work on installed plugins, a system folder with plugins also wins over a home with none.
+// DefaultRoot returns system if it is writable, and otherwise the folder in the user's home. If installed is set, as for commands on
+// installed plugins, a read-only system folder is also chosen if it has plugins and the home folder has none.
 func DefaultRoot(system string, installed bool) (Root, error) {
 	system, err := filepath.Abs(system)
 	if err != nil || isWritable(system) {
@@ -40,7 +40,7 @@ func homeFolder() (string, error) {
 	return filepath.Abs(filepath.Join(home, ".deckhouse-cli"))
 }
 
-// isWritable asks the nearest folder that exists, and leaves nothing behind.
+// isWritable tests dir, or its nearest existing ancestor, by creating and removing a temporary folder.
 func isWritable(dir string) bool {
 	probe, err := os.MkdirTemp(dir, ".probe")
 	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
@@ -65,7 +65,7 @@ func (r Root) contract(name string) string {
 	return filepath.Join(string(r), "cache", "contracts", name+".json")
 }
 
-// Installed is a plugin on disk. Without a contract that fits its link, its version is unknown.
+// Installed is a plugin on disk. Its version is unknown unless its cached contract matches the binary that "current" links to.
 type Installed struct {
 	Name        string
 	Version     Version

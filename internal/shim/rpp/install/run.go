@@ -14,11 +14,11 @@ import (
 
 var (
 	runTimeout = 10 * time.Second
-	// word takes in what surrounds a version, so that neither go1.24.3 nor 10.0.0.1 passes for one.
+	// word matches a whole token, so that no part of go1.24.3 or 10.0.0.1 is mistaken for a version.
 	word = regexp.MustCompile(`[0-9A-Za-z.-]+`)
 )
 
-// askVersion proves that a program runs. The version is unknown if it prints none.
+// askVersion runs a program with --version, or else version, which also checks that it runs. The version is unknown if it prints none.
 func askVersion(ctx context.Context, program string) (Version, error) {
 	output, err := run(ctx, program, "--version")
 	if _, refused := errors.AsType[*exec.ExitError](err); refused {
@@ -36,7 +36,7 @@ func askVersion(ctx context.Context, program string) (Version, error) {
 func run(ctx context.Context, program, argument string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, runTimeout, fmt.Errorf("no answer to %s within %s", argument, runTimeout))
 	defer cancel()
-	var stdout, stderr opening
+	var stdout, stderr outputHead
 	cmd := exec.CommandContext(ctx, program, argument)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	err := cmd.Run()
@@ -51,10 +51,10 @@ func run(ctx context.Context, program, argument string) (string, error) {
 	return "", err
 }
 
-// opening keeps the first bytes of a program's output.
-type opening []byte
+// outputHead keeps the first 512 bytes of a program's output.
+type outputHead []byte
 
-func (o *opening) Write(chunk []byte) (int, error) {
+func (o *outputHead) Write(chunk []byte) (int, error) {
 	*o = append(*o, chunk[:min(len(chunk), 512-len(*o))]...)
 	return len(chunk), nil
 }

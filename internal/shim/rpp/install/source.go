@@ -62,8 +62,8 @@ type descriptor struct {
 	} `json:"platform"`
 }
 
-// release is what a tag named when it was read. Its contract and its download both answer to
-// that one manifest, so a tag that moves meanwhile cannot pair them wrongly.
+// release is the manifest that a tag pointed to when it was read. The contract and the download are both
+// checked against that manifest, so they match even if the tag moves in between.
 type release struct {
 	image rpp.Image
 	Version
@@ -92,8 +92,8 @@ func (s *Source) manifest(ctx context.Context, image rpp.Image, reference string
 	return parsed, nil
 }
 
-// build returns the release's manifest for this machine. Like the proxy, it takes an index's first that fits.
-func (s *Source) build(ctx context.Context, r release) (manifest, error) {
+// platformManifest returns the release's manifest for this machine. Like the proxy, it takes the first matching entry of an index.
+func (s *Source) platformManifest(ctx context.Context, r release) (manifest, error) {
 	if len(r.Children) == 0 {
 		return r.manifest, nil
 	}
