@@ -62,8 +62,8 @@ precast.dev/precast/fn/plugin. The same source, Go and precast-shim give the sam
 	return cmd
 }
 
-// place says where the entry will find the module.
-func (f pluginBuildFlags) place() (schemas.WASMModule, error) {
+// moduleRef returns the policy entry's reference to the module, a file or a ConfigMap, without its digest.
+func (f pluginBuildFlags) moduleRef() (schemas.WASMModule, error) {
 	if strings.HasSuffix(f.output, ".go") {
 		return schemas.WASMModule{}, cli.Usagef("-o %s names Go source: name the file to write", f.output)
 	}
@@ -78,7 +78,7 @@ func (f pluginBuildFlags) place() (schemas.WASMModule, error) {
 }
 
 func (f pluginBuildFlags) buildFile(cmd *cobra.Command, file string) error {
-	place, err := f.place()
+	ref, err := f.moduleRef()
 	if err != nil {
 		return err
 	}
@@ -90,17 +90,17 @@ func (f pluginBuildFlags) buildFile(cmd *cobra.Command, file string) error {
 	if err != nil {
 		return err
 	}
-	place.Digest = wasm.Digest(module)
+	ref.Digest = wasm.Digest(module)
 	content := module
-	if place.ConfigMap != nil {
-		if content, err = pluginbuild.ConfigMap(module, *place.ConfigMap); err != nil {
+	if ref.ConfigMap != nil {
+		if content, err = pluginbuild.ConfigMap(module, *ref.ConfigMap); err != nil {
 			return err
 		}
 	}
 	if err := writePlugin(cmd, f.output, content, module); err != nil {
 		return err
 	}
-	entry := schemas.AdmissionPlugin{Name: strings.TrimSuffix(filepath.Base(file), ".go"), WASM: &place}
+	entry := schemas.AdmissionPlugin{Name: strings.TrimSuffix(filepath.Base(file), ".go"), WASM: &ref}
 	_, err = cmd.OutOrStdout().Write(emit.Item(nil, node.From(entry)))
 	return err
 }

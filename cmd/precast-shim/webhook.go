@@ -17,7 +17,7 @@ import (
 	"precast.dev/precast/internal/shim/webhook"
 )
 
-// podShutdownDelay is the time for a Service to stop sending reviews to a pod that is ending.
+// podShutdownDelay is how long a terminating pod keeps serving, until it is removed from its Service's endpoints.
 const podShutdownDelay = 5 * time.Second
 
 type webhookFlags struct {
@@ -65,7 +65,7 @@ func (f *webhookFlags) addTo(cmd *cobra.Command) {
 	flags.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after a signal (default 5s in a pod)")
 	flags.StringVar(&f.secret, "self-signed-secret", "", "NAMESPACE/NAME of an existing Secret in which to make and rotate a certificate")
 	flags.StringVar(&f.selfSigned.Service, "service", "", "the Service that the certificate is for, in the Secret's namespace")
-	flags.StringVar(&f.selfSigned.Configuration, "webhook-configuration", "", "name of the webhook configurations whose caBundle to keep")
+	flags.StringVar(&f.selfSigned.Configuration, "webhook-configuration", "", "name of the webhook configurations whose caBundle to keep up to date")
 }
 
 // complete checks the flags, and fills the defaults that depend on the machine.
@@ -116,14 +116,14 @@ func (f *webhookFlags) completeSelfSigned() error {
 func (f *webhookFlags) run(ctx context.Context) (err error) {
 	metrics := serve.NewRegistry()
 	f.Registerer = metrics
-	service := serve.Service{Log: f.Log, Metrics: metrics, HealthOnMain: true, Linger: f.shutdownDelay}
+	service := serve.Service{Log: f.Log, Metrics: metrics, HealthOnMain: true, ShutdownDelay: f.shutdownDelay}
 	if f.secret != "" {
 		if f.selfSigned.Client, err = f.Connect(); err != nil {
 			return err
 		}
 		f.selfSigned.Log, service.Ready = f.Log, f.selfSigned.Ready
 	}
-	// The plugins outlive the signal, so that the reviews under way get their verdicts.
+	// The plugins' context is not cancelled by the signal, so that in-flight reviews finish during shutdown.
 	lifetime := context.WithoutCancel(ctx)
 	handler, err := webhook.New(lifetime, f.Options)
 	if err != nil {

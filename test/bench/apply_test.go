@@ -113,8 +113,9 @@ func (s server) measure(b *testing.B, run string, command []string) {
 
 var (
 	// writeCounters leaves other kinds out, since the server writes its own leases. Dry runs count.
-	writeCounters = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="(?:configmaps|deployments|sveltosclusters)".*verb="(?:APPLY|PATCH|POST|PUT|DELETE)".*\} (\S+)$`)
-	cpuCounter    = regexp.MustCompile(`(?m)^process_cpu_seconds_total (\S+)$`)
+	writeCounters = regexp.MustCompile(
+		`(?m)^apiserver_request_total\{.*resource="(?:configmaps|deployments|sveltosclusters)".*verb="(?:APPLY|PATCH|POST|PUT|DELETE)".*\} (\S+)$`)
+	cpuCounter = regexp.MustCompile(`(?m)^process_cpu_seconds_total (\S+)$`)
 )
 
 func (s server) counters(b *testing.B) (writes, cpuSeconds float64) {

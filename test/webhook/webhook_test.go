@@ -96,7 +96,9 @@ func testFaults(t *testing.T, c *cluster, sample *appsv1.Deployment) {
 		deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "go-plugin", Name: name}, Spec: *sample.Spec.DeepCopy()}
 		return deployment, c.Create(t.Context(), deployment)
 	}
-	for name, want := range ordered.ByKey(map[string]string{"loop": "timed out after 2s", "hog": "out of memory", "panic": "asked to panic", "deny": "denied by the Go plugin"}) {
+	for name, want := range ordered.ByKey(map[string]string{
+		"loop": "timed out after 2s", "hog": "out of memory", "panic": "asked to panic", "deny": "denied by the Go plugin",
+	}) {
 		t.Run(name, func(t *testing.T) {
 			_, err := create(name)
 			expectError(t, err, "denied the request")

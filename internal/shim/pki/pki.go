@@ -1,4 +1,4 @@
-// Package pki makes the certificates of a server that no outside authority vouches for.
+// Package pki generates a self-signed CA and a serving certificate, for servers that have no external issuer.
 package pki
 
 import (

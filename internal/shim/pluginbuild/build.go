@@ -39,7 +39,7 @@ func Build(ctx context.Context, source []byte) ([]byte, error) {
 	return BuildNamed(ctx, sourceFile, source)
 }
 
-// BuildNamed is Build with errors that call the source name.
+// BuildNamed is like Build, but its errors refer to the source file by name.
 func BuildNamed(ctx context.Context, name string, source []byte) ([]byte, error) {
 	if err := checkSource(name, source); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func BuildNamed(ctx context.Context, name string, source []byte) ([]byte, error)
 	return os.ReadFile(filepath.Join(dir, "plugin.wasm"))
 }
 
-// checkSource refuses what would build into something other than a plugin, or fetch modules in vain.
+// checkSource rejects source that is not a plugin, before the build would download its imports.
 func checkSource(name string, source []byte) error {
 	file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
 	if err != nil {
@@ -83,14 +83,14 @@ func checkSource(name string, source []byte) error {
 	return fmt.Errorf("%s does not import %s: see docs/plugins.md, also for porting a veradco plugin", name, sdkImport)
 }
 
-// languageVersion returns the installed Go's, such as 1.26.
+// languageVersion returns the language version of the installed Go toolchain, such as 1.26.
 func languageVersion(ctx context.Context, dir string) (string, error) {
-	var complaint strings.Builder
+	var stderr strings.Builder
 	env := goCommand(ctx, dir, "env", "GOVERSION")
-	env.Stderr = &complaint
+	env.Stderr = &stderr
 	output, err := env.Output()
 	if err != nil {
-		return "", fmt.Errorf("go env: %w: %s", err, strings.TrimSpace(complaint.String()))
+		return "", fmt.Errorf("go env: %w: %s", err, strings.TrimSpace(stderr.String()))
 	}
 	installed, _, _ := strings.Cut(strings.TrimSpace(string(output)), " ")
 	if version.Compare(installed, oldestGo) < 0 {

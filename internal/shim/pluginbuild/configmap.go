@@ -22,8 +22,8 @@ func ConfigMap(module []byte, at schemas.WASMConfigMap) ([]byte, error) {
 		return nil, err
 	}
 	if len(packed) > corev1.MaxSecretSize {
-		return nil, fmt.Errorf("the module compresses to %d bytes, and a ConfigMap holds %d: import fewer packages, or leave out --configmap and use the module as a file",
-			len(packed), corev1.MaxSecretSize)
+		return nil, fmt.Errorf("the module compresses to %d bytes, and a ConfigMap holds %d: "+
+			"import fewer packages, or leave out --configmap and use the module as a file", len(packed), corev1.MaxSecretSize)
 	}
 	return emit.Document(nil, object.TreeOf(&corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},

@@ -14,7 +14,7 @@ import (
 type Endpoints struct {
 	Address, HealthAddress string
 	CertFile, KeyFile      string
-	// Certificate stands in for the files, for a server that makes its own.
+	// Certificate replaces CertFile and KeyFile, for a server that generates its own certificate.
 	Certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 }
 
@@ -26,7 +26,7 @@ func (e *Endpoints) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&e.KeyFile, "tls-key-file", "", "PEM file of its key; reloaded on change")
 }
 
-// Validate opens nothing. It refuses plain HTTP that could carry a credential off the machine.
+// Validate checks the addresses without listening. It rejects plain HTTP except on loopback, since requests may carry credentials.
 func (e Endpoints) Validate() error {
 	switch {
 	case e.Address == "":

@@ -17,7 +17,8 @@ func NewRegistry() *prometheus.Registry {
 	return registry
 }
 
-// healthHandler stops being ready once running ends, but stays healthy, so that a drain is not killed.
+// healthHandler serves /healthz, /readyz and /metrics. Once running ends, readiness fails but liveness
+// does not, so that the kubelet lets the server drain.
 func healthHandler(running context.Context, service Service) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

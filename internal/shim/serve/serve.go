@@ -1,5 +1,4 @@
-// Package serve runs an HTTP handler as a pod should: TLS that reloads,
-// health and metrics on a port of their own, and a graceful end.
+// Package serve runs an HTTP server in a pod, with certificate reloading, a separate port for health and metrics, and graceful shutdown.
 package serve
 
 import (
@@ -18,7 +17,7 @@ import (
 )
 
 const (
-	// defaultGrace is well within a pod's default of 30 s, which a sidecar shares with its controller.
+	// defaultGrace is well below the default terminationGracePeriodSeconds of 30, which a sidecar shares with its controller.
 	defaultGrace  = 10 * time.Second
 	headerTimeout = 30 * time.Second
 	// idleTimeout outlasts client-go's 90 s, so that the client is the one to close.
@@ -33,14 +32,14 @@ type Service struct {
 	Ready func() bool
 	// Drain ends long requests. It is called once the listener is closed.
 	Drain func()
-	// Grace is how long requests may take to end before they are cut.
+	// Grace is how long in-flight requests may take during shutdown before their connections are closed.
 	Grace time.Duration
 	// Metrics is served at /metrics.
 	Metrics prometheus.Gatherer
-	// HealthOnMain serves health and metrics beside Handler too.
+	// HealthOnMain also serves health and metrics on the main address.
 	HealthOnMain bool
-	// Linger is how long to go on serving, unready, while a Service still sends new requests.
-	Linger time.Duration
+	// ShutdownDelay is how long to keep serving after readiness fails, until the pod is removed from its Service's endpoints.
+	ShutdownDelay time.Duration
 }
 
 // Server holds open listeners.
@@ -114,14 +113,14 @@ func (s *Server) Serve(ctx context.Context, service Service) error {
 	var err error
 	select {
 	case <-ctx.Done():
-		time.Sleep(service.Linger)
+		time.Sleep(service.ShutdownDelay)
 	case err = <-failed:
 		stop()
 	}
 	return errors.Join(err, shutDown(context.WithoutCancel(ctx), main, service))
 }
 
-// newHTTPServer sets no limit on the time of a reply, since a watch lasts for as long as it likes.
+// newHTTPServer sets no write timeout, since a watch can stay open indefinitely.
 func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{
 		Handler:           handler,
@@ -142,6 +141,6 @@ func shutDown(ctx context.Context, server *http.Server, service Service) error {
 	if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	service.Log.Warn("cutting the requests that are still open", "after", grace)
+	service.Log.Warn("closing the connections of unfinished requests", "after", grace)
 	return server.Close()
 }

@@ -1,4 +1,4 @@
-// Package sidecar makes the other containers of a pod trust the proxy, as sidecarspec lays down.
+// Package sidecar writes the files that make a pod's other containers trust the proxy. Package domain/scope defines their paths.
 package sidecar
 
 import (
@@ -20,12 +20,12 @@ import (
 // validity outlasts any pod, because a client may read its CA only once.
 const validity = 10 * 365 * 24 * time.Hour
 
-// Dirs are the mount points that sidecarspec names.
+// Dirs are the mount points of the sidecar's volumes.
 type Dirs struct {
 	Private, Shared, Projected string
 }
 
-// KeyPairFile holds the certificate, its CA and its key. Being one file, it is never half replaced.
+// KeyPairFile returns the file with the certificate, its CA and its key. They share one file so that they are replaced atomically.
 func (d Dirs) KeyPairFile() string { return filepath.Join(d.Private, "tls.pem") }
 
 // Prepare makes a key pair for host, unless an earlier run left one, and fills the shared folder.
@@ -68,7 +68,7 @@ func (d Dirs) createKeyPair(host string) ([]byte, error) {
 	return bundle.CA, nil
 }
 
-// share links to the token, where a copy would expire.
+// share writes ca.crt to the shared folder, and symlinks the token and namespace there: a copy of the token would expire.
 func (d Dirs) share(authorities []byte) error {
 	for _, name := range []string{scope.TokenFile, scope.NamespaceFile} {
 		link := func(path string) error { return os.Symlink(filepath.Join(d.Projected, name), path) }

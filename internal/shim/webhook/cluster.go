@@ -20,7 +20,7 @@ import (
 
 var configMaps = kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespaced: true}
 
-// managers asks the API server each time: a cache would admit two managers that are created in quick succession.
+// managers lists the RolloutManagers from the API server on every call: a cache would admit two that are created in quick succession.
 func (o Options) managers(ctx context.Context) ([]rollouts.Manager, error) {
 	client, err := o.Connect()
 	if err != nil {
@@ -41,7 +41,7 @@ func (o Options) managers(ctx context.Context) ([]rollouts.Manager, error) {
 	return managers, err
 }
 
-// liveModule fails, too, while the ConfigMap holds another module than the digest's.
+// liveModule reads a module from a ConfigMap in the cluster. It also fails if the module does not match the pinned digest.
 func (o Options) liveModule(ctx context.Context, module schemas.WASMModule) ([]byte, error) {
 	ref := module.ConfigMap
 	configMap, err := o.liveConfigMap(ctx, *ref)

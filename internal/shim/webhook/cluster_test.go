@@ -30,7 +30,8 @@ func TestWhatComesFromTheCluster(t *testing.T) {
 
 	t.Run("RolloutManagers", func(t *testing.T) {
 		var manager unstructured.Unstructured
-		noError(t, manager.UnmarshalJSON([]byte(`{"apiVersion":"argoproj.io/v1alpha1","kind":"RolloutManager","metadata":{"name":"a"},"spec":{"namespaceScoped":true}}`)))
+		noError(t, manager.UnmarshalJSON(
+			[]byte(`{"apiVersion":"argoproj.io/v1alpha1","kind":"RolloutManager","metadata":{"name":"a"},"spec":{"namespaceScoped":true}}`)))
 		resource, err := client.Resource(ctx, manager.GetAPIVersion(), manager.GetKind())
 		noError(t, err)
 		_, err = client.Objects(resource, "default").Create(ctx, &manager, metav1.CreateOptions{})
@@ -48,13 +49,13 @@ func TestWhatComesFromTheCluster(t *testing.T) {
 		_, err := source.load(ctx)
 		expect(t, "the missing ConfigMap is named", strings.Contains(fmt.Sprint(err), `configmaps "hook" not found`))
 		before := source.state(ctx)
-		source.asked = time.Time{}
+		source.lastAttempt = time.Time{}
 		expect(t, "its absence is no change", source.state(ctx) == before)
 
 		configMap := &corev1.ConfigMap{ObjectMeta: hookMeta, BinaryData: map[string][]byte{"module": content}}
 		_, err = kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default").Create(ctx, configMap, metav1.CreateOptions{})
 		noError(t, err)
-		source.asked = time.Time{}
+		source.lastAttempt = time.Time{}
 		expect(t, "its arrival is a change", source.state(ctx) != before)
 		got, err := source.liveModule(ctx, module)
 		noError(t, err)

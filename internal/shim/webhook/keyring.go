@@ -13,7 +13,7 @@ import (
 
 // keyring is the content of the shared Secret, in PEM.
 type keyring struct {
-	// trusted holds the CA of current, and that of the pair before or after it.
+	// trusted is the CA bundle: the CA of current and, around a rotation, that of the previous or the next key pair.
 	trusted       []byte
 	current, next keyPair
 }
@@ -35,7 +35,7 @@ func readKeyring(secret *corev1.Secret) (k keyring) {
 	return k
 }
 
-// writeTo reports whether the Secret changed. Other keys stay.
+// writeTo stores the keyring in the Secret, keeps its other keys, and reports whether it changed.
 func (k *keyring) writeTo(secret *corev1.Secret) (changed bool) {
 	if secret.Data == nil {
 		secret.Data = map[string][]byte{}
@@ -64,7 +64,7 @@ func (k *keyring) verify(pair keyPair, host string, now time.Time) []*x509.Certi
 	return chains[0]
 }
 
-// advance takes the step of rotation that is due, if any. Settled says that API servers have had time to learn trusted.
+// advance performs the next step of certificate rotation, if one is due. settled means that API servers have had time to load the CA bundle.
 func (k *keyring) advance(host string, now time.Time, settled bool) error {
 	current, hasNext := k.verify(k.current, host, now), k.verify(k.next, host, now) != nil
 	switch {

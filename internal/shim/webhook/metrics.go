@@ -9,7 +9,7 @@ import (
 	"precast.dev/precast/internal/domain/admission"
 )
 
-// buckets reach from a built-in's microseconds to the longest that an API server waits.
+// buckets range from the microseconds of a built-in plugin to the longest timeoutSeconds of a webhook.
 var buckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10, 30}
 
 type metrics struct {

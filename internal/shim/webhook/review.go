@@ -75,7 +75,7 @@ func readBody(out http.ResponseWriter, r *http.Request, limit int64) ([]byte, in
 	if media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); media != "application/json" {
 		return nil, http.StatusBadRequest, errors.New("the Content-Type must be application/json")
 	}
-	// A writer that has no deadlines has no slow client either.
+	// Errors are ignored: a ResponseWriter without deadlines has no network client to wait for.
 	control := http.NewResponseController(out)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout))
 	body, err := io.ReadAll(http.MaxBytesReader(out, r.Body, limit))
@@ -99,7 +99,7 @@ func decodeReview(body []byte) (plugin.Request, error) {
 		return plugin.Request{}, fmt.Errorf("the body must be an AdmissionReview of %s: set admissionReviewVersions to [v1]", reviewType.APIVersion)
 	case r == nil:
 		return plugin.Request{}, errors.New("the review has no request")
-	case r.Kind.Kind == "" || r.Operation == "": // These would pass every filter by.
+	case r.Kind.Kind == "" || r.Operation == "": // Without these, no plugin's filter would match.
 		return plugin.Request{}, errors.New("the review needs request.kind.kind and request.operation")
 	}
 	user := plugin.UserInfo{Username: r.UserInfo.Username, UID: r.UserInfo.UID, Groups: r.UserInfo.Groups, Extra: map[string][]string{}}

@@ -29,12 +29,12 @@ const (
 	commonName      = "precast-webhook"
 	certificateLife = 365 * 24 * time.Hour
 	renewBefore     = certificateLife / 3
-	// settleTime lets every API server see a new CA before it meets the certificate.
+	// settleTime is how long a new CA is in caBundle before its certificate is served, so that every API server trusts it by then.
 	settleTime = time.Minute
-	// syncInterval is a poll, so that get by name is all the access it takes.
+	// syncInterval is how often the Secret and the configurations are polled. Unlike a watch, polling needs only get on the named objects.
 	syncInterval   = 2 * time.Second
 	requestTimeout = 10 * time.Second
-	// fieldManager is not that of apply, whose next run would otherwise drop these fields.
+	// fieldManager differs from that of precast-shim apply, whose next server-side apply would otherwise remove these fields.
 	fieldManager = "precast-webhook"
 )
 
@@ -56,12 +56,12 @@ type SelfSigned struct {
 
 	serving atomic.Pointer[tls.Certificate]
 	ready   atomic.Bool
-	held    keyring
-	// published is when held's CAs were first seen in place, or zero.
+	cached  keyring
+	// published is when the CA bundle of cached was first seen in every caBundle, or zero.
 	published time.Time
 }
 
-// Certificate suits tls.Config.GetCertificate.
+// Certificate returns the serving certificate, for tls.Config.GetCertificate.
 func (s *SelfSigned) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	if certificate := s.serving.Load(); certificate != nil {
 		return certificate, nil
@@ -72,7 +72,7 @@ func (s *SelfSigned) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error)
 // Ready reports whether a certificate is in use and its CA was published.
 func (s *SelfSigned) Ready() bool { return s.ready.Load() }
 
-// Run works until ctx ends. A failure is logged once, and tried again.
+// Run keeps the Secret and every caBundle up to date until ctx ends. It retries failures, and logs a repeated error only once.
 func (s *SelfSigned) Run(ctx context.Context) {
 	var logged string
 	work := func() {
@@ -81,7 +81,7 @@ func (s *SelfSigned) Run(ctx context.Context) {
 			logged = ""
 		case ctx.Err() == nil && !apierrors.IsConflict(err) && err.Error() != logged:
 			logged = err.Error()
-			s.Log.Error("keeping the certificate", "error", err)
+			s.Log.Error("cannot sync the self-signed certificate", "error", err)
 		}
 	}
 	work()
@@ -96,7 +96,7 @@ func (s *SelfSigned) sync(ctx context.Context, now time.Time) error {
 		err = s.syncSecret(ctx, now)
 	}
 	if err != nil && (s.serving.Load() == nil || !apierrors.IsNotFound(err)) {
-		return err // What is held may be stale, and so is not published.
+		return err // The cached keyring may be stale, so do not publish it.
 	}
 	return errors.Join(err, s.publish(ctx, now))
 }
@@ -111,10 +111,10 @@ func (s *SelfSigned) syncSecret(ctx context.Context, now time.Time) error {
 		return fmt.Errorf("reading the Secret %s, which must exist and may be empty: %w", s.Secret, err)
 	}
 	ring, host := readKeyring(&secret), s.Service+"."+s.Secret.Namespace+".svc"
-	if ring.verify(ring.current, host, now) == nil && s.held.verify(s.held.current, host, now) != nil {
-		ring = s.held // A wiped Secret gets back what API servers already trust.
+	if ring.verify(ring.current, host, now) == nil && s.cached.verify(s.cached.current, host, now) != nil {
+		ring = s.cached // Restore an emptied Secret to the certificate that API servers already trust.
 	}
-	settled := bytes.Equal(ring.trusted, s.held.trusted) && !s.published.IsZero() && now.Sub(s.published) >= settleTime
+	settled := bytes.Equal(ring.trusted, s.cached.trusted) && !s.published.IsZero() && now.Sub(s.published) >= settleTime
 	if err := ring.advance(host, now, settled); err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (s *SelfSigned) syncSecret(ctx context.Context, now time.Time) error {
 			return fmt.Errorf("writing the Secret %s: %w", s.Secret, err)
 		}
 	}
-	return s.hold(ring)
+	return s.setKeyring(ring)
 }
 
 func (s *SelfSigned) update(ctx context.Context, secret *corev1.Secret) error {
@@ -135,18 +135,18 @@ func (s *SelfSigned) update(ctx context.Context, secret *corev1.Secret) error {
 	return err
 }
 
-func (s *SelfSigned) hold(ring keyring) error {
+func (s *SelfSigned) setKeyring(ring keyring) error {
 	certificate, err := tls.X509KeyPair(ring.current.cert, ring.current.key)
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(ring.trusted, s.held.trusted) {
+	if !bytes.Equal(ring.trusted, s.cached.trusted) {
 		s.published = time.Time{}
 	}
-	if !bytes.Equal(ring.current.cert, s.held.current.cert) {
+	if !bytes.Equal(ring.current.cert, s.cached.current.cert) {
 		s.Log.Info("using a certificate", "secret", s.Secret, "expires", certificate.Leaf.NotAfter)
 	}
-	s.held = ring
+	s.cached = ring
 	s.serving.Store(&certificate)
 	return nil
 }
@@ -154,7 +154,7 @@ func (s *SelfSigned) hold(ring keyring) error {
 func (s *SelfSigned) publish(ctx context.Context, now time.Time) error {
 	var failures error
 	for _, resource := range configurations {
-		patched, err := s.fill(ctx, resource)
+		patched, err := s.injectCABundle(ctx, resource)
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("setting caBundle in %s/%s: %w", resource.Resource, s.Configuration, err))
 		}
@@ -169,8 +169,8 @@ func (s *SelfSigned) publish(ctx context.Context, now time.Time) error {
 	return failures
 }
 
-// fill sets caBundle in each webhook of a configuration, which may be absent.
-func (s *SelfSigned) fill(ctx context.Context, resource kube.Resource) (patched bool, err error) {
+// injectCABundle sets caBundle in each webhook of a configuration. A missing configuration is not an error.
+func (s *SelfSigned) injectCABundle(ctx context.Context, resource kube.Resource) (patched bool, err error) {
 	configuration, err := s.Client.Get(ctx, resource, "", s.Configuration)
 	if configuration == nil || err != nil {
 		return false, err
@@ -180,9 +180,9 @@ func (s *SelfSigned) fill(ctx context.Context, resource kube.Resource) (patched 
 		Path  string `json:"path"`
 		Value string `json:"value"`
 	}
-	// With the version, the patch conflicts if the list has changed since it was read.
+	// The resourceVersion makes the patch conflict if the list of webhooks has changed since it was read.
 	patch := []operation{{"replace", "/metadata/resourceVersion", configuration.GetResourceVersion()}}
-	bundle := base64.StdEncoding.EncodeToString(s.held.trusted)
+	bundle := base64.StdEncoding.EncodeToString(s.cached.trusted)
 	for i, hook := range node.Items(node.Get(node.From(configuration.Object), "webhooks")) {
 		if node.Text(hook, "clientConfig", "caBundle") != bundle {
 			patch = append(patch, operation{"add", fmt.Sprintf("/webhooks/%d/clientConfig/caBundle", i), bundle})

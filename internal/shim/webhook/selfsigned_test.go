@@ -155,7 +155,10 @@ func grantByName(t *testing.T, admin kubernetes.Interface) {
 	names := []string{"hook"}
 	_, err := admin.RbacV1().ClusterRoles().Create(t.Context(), &rbacv1.ClusterRole{ObjectMeta: hookMeta, Rules: []rbacv1.PolicyRule{
 		{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: names, Verbs: []string{"get", "update"}},
-		{APIGroups: []string{registration.GroupName}, Resources: []string{configurations[0].Resource, configurations[1].Resource}, ResourceNames: names, Verbs: []string{"get", "patch"}},
+		{
+			APIGroups: []string{registration.GroupName}, Resources: []string{configurations[0].Resource, configurations[1].Resource},
+			ResourceNames: names, Verbs: []string{"get", "patch"},
+		},
 	}}, metav1.CreateOptions{})
 	noError(t, err)
 	_, err = admin.RbacV1().ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{

@@ -19,7 +19,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// retryInterval is how soon a ConfigMap that the cluster did not supply is asked for again.
+// retryInterval is how often a module's ConfigMap is read again after it could not be loaded from the cluster.
 const retryInterval = 5 * time.Second
 
 // policySource turns the policy file, and all that it names, into a chain.
@@ -27,33 +27,34 @@ type policySource struct {
 	Options
 	observe func(admission.Call)
 
-	// named holds the files that the policy named while its own state was parsed.
-	parsed string
-	named  []string
-	// missing holds the live modules that the last load lacked, and arrivals counts those that came since.
-	missing  []schemas.WASMModule
-	asked    time.Time
-	arrivals int
+	// referenced caches the files that the policy refers to. parsed is the state of the policy file when they were read from it.
+	parsed     string
+	referenced []string
+	// missing holds the modules that the last load could not read from the cluster. arrivals counts those that have become readable since.
+	missing     []schemas.WASMModule
+	lastAttempt time.Time
+	arrivals    int
 }
 
-// state changes with the policy and its files. A live module is pinned by its digest, so only its arrival matters.
+// state returns a value that changes when the policy must be reloaded: its file or a referenced file changed, or a missing module
+// appeared. A module in the cluster is pinned by digest, so later changes to its ConfigMap do not matter.
 func (s *policySource) state(ctx context.Context) string {
 	own := reload.State(s.Policy)
 	if own != s.parsed {
-		s.parsed, s.named = own, s.namedFiles()
+		s.parsed, s.referenced = own, s.referencedFiles()
 	}
-	if len(s.missing) > 0 && time.Since(s.asked) > retryInterval {
+	if len(s.missing) > 0 && time.Since(s.lastAttempt) > retryInterval {
 		before := len(s.missing)
 		s.missing = slices.DeleteFunc(s.missing, func(module schemas.WASMModule) bool {
 			_, err := s.liveModule(ctx, module)
 			return err == nil
 		})
-		s.asked, s.arrivals = time.Now(), s.arrivals+before-len(s.missing)
+		s.lastAttempt, s.arrivals = time.Now(), s.arrivals+before-len(s.missing)
 	}
-	return fmt.Sprint(own, reload.State(s.named...), s.arrivals)
+	return fmt.Sprint(own, reload.State(s.referenced...), s.arrivals)
 }
 
-func (s *policySource) namedFiles() (paths []string) {
+func (s *policySource) referencedFiles() (paths []string) {
 	file, err := readPolicyFile(s.Policy)
 	if err != nil {
 		return nil // load reports it.
@@ -96,16 +97,16 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 	chain, problems := admission.Load(ctx, file.policy.Spec, admission.Environment{
 		Module:   func(module schemas.WASMModule) ([]byte, error) { return s.module(ctx, file, module) },
 		Managers: s.managers,
-		Online:   s.online, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
+		Online:   s.newNetworkPlugin, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
 	})
-	if err := s.judge(problems); err != nil {
+	if err := s.reportProblems(problems); err != nil {
 		return nil, err
 	}
 	return &loaded{chain: chain}, nil
 }
 
-// judge logs the warnings and returns the rest.
-func (s *policySource) judge(problems []admission.Problem) (failures error) {
+// reportProblems logs the warnings, and returns the other problems as one error.
+func (s *policySource) reportProblems(problems []admission.Problem) (failures error) {
 	for _, problem := range problems {
 		text := s.Policy + ": " + problem.String()
 		if problem.Warning {
@@ -117,7 +118,7 @@ func (s *policySource) judge(problems []admission.Problem) (failures error) {
 	return failures
 }
 
-func (s *policySource) online(entry schemas.AdmissionPlugin) (admission.Plugin, error) {
+func (s *policySource) newNetworkPlugin(entry schemas.AdmissionPlugin) (admission.Plugin, error) {
 	if entry.Builtin != admission.BuiltinCacheWarmer {
 		return grpcplugin.New(s.resolveTLS(entry))
 	}
@@ -136,12 +137,12 @@ func (s *policySource) module(ctx context.Context, file *policyFile, module sche
 	}
 	data, err := s.liveModule(ctx, module)
 	if err != nil {
-		s.missing, s.asked = append(s.missing, module), time.Now()
+		s.missing, s.lastAttempt = append(s.missing, module), time.Now()
 	}
 	return data, err
 }
 
-// moduleIn needs no key if there is only one.
+// moduleIn returns the module under a key of binaryData. The key may be empty if there is only one.
 func moduleIn(configMap *corev1.ConfigMap, key string) ([]byte, error) {
 	keys := slices.Sorted(maps.Keys(configMap.BinaryData))
 	if key == "" && len(keys) == 1 {

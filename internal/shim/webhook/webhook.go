@@ -14,7 +14,7 @@ import (
 	"precast.dev/precast/internal/shim/reload"
 )
 
-// DefaultMaxBodyBytes holds an object and its old version, each at the API server's limit of 3 MiB.
+// DefaultMaxBodyBytes fits a review's object and oldObject, each at the API server's limit of 3 MiB.
 const DefaultMaxBodyBytes = 7 << 20
 
 // Options configure a Webhook. Only CacheDir may be left out.
@@ -37,10 +37,10 @@ type Webhook struct {
 	closing sync.WaitGroup
 }
 
-// loaded is a chain that closes only once idle.
+// loaded is a plugin chain that is closed only after its in-flight reviews have finished.
 type loaded struct {
 	chain *admission.Chain
-	// use is held for reading by each review, and for writing from the chain's end onward.
+	// use is read-locked by each review. retire write-locks it, and never unlocks it.
 	use sync.RWMutex
 }
 

@@ -24,7 +24,7 @@ const (
 	maxBackground = 64
 )
 
-// reconnect is quicker than gRPC's two minutes, during which a restarted plugin would still fail requests.
+// reconnect caps the backoff at 2 s. With gRPC's default of two minutes, reviews would keep failing long after a plugin has restarted.
 var reconnect = grpc.ConnectParams{
 	Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
 	MinConnectTimeout: 5 * time.Second,
@@ -68,8 +68,8 @@ func (c *client) ask(ctx context.Context, review []byte) (plugin.Result, error) 
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var answer reply
-	question := &call{review: review, configuration: c.entry.Configuration, dryRun: c.entry.DryRun}
-	if err := c.conn.Invoke(ctx, executeMethod, question, &answer); err != nil {
+	request := &call{review: review, configuration: c.entry.Configuration, dryRun: c.entry.DryRun}
+	if err := c.conn.Invoke(ctx, executeMethod, request, &answer); err != nil {
 		return plugin.Result{}, fmt.Errorf("calling %s: %w", c.entry.Path, err)
 	}
 	return answer.result()
@@ -88,7 +88,7 @@ func (c *client) notify(ctx context.Context, review []byte) {
 	}()
 }
 
-// Close lets background calls end, which the time-out bounds, and disconnects.
+// Close waits for the background calls, which the timeout bounds, and disconnects.
 func (c *client) Close() error {
 	if err := c.background.Acquire(context.Background(), maxBackground); err != nil {
 		return errors.Join(err, c.conn.Close())

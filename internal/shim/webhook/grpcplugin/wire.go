@@ -49,7 +49,7 @@ func (r *reply) unmarshal(data []byte) error {
 	return nil
 }
 
-// result takes a verdict only from a reply that states one.
+// result decodes the plugin's verdict. A reply without an explicit "allowed" is an error, not a denial.
 func (r *reply) result() (plugin.Result, error) {
 	if r.failure != "" {
 		return plugin.Result{}, fmt.Errorf("the plugin reports: %s", r.failure)
@@ -71,7 +71,7 @@ func (r *reply) result() (plugin.Result, error) {
 	return answer.Result, nil
 }
 
-// codec stands in for generated code, which two messages do not warrant.
+// codec encodes the two protobuf messages by hand, which avoids generated code.
 type codec struct{}
 
 func (codec) Name() string { return "proto" }

@@ -1,4 +1,4 @@
-// Package warmer has a registry's proxy cache pull the images that admission requests name.
+// Package warmer warms a registry's pull-through cache with the images that admission requests name.
 package warmer
 
 import (
@@ -23,8 +23,8 @@ import (
 
 const (
 	queueLength = 1024
-	// remembered is how many images are not asked for twice.
-	remembered = 16384
+	// maxSeenImages is the size of the LRU cache that keeps an image from being requested twice.
+	maxSeenImages = 16384
 )
 
 type job struct {
@@ -40,7 +40,7 @@ type warmer struct {
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 
-	offering sync.Mutex
+	enqueueMu sync.Mutex
 	// seen holds the images that are queued, under way or warm.
 	seen *lru.Cache
 }
@@ -67,7 +67,7 @@ func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
 		log:      log,
 		queue:    make(chan job, queueLength),
 		stop:     stop,
-		seen:     lru.New(remembered),
+		seen:     lru.New(maxSeenImages),
 	}
 	for range config.Jobs {
 		w.workers.Go(func() { w.work(ctx) })
@@ -78,20 +78,20 @@ func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
 func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.Result, error) {
 	if tree, err := node.FromJSON(request.Object); err == nil && !request.DryRun {
 		for _, container := range kinds.Containers(object.ID{Group: request.Group, Kind: request.Kind}, tree) {
-			w.offer(node.Text(container, "image"))
+			w.enqueue(node.Text(container, "image"))
 		}
 	}
 	return plugin.Result{Allowed: true}, nil
 }
 
-func (w *warmer) offer(image string) {
+func (w *warmer) enqueue(image string) {
 	i := slices.IndexFunc(w.caches, func(c warmerconfig.ProxyCache) bool { return c.Matches(image) })
 	// Only a well-formed name goes into a URL: any other could hold ../ or a query.
 	if i < 0 || !wellFormed(image) {
 		return
 	}
-	w.offering.Lock()
-	defer w.offering.Unlock()
+	w.enqueueMu.Lock()
+	defer w.enqueueMu.Unlock()
 	if _, seen := w.seen.Get(image); seen {
 		return
 	}
