@@ -159,7 +159,7 @@ func TestCLIDoesNotDowngradeAnotherLink(t *testing.T) {
 	w.wantError(w.switchTo(c, Choice{}), "which is at v1.0.0")
 	w.wantRuns(first, "v1.0.0")
 	w.must(w.switchTo(c, major(0)))
-	w.wantLog("has also switched from v1.0.0 to v0.2.0 too")
+	w.wantLog("has also switched from v1.0.0 to v0.2.0")
 }
 
 func TestCLILeavesTheUsersOtherFiles(t *testing.T) {
