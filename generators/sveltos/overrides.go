@@ -100,7 +100,8 @@ func overrideFindings(agents []*instance, overrides []*override, s *settings) fi
 		findings.Add(o.orderDependentFinding(group))
 	}
 	for c, group := range stripped.all() {
-		findings.Add(c.unnamedPatches(sveltos.GlobalPatchesDropped, s, c.unnamedGlobal, "a generated override would replace these global patches for %s", describe(group)))
+		findings.Add(c.unnamedPatches(sveltos.GlobalPatchesDropped, s, c.unnamedGlobal,
+			"a generated override would replace these global patches for %s", describe(group)))
 	}
 	if len(unapplied) > 0 {
 		findings.Add(finding.New(sveltos.OverrideNotApplied, finding.At(unapplied[0].cluster.Object),
