@@ -19,6 +19,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - makezero
     - mirror
     - misspell
@@ -59,6 +60,8 @@ linters:
       statements: 45
     gocognit:
       min-complexity: 25
+    lll:
+      line-length: 160
     nolintlint:
       require-explanation: true
       require-specific: true

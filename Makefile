@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build dist images generate test lint bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
+.PHONY: build dist images generate test race lint check-api bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/base/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -22,6 +22,18 @@ generate: ## Write the JSON Schemas and CRDs from the Go types
 # Go's test cache cannot see the sources of the commands that tests build and run.
 test: test-tools ## Install what the tests need, then run them
 	go test -count=1 $(TESTFLAGS) $(PACKAGES)
+
+# The packages that share memory between goroutines, or hand out work to those that do.
+CONCURRENT := ./internal/base/parallel ./internal/files/outdir ./internal/files/output ./internal/pipeline/render ./internal/domain/admission \
+	./internal/shim/apply/... ./internal/shim/controller ./internal/shim/kube ./internal/shim/proxy ./internal/shim/reload ./internal/shim/serve \
+	./internal/shim/webhook/...
+
+race: test-tools ## Test the concurrent packages under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -count=1 -race $(TESTFLAGS) $(CONCURRENT)
+
+check-api: ## Hold the exported Go API against the released one
+	@hack/install-tools apidiff
+	hack/check-api
 
 # The linter caches findings by a file's content but with its absolute path, so no two checkouts may share a cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
