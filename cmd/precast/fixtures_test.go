@@ -31,6 +31,8 @@ func concatenated(t *testing.T, patterns ...string) string {
 
 func TestEveryCodeIsProvoked(t *testing.T) {
 	expectations := concatenated(t, "../../fixtures/*/*/expected/findings.txt", "testdata/script/*.txtar")
+	// A warning that only Argo CD's plugin raises is seen there as an error.
+	expectations += strings.ReplaceAll(concatenated(t, "../../test/argocd_test.go"), "error ", "warning ")
 	for _, meaning := range registry.Catalogue() {
 		if !regexp.MustCompile(string(meaning.Severity) + " " + string(meaning.Code) + `\b`).MatchString(expectations) {
 			t.Errorf("no fixture or script expects %s %s", meaning.Severity, meaning.Code)

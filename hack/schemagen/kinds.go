@@ -9,7 +9,7 @@ import (
 
 // kinds are the input kinds that have a Go type, which has the kind's name.
 var kinds = func() []kind {
-	var typed []kind
+	var own, upstream []kind
 	for _, k := range registry.Kinds() {
 		if k.GoType == nil {
 			continue
@@ -18,9 +18,13 @@ var kinds = func() []kind {
 		for _, version := range k.Versions {
 			described.apiVersions = append(described.apiVersions, k.Group+"/"+version)
 		}
-		typed = append(typed, described)
+		if described.isOwn() {
+			own = append(own, described)
+		} else {
+			upstream = append(upstream, described)
+		}
 	}
-	return typed
+	return append(own, upstream...)
 }()
 
 type kind struct {

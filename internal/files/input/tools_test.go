@@ -4,10 +4,13 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 func TestFilesWithATypeButNoMetadata(t *testing.T) {
 	const kubeconfig = "apiVersion: v1\nkind: Config\nclusters: []\n"
+	kinds := []schema.GroupKind{{Group: "precast.dev", Kind: "RenderConfig"}, {Group: "lib.projectsveltos.io", Kind: "SveltosCluster"}}
 	for name, c := range map[string]struct {
 		text       string
 		passedOver bool
@@ -28,7 +31,7 @@ func TestFilesWithATypeButNoMetadata(t *testing.T) {
 		"an input's kind":      {"apiVersion: example.com/v1\nkind: SveltosClustre\npaused: true\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, findings := FS(fstest.MapFS{"f.yaml": {Data: []byte(c.text)}}, ".", Options{})
+			objects, findings := FS(fstest.MapFS{"f.yaml": {Data: []byte(c.text)}}, ".", Options{Kinds: kinds})
 			if c.passedOver && len(objects)+len(findings) > 0 || !c.passedOver && !strings.Contains(places(findings), "has no name") {
 				t.Errorf("got %d objects and %q, want passed over: %t", len(objects), places(findings), c.passedOver)
 			}

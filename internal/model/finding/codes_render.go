@@ -33,6 +33,9 @@ var (
 	ShimImageDefaulted = Core.Define(Warning, "ShimImageDefaulted",
 		"a generated container runs precast-shim, and spec.shim.image is not set",
 		"push precast-shim's image to your registry, and set spec.shim.image in the RenderConfig")
+	KeepMarksLost = Core.Define(Warning, "KeepMarksLost",
+		"an overlay adds a cluster after precast has run, or overwrites one of the keep marks, so a tool that prunes may delete the object",
+		"list precast in the outermost kustomization, so that it runs last; `precast argocd generate` puts the marks back itself")
 	OnlySettings = Core.Define(Warning, "OnlySettings",
 		"precast found its settings, but nothing to generate from, so a tool that prunes would remove all that it generated before",
 		"check the path and the excludes, or pass --allow-empty if an empty render is intended")

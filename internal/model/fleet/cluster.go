@@ -2,9 +2,11 @@
 package fleet
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"strings"
 
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
@@ -47,4 +49,17 @@ func ParseCluster(reference string) (object.ID, bool) {
 		cluster.Group = schemas.ClusterAPIGroup
 	}
 	return cluster, IsCluster(cluster)
+}
+
+// Vital returns the objects whose deletion destroys a cluster: its Namespace, and for Cluster API its infrastructure and control plane.
+func Vital(cluster *object.Object) []object.ID {
+	ids := []object.ID{{Kind: "Namespace", Name: cluster.Namespace}}
+	for _, field := range []string{"infrastructureRef", "controlPlaneRef"} {
+		if ref := node.Get(cluster.Node, "spec", field); ref != nil {
+			// v1beta2 names the group, and v1beta1 the apiVersion.
+			group := cmp.Or(node.Text(ref, "apiGroup"), object.Group(node.Text(ref, "apiVersion")))
+			ids = append(ids, object.ID{Group: group, Kind: node.Text(ref, "kind"), Namespace: cluster.Namespace, Name: node.Text(ref, "name")})
+		}
+	}
+	return ids
 }

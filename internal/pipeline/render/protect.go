@@ -28,8 +28,27 @@ func protectsClusters(in *generate.Inputs, opts Options, findings *finding.List)
 	return !opts.Live && (opts.HostPrunes || !in.Shard.IsWhole() || slices.ContainsFunc(fleet.ClusterKinds, isDelegated))
 }
 
-func (r *Result) protects(o *object.Object) bool {
-	return r.protectsClusters && fleet.IsCluster(o.ID) && o.IsApplied()
+// protection says which inputs get keep marks. The zero value protects none.
+type protection struct {
+	enabled bool
+	// vital are the objects whose deletion would take a cluster with it.
+	vital map[object.ID]bool
+}
+
+func newProtection(inputs []*object.Object) protection {
+	p := protection{enabled: true, vital: map[object.ID]bool{}}
+	for _, o := range inputs {
+		if fleet.IsCluster(o.ID) && o.IsInCluster() {
+			for _, id := range fleet.Vital(o) {
+				p.vital[id] = true
+			}
+		}
+	}
+	return p
+}
+
+func (p protection) protects(o *object.Object) bool {
+	return p.enabled && (fleet.IsCluster(o.ID) || p.vital[o.ID]) && o.IsApplied()
 }
 
 // protected returns an input with the keep marks, if it is to have them.

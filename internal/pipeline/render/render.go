@@ -60,7 +60,8 @@ type Result struct {
 	Edits   []generate.Edit
 	Patches []func() []generate.Patch
 	selection
-	generatedOnly, protectsClusters bool
+	protection
+	generatedOnly, hostPrunes bool
 	// reworked replaces the manifests once kustomize has changed them.
 	reworked reworked
 }
@@ -69,15 +70,17 @@ type Result struct {
 func Run(objects []*object.Object, opts Options) *Result {
 	read := readInputs(objects, opts)
 	in, distinct, findings := read.Inputs, read.distinct, read.findings
-	result := &Result{Inputs: read.all, selection: read.selection, generatedOnly: opts.GeneratedOnly}
-	result.protectsClusters = protectsClusters(in, opts, &findings)
+	result := &Result{Inputs: read.all, selection: read.selection, generatedOnly: opts.GeneratedOnly, hostPrunes: opts.HostPrunes}
+	if protectsClusters(in, opts, &findings) {
+		result.protection = newProtection(distinct)
+	}
 
 	out := generateAll(in)
 	slices.SortFunc(out.Objects, compareGenerated)
 	result.Generated, result.Edits, result.Patches = out.Objects, out.Edits, out.Patches
 	for _, o := range result.Generated {
 		// A cluster that outlives its Application must not be left naming an override that is gone.
-		if result.protectsClusters && o.NamedBy != (object.ID{}) {
+		if result.protection.enabled && o.NamedBy != (object.ID{}) {
 			o.Marks = keep.WithoutApplication
 		}
 	}

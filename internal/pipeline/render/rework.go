@@ -32,16 +32,17 @@ func Reworked(reworks []Rework, added []*object.Object, overlay finding.Place) *
 		added = append(added, r.revealed()...)
 	}
 	slices.SortFunc(added, compareInputs)
+	marks := newMarkKeeper(reworks, added)
 	for _, o := range added {
 		if whole.Inputs = append(whole.Inputs, o); !whole.generatedOnly && whole.shard.Holds(o.ID) {
-			whole.reworked[whole.Target] = append(whole.reworked[whole.Target], manifestOf(o))
+			whole.reworked[whole.Target] = append(whole.reworked[whole.Target], manifestOf(marks.check(nil, o)))
 		}
 	}
 	for _, r := range reworks {
 		byTarget := r.ByTarget()
 		for _, m := range byTarget[r.Target] {
 			if o := r.Became[m.ID]; o != nil {
-				whole.reworked[whole.Target] = append(whole.reworked[whole.Target], manifestOf(o))
+				whole.reworked[whole.Target] = append(whole.reworked[whole.Target], manifestOf(marks.check(m.Build(), o)))
 			}
 		}
 		delete(byTarget, r.Target)
@@ -50,6 +51,7 @@ func Reworked(reworks []Rework, added []*object.Object, overlay finding.Place) *
 		whole.Edits, whole.Patches = append(whole.Edits, r.Edits...), append(whole.Patches, r.Patches...)
 		whole.AddFindings(r.Findings)
 	}
+	whole.AddFindings(marks.findings(overlay))
 	whole.reworked[whole.Target] = slices.Clip(whole.reworked[whole.Target]) // An empty target still has its entry.
 	slices.SortStableFunc(whole.Inputs, compareInputs)
 	slices.SortStableFunc(whole.Generated, compareGenerated)

@@ -53,6 +53,8 @@ func (p pair) judge(folded overrideRefs) *outcome {
 		switch kept := keep.IsKept(n); {
 		case fleet.IsCluster(p.before.ID) && kept:
 			o.consequence, o.changes, o.warning = Keep, nil, keptClusterWarning
+		case kept && node.Get(n, "metadata", "annotations", keep.ProtectedAnnotation) != nil:
+			o.consequence, o.changes = Keep, nil
 		case fleet.IsCluster(p.before.ID):
 			o.warning = prunedClusterWarning
 		case kept && !p.before.predicted:
@@ -122,9 +124,16 @@ func isWithin(path string, fields ...string) bool {
 
 // keepAgentsOfKeptClusters corrects the outcome of agents whose cluster stays: Sveltos removes an agent only with its cluster.
 func keepAgentsOfKeptClusters(outcomes []*outcome) {
-	kept := map[object.ID]bool{}
+	kept, prunedNamespaces := map[object.ID]bool{}, map[string]bool{}
 	for _, o := range outcomes {
-		if o.consequence == Keep {
+		if o.consequence == Prune && o.before.Is("", "Namespace") && o.before.target == "" && o.warning == "" {
+			prunedNamespaces[o.before.Name] = true
+		}
+	}
+	for _, o := range outcomes {
+		if o.consequence == Keep && prunedNamespaces[o.before.Namespace] {
+			o.consequence, o.warning = Prune, "Carries the keep marks, but its Namespace does not, and is pruned with all that is in it."
+		} else if o.consequence == Keep {
 			kept[o.before.ID] = true
 		}
 	}
