@@ -21,6 +21,7 @@ func (g Generator) Definition() generate.Definition {
 		},
 		Rules:    rollouts.Rules,
 		Generate: g.Generate,
+		Importer: importer,
 		Reads:    scopeReaders,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/distribution/reference"
 
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/workload"
 )
 
 const (
@@ -24,7 +25,7 @@ func (i install) image() string {
 	if i.spec.Version == "" {
 		return i.settings.Image
 	}
-	repository, _ := splitImage(i.settings.Image)
+	repository, _ := workload.SplitImage(i.settings.Image)
 	return withVersion(repository, i.spec.Version)
 }
 
@@ -33,15 +34,6 @@ func withVersion(repository, version string) string {
 		return repository + "@" + version
 	}
 	return repository + ":" + version
-}
-
-// splitImage returns a valid image's repository as it is spelled, and its digest or else its tag.
-func splitImage(image string) (repository, version string) {
-	repository, version, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndex(repository, ":"); colon > strings.LastIndex(repository, "/") {
-		return repository[:colon], cmp.Or(version, repository[colon+1:])
-	}
-	return repository, version
 }
 
 // checkReference reports an image that is set and is not a valid reference.
@@ -61,7 +53,7 @@ func checkRepository(at field, image string) {
 	if !checkReference(at, image) {
 		return
 	}
-	if repository, version := splitImage(image); version != "" {
+	if repository, version := workload.SplitImage(image); version != "" {
 		at.reportWithFix(finding.InvalidImage, fmt.Sprintf("%q has a tag or digest, which belongs in spec.version", image),
 			fmt.Sprintf("write image: %s and version: %q", repository, version))
 	}

@@ -17,6 +17,8 @@ import (
 
 const (
 	configHashAnnotation = schemas.Group + "/config-hash"
+	trafficPluginsKey    = "trafficRouterPlugins"
+	metricPluginsKey     = "metricProviderPlugins"
 
 	openShiftPlugin         = "argoproj-labs/openshift"
 	openShiftPluginLocation = "https://github.com/argoproj-labs/rollouts-plugin-trafficrouter-openshift/releases/download/" +
@@ -25,8 +27,8 @@ const (
 
 func (i install) configMap() any {
 	return &corev1.ConfigMap{TypeMeta: coreType("ConfigMap"), ObjectMeta: i.meta(appName + "-config"), Data: map[string]string{
-		"trafficRouterPlugins":  pluginText(i.trafficPlugins()),
-		"metricProviderPlugins": pluginText(i.spec.Plugins.Metric),
+		trafficPluginsKey: pluginText(i.trafficPlugins()),
+		metricPluginsKey:  pluginText(i.spec.Plugins.Metric),
 	}}
 }
 

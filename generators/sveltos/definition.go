@@ -1,6 +1,7 @@
 package sveltos
 
 import (
+	"precast.dev/precast/generators/sveltos/internal/live"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
@@ -19,6 +20,8 @@ func (g Generator) Definition() generate.Definition {
 			{Name: "sveltos-version", Setting: "sveltos.version", Title: "Sveltos version", Help: "The installed Sveltos release, such as v1.14.0."},
 		},
 		Delegates: func(spec schemas.RenderConfigSpec) bool { return spec.Sveltos.Mode == schemas.ModeOverrides },
+		Operator:  operator,
+		Importer:  live.Importer,
 		Rules:     sveltos.Rules,
 		Generate:  g.Generate,
 		Reads:     func(in *generate.Inputs) generate.Readers { return g.Readers(in) },

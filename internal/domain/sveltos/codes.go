@@ -80,3 +80,28 @@ var (
 		"in Overrides mode, an external cluster needs an override, which a render does not write",
 		"apply it with `precast-shim run --once --config DIR`, or keep `precast-shim run` going")
 )
+
+// Codes of precast import.
+var (
+	DuplicateLiveAgent = Rules.Define(finding.Error, "DuplicateLiveAgent",
+		"one cluster has two live agents of one feature, which stalls the classifier and makes the addon-controller delete both",
+		"delete all but the oldest, remove the others from whatever applies them, and export again")
+	AgentOutsideNamespace = Rules.Define(finding.Warning, "AgentOutsideNamespace",
+		"a live agent is outside the Sveltos namespace, where Sveltos does not look for it, so it is not pinned",
+		"delete it if it is left over; if the export holds two installs of Sveltos, import each on its own")
+	MixedSveltosVersions = Rules.Define(finding.Warning, "MixedSveltosVersions",
+		"the live agents and controllers do not all run one Sveltos release",
+		"let the upgrade finish, which waits for paused and unready clusters, and export again")
+	MixedAgentImages = Rules.Define(finding.Warning, "MixedAgentImages",
+		"some live agents run another image than the rest, and no patch in the export explains it",
+		"export the clusters too, so that their own patches count; or add a patch that keeps the image")
+	LiveVersionUntested = Rules.Define(finding.Warning, "LiveVersionUntested",
+		"the live Sveltos is newer than any whose agents precast is known to match, so the imported settings do not render yet",
+		"set spec.sveltos.mode: Overrides, which works with any release and needs no pins; or set allowUntestedVersion")
+	PartialDriftDetection = Rules.Define(finding.Warning, "PartialDriftDetection",
+		"only some clusters have a live drift-detection-manager",
+		"label those clusters and set spec.sveltos.driftDetection.clusterSelector, or every cluster gets one")
+	StaleSetting = Rules.Define(finding.Error, "StaleSetting",
+		"the RenderConfig has another Sveltos version or namespace than the live one",
+		"set the live value")
+)

@@ -29,6 +29,10 @@ type Definition struct {
 
 	// Reads, if set, returns the objects of other kinds that the generator looks for.
 	Reads func(in *Inputs) Readers
+
+	// Operator and Importer are optional, and serve diff, explain and import.
+	Operator *Operator
+	Importer *Importer
 }
 
 // Parameter is another name for a setting, as an Argo CD parameter or a key of a function's ConfigMap. Setting is a dotted path below spec.

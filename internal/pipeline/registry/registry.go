@@ -137,3 +137,12 @@ func Catalogue() finding.Catalogue {
 	}
 	return all.Sorted()
 }
+
+// Operators yields the operator of each definition that has one.
+func Operators(yield func(*generate.Operator) bool) {
+	for i := range Definitions {
+		if op := Definitions[i].Operator; op != nil && !yield(op) {
+			return
+		}
+	}
+}

@@ -153,3 +153,9 @@ func editInsideList(item *object.Object) finding.Finding {
 	return finding.New(finding.InvalidManifest, finding.At(item), "needs an edit, but the host passed it inside a List").
 		WithFix("make it a document of its own")
 }
+
+// ForHook is the generate.RenderFunc that the hooks of a definition are given.
+func ForHook(inputs []*object.Object) generate.Output {
+	result := Run(inputs, Options{AllTargets: true})
+	return generate.Output{Objects: result.Generated, Findings: result.Findings}
+}

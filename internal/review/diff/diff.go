@@ -27,14 +27,14 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	before, after := &side{Source: oldSource, role: "old"}, &side{Source: newSource, role: "new", strict: opts.Strict}
 	sides := []*side{before, after}
 	parallel.Map(sides, func(s *side) *side { return s.load(opts) })
-	before.settleForm(after)
-	after.settleForm(before)
+	before.guessForm(after)
+	after.guessForm(before)
 	if findings, err := failures(sides); err != nil {
 		return nil, findings, err
 	}
 
 	report := &Report{Entries: []Entry{}, Rights: []RightsEntry{}}
-	showsAgents := report.predictAgents(before, after)
+	folded := report.predictAll(before, after)
 	if opts.Target != "" && !before.has(opts.Target) && !after.has(opts.Target) {
 		return nil, after.findings, fmt.Errorf("neither side has objects for the target %s: name a cluster that runs its agents itself", opts.Target)
 	}
@@ -46,7 +46,7 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	}
 	report.noteAbsence(oldSource)
 	report.noteForms(before, after, opts)
-	report.compare(before.items, after.items, showsAgents)
+	report.compare(before.items, after.items, folded)
 	return report, after.findings, nil
 }
 
@@ -75,15 +75,20 @@ func (r *Report) keepSharedTargets(before, after *side) {
 	} else if after.isStream {
 		stream, whole = after, before
 	}
-	held, left := map[string]bool{"": len(stream.items) == 0}, map[string]bool{}
+	held := map[string]bool{"": len(stream.items) == 0}
 	for _, it := range stream.items {
 		held[it.target] = true
 	}
+	r.dropTargets(whole, stream, func(it *item) bool { return !held[it.target] })
+}
+
+func (r *Report) dropTargets(whole, stream *side, unwanted func(*item) bool) {
+	left := map[string]bool{}
 	whole.items = slices.DeleteFunc(whole.items, func(it *item) bool {
-		if !held[it.target] {
+		if unwanted(it) {
 			left[it.target] = true
 		}
-		return !held[it.target]
+		return unwanted(it)
 	})
 	if len(left) > 0 {
 		r.note("Not compared: %s that the %s side, a stream, does not hold. A tree from render -o holds them all.",
@@ -104,11 +109,7 @@ func (r *Report) noteForms(before, after *side, opts Options) {
 	}
 }
 
-func (r *Report) compare(before, after []*item, foldsOverrides bool) {
-	var folded overrideRefs
-	if foldsOverrides {
-		folded = overridesAmong(before, after)
-	}
+func (r *Report) compare(before, after []*item, folded overrideRefs) {
 	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(folded) })
 	keepAgentsOfKeptClusters(outcomes)
 	var changed []*outcome
@@ -117,8 +118,10 @@ func (r *Report) compare(before, after []*item, foldsOverrides bool) {
 		if o.consequence != "" && !o.isOverride {
 			changed = append(changed, o)
 		}
+		if o.consequence == Restart && o.after.predicted && o.after.RestartNote != "" {
+			r.note("%s", o.after.RestartNote)
+		}
 	}
 	r.Entries = fold(changed)
 	r.Rights = compareRights(outcomes)
-	r.noteLateDrift(changed)
 }

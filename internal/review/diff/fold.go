@@ -10,23 +10,23 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-// likeness is equal for the outcomes of one entry.
-type likeness struct {
+// entryKey is equal for the outcomes of one entry.
+type entryKey struct {
 	consequence          Consequence
 	group, kind, warning string
 	agent, predicted     bool
 	changes              string
 }
 
-// fold makes one entry of outcomes that are alike, the gravest and then the largest first.
+// fold makes one entry of outcomes that are alike, the most severe and then the largest first.
 func fold(outcomes []*outcome) []Entry {
 	slices.SortStableFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
 	general := generalise(outcomes)
 	var groups [][]int
-	groupOf := map[likeness]int{}
+	groupOf := map[entryKey]int{}
 	for i, o := range outcomes {
 		it := o.latest()
-		like := likeness{o.consequence, it.Group, it.Kind, o.warning, it.isAgent(), it.predicted, joined(general[i])}
+		like := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, joined(general[i])}
 		if _, known := groupOf[like]; !known {
 			groupOf[like], groups = len(groups), append(groups, nil)
 		}
@@ -40,7 +40,7 @@ func fold(outcomes []*outcome) []Entry {
 		return newEntry(members, general[group[0]])
 	})
 	slices.SortStableFunc(entries, func(a, b Entry) int {
-		return cmp.Or(slices.Index(byGravity, a.Consequence)-slices.Index(byGravity, b.Consequence), len(b.Members)-len(a.Members))
+		return cmp.Or(slices.Index(bySeverity, a.Consequence)-slices.Index(bySeverity, b.Consequence), len(b.Members)-len(a.Members))
 	})
 	return entries
 }
@@ -84,7 +84,7 @@ func joined(changes []line) string {
 func newEntry(members []*outcome, general []line) Entry {
 	first, it := members[0], members[0].latest()
 	entry := Entry{
-		Consequence: first.consequence, Kind: it.Kind, Agents: it.isAgent(), BuiltBySveltos: it.predicted,
+		Consequence: first.consequence, Kind: it.Kind, Agents: it.IsAgent, Predicted: it.predicted, operator: it.operator,
 		Restarts: first.restarts, Warning: first.warning, Changes: []Change{},
 	}
 	for i, l := range general {
@@ -106,8 +106,8 @@ func newEntry(members []*outcome, general []line) Entry {
 func (p pair) member() Member {
 	it := p.latest()
 	m := Member{ID: it.ID, Target: it.target}
-	if it.isAgent() {
-		m.Agent, m.Cluster = it.agentName(), it.cluster.String()
+	if it.IsAgent {
+		m.Agent, m.Cluster = it.Alias, it.cluster.String()
 	}
 	if p.before != nil && p.before.Name != it.Name && !p.before.predicted && !it.predicted {
 		m.OldName = p.before.Name

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -29,20 +30,21 @@ type outcome struct {
 
 const (
 	twoAgentsWarning = "The name changes, and the old agent carries the keep marks. If it runs, its cluster gets two agents, " +
-		"which breaks Sveltos: delete the old one, or pin its name in an Adoption."
+		"which breaks %s: delete the old one, or pin its name in an Adoption."
 	neverPruneWarning  = "Carries the keep marks: Argo CD, Flux, Helm and kpt leave it in place."
 	keptClusterWarning = "Leaves the output but carries the keep marks, so it stays in the management cluster, and its agents go on running. " +
 		"Delete it by hand to remove it. If it is to stay, list it as an external input, or it may name an override that is pruned."
 	prunedClusterWarning = "Has no keep marks unless Argo CD's plugin rendered it, so a tool that prunes deletes it. " +
 		"Deleting a Cluster API Cluster destroys its machines."
-	toSveltosWarning = "Leaves the output and passes to Sveltos. Check that your tool does not prune it."
-	toPrecastWarning = "Passes from Sveltos to precast. A running agent has a random name: pin it in an Adoption or apply with " +
-		"precast-shim, or its cluster gets two agents, which breaks Sveltos."
+	toOperatorWarning = "Leaves the output and passes to %s. Check that your tool does not prune it."
+	toPrecastWarning  = "Passes from %s to precast."
+	randomNameWarning = " A running agent has a random name: pin it in an Adoption or apply with " +
+		"precast-shim, or its cluster gets two agents, which breaks %[1]s."
 )
 
 // judge compares the two objects. The effect of the folded overrides is shown on the agents and not here.
 func (p pair) judge(folded overrideRefs) *outcome {
-	o := &outcome{pair: p, isOverride: folded != nil && p.latest().isOverride() && (p.before == nil || p.after == nil)}
+	o := &outcome{pair: p, isOverride: p.latest().IsOverride && folded[p.latest().Namespace+"/"+p.latest().Name] && (p.before == nil || p.after == nil)}
 	switch {
 	case p.before == nil:
 		n := p.after.tree()
@@ -70,13 +72,13 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 	before, after := o.before.tree(), o.after.tree()
 	renamed := o.before.ID != o.after.ID
 	if renamed && (o.before.predicted || o.after.predicted) {
-		// Sveltos keeps whatever name the agent has.
+		// The operator keeps whatever name the agent has.
 		before = node.FromValidJSON(bytes.ReplaceAll(node.JSON(before), node.JSON(node.String(o.before.Name)), node.JSON(node.String(o.after.Name))))
 		renamed = o.before.Namespace != o.after.Namespace
 	}
 	changes := byField(delta.Between(before, after))
 	if all := len(changes); folded != nil && fleet.IsCluster(o.after.ID) {
-		changes = slices.DeleteFunc(changes, folded.isRepointing)
+		changes = slices.DeleteFunc(changes, func(c delta.Change) bool { return folded.isRepointing(o.after.ID, c) })
 		o.repointed = len(changes) < all
 	}
 	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handover()
@@ -87,7 +89,7 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 	case renamed:
 		o.consequence, o.restarts = Replace, true
 		if !o.before.predicted {
-			o.warning = twoAgentsWarning
+			o.warning = fmt.Sprintf(twoAgentsWarning, o.after.operator)
 		}
 	case touches(changes, kinds.ImmutableFields(o.after.ID, node.Text(before, "immutable") == "true")...):
 		o.consequence, o.restarts = Replace, kinds.RestartsPods(o.after.ID)
@@ -104,11 +106,11 @@ func (o *outcome) handover() string {
 	case o.before.predicted == o.after.predicted:
 		return ""
 	case o.after.predicted:
-		return toSveltosWarning
-	case o.after.identity.Feature != "":
-		return toPrecastWarning
+		return fmt.Sprintf(toOperatorWarning, o.after.operator)
+	case o.after.Identity != "":
+		return fmt.Sprintf(toPrecastWarning+randomNameWarning, o.before.operator)
 	}
-	return "Passes from Sveltos to precast."
+	return fmt.Sprintf(toPrecastWarning, o.before.operator)
 }
 
 func touches(changes []delta.Change, fields ...string) bool {
@@ -122,7 +124,7 @@ func isWithin(path string, fields ...string) bool {
 	})
 }
 
-// keepAgentsOfKeptClusters corrects the outcome of agents whose cluster stays: Sveltos removes an agent only with its cluster.
+// keepAgentsOfKeptClusters corrects the outcome of agents whose cluster stays: an operator removes an agent only with its cluster.
 func keepAgentsOfKeptClusters(outcomes []*outcome) {
 	kept, prunedNamespaces := map[object.ID]bool{}, map[string]bool{}
 	for _, o := range outcomes {
@@ -138,7 +140,7 @@ func keepAgentsOfKeptClusters(outcomes []*outcome) {
 		}
 	}
 	for _, o := range outcomes {
-		if o.consequence == Prune && kept[o.before.cluster] && (o.before.predicted || o.before.isAgent()) {
+		if o.consequence == Prune && kept[o.before.cluster] && (o.before.predicted || o.before.IsAgent) {
 			o.consequence, o.changes, o.warning = Keep, nil, ""
 		}
 	}

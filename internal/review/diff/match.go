@@ -1,7 +1,8 @@
 package diff
 
 import (
-	"precast.dev/precast/internal/domain/sveltos"
+	"slices"
+
 	"precast.dev/precast/internal/model/object"
 )
 
@@ -19,18 +20,19 @@ func (p pair) latest() *item {
 type matchKey struct {
 	target   string
 	id       object.ID
-	identity sveltos.Identity
+	identity string
 }
 
 // matchKeys are tried in turn: the very same object, an agent under another name, a name that passes to another agent.
 var matchKeys = []func(*item) (key matchKey, applies bool){
-	func(it *item) (matchKey, bool) { return matchKey{it.target, it.ID, it.identity}, true },
+	func(it *item) (matchKey, bool) { return matchKey{it.target, it.ID, it.Identity}, true },
 	func(it *item) (matchKey, bool) {
-		return matchKey{target: it.target, identity: it.identity}, it.identity.Feature != ""
+		return matchKey{target: it.target, identity: it.Identity}, it.Identity != ""
 	},
 	func(it *item) (matchKey, bool) { return matchKey{target: it.target, id: it.ID}, true },
 }
 
+// match pairs the items of the two sides, and overwrites both slices.
 func match(before, after []*item) []pair {
 	pairs := make([]pair, 0, max(len(before), len(after)))
 	for _, keyOf := range matchKeys {
@@ -47,7 +49,8 @@ func match(before, after []*item) []pair {
 				taken[old], taken[it] = true, true
 			}
 		}
-		before, after = untaken(before, taken), untaken(after, taken)
+		isTaken := func(it *item) bool { return taken[it] }
+		before, after = slices.DeleteFunc(before, isTaken), slices.DeleteFunc(after, isTaken)
 	}
 	for _, it := range before {
 		pairs = append(pairs, pair{before: it})
@@ -56,14 +59,4 @@ func match(before, after []*item) []pair {
 		pairs = append(pairs, pair{after: it})
 	}
 	return pairs
-}
-
-func untaken(items []*item, taken map[*item]bool) []*item {
-	var rest []*item
-	for _, it := range items {
-		if !taken[it] {
-			rest = append(rest, it)
-		}
-	}
-	return rest
 }

@@ -29,7 +29,7 @@ const (
 // Consequences are all that a gate may name.
 var Consequences = []Consequence{Create, Update, Restart, Replace, Prune, RBAC}
 
-var byGravity = []Consequence{Prune, Keep, Replace, Restart, Update, Create}
+var bySeverity = []Consequence{Prune, Keep, Replace, Restart, Update, Create}
 
 // Report is the difference between two sides. Its JSON form is that of --format json.
 type Report struct {
@@ -62,14 +62,16 @@ type Summary struct {
 
 // Entry is one change, and all the objects that it happens to.
 type Entry struct {
-	Consequence    Consequence `json:"consequence"`
-	Kind           string      `json:"kind"`
-	Agents         bool        `json:"agents,omitempty"`
-	BuiltBySveltos bool        `json:"builtBySveltos,omitempty"`
-	Restarts       bool        `json:"restarts,omitempty"`
-	Warning        string      `json:"warning,omitempty"`
-	Changes        []Change    `json:"changes"`
-	Members        []Member    `json:"members"`
+	Consequence Consequence `json:"consequence"`
+	Kind        string      `json:"kind"`
+	Agents      bool        `json:"agents,omitempty"`
+	Predicted   bool        `json:"builtBySveltos,omitempty"`
+	Restarts    bool        `json:"restarts,omitempty"`
+	Warning     string      `json:"warning,omitempty"`
+	Changes     []Change    `json:"changes"`
+	Members     []Member    `json:"members"`
+
+	operator string
 }
 
 // Change is one field. Old or New is empty where the field is absent.
@@ -181,7 +183,7 @@ func (r *Report) count(o *outcome) {
 		s.Pruned++
 	case o.consequence == Keep:
 		s.Kept++
-	case o.latest().isAgent():
+	case o.latest().IsAgent:
 		s.Untouched++
 		s.UntouchedAgents++
 	case !o.repointed:

@@ -21,7 +21,7 @@ type keyedChange struct {
 func compareRights(outcomes []*outcome) []RightsEntry {
 	byTarget, changed := map[string][]pair{}, map[string]bool{}
 	for _, o := range outcomes {
-		if it := o.latest(); it.isRBAC() {
+		if it := o.latest(); it.Group == "rbac.authorization.k8s.io" {
 			byTarget[it.target] = append(byTarget[it.target], o.pair)
 			if o.consequence != "" {
 				changed[it.target] = true

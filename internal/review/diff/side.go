@@ -14,7 +14,6 @@ import (
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
-	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/kustomize"
 	"precast.dev/precast/internal/pipeline/load"
 	"precast.dev/precast/internal/pipeline/registry"
@@ -35,8 +34,9 @@ type side struct {
 	plain []*object.Object
 	// isStream says that the side holds one target, and says nothing of the others.
 	isStream bool
-	// overrides says that Sveltos builds the side's agents.
-	overrides bool
+	// overrides has the operators that build the side's agents themselves, and overrideObjects caches their ConfigMaps.
+	overrides       map[string]bool
+	overrideObjects map[string][]*object.Object
 	// asRead is kept while only the other side can tell which form this one has.
 	asRead        *contents
 	formIsGuessed bool
@@ -57,6 +57,7 @@ type generatedFile struct {
 }
 
 func (s *side) load(opts Options) *side {
+	s.overrides, s.overrideObjects = map[string]bool{}, map[string][]*object.Object{}
 	if !s.exists() {
 		return s
 	}
@@ -66,7 +67,7 @@ func (s *side) load(opts Options) *side {
 	case s.Form == Inputs || s.Form != Rendered && hasOwnInputs:
 	case len(found.generated) > 0 && !s.hasIndex:
 		return s.takeRendered(found, false)
-	case s.isFolder && (s.Form == Rendered || !slices.ContainsFunc(found.plain, yieldsObjects)):
+	case s.isFolder && (s.Form == Rendered || !slices.ContainsFunc(found.plain, isSource)):
 		if written := s.contents(opts, true).without(found); s.hasIndex || len(written.plain)+len(written.generated) > 0 {
 			return s.takeRendered(written, true)
 		}
@@ -79,24 +80,22 @@ func (s *side) load(opts Options) *side {
 	return s.takeInputs(found, opts)
 }
 
-// settleForm decides on a file with no RenderConfig and nothing generated. That is what
-// inputs may be, but also what a fleet renders to if Sveltos or its clusters hold all its agents.
-func (s *side) settleForm(other *side) {
+// guessForm decides on a file with no RenderConfig and nothing generated. That is what
+// inputs may be, but also what a fleet renders to if an operator builds its agents, or they run in its clusters.
+func (s *side) guessForm(other *side) {
 	if s.asRead == nil || other.asRead != nil || !other.exists() || other.findings.Failed() {
 		return
 	}
-	if other.overrides || !slices.ContainsFunc(other.items, func(it *item) bool { return it.generated && it.target == "" }) {
+	if len(other.overrides) > 0 || !slices.ContainsFunc(other.items, func(it *item) bool { return it.generated && it.target == "" }) {
 		s.takeRendered(s.asRead, false).formIsGuessed = true
 	}
 }
 
+func isSource(o *object.Object) bool { return registry.IsSource(o.ID) }
+
 // isNeverRendered reports whether an object shows that its side is inputs.
 func isNeverRendered(o *object.Object) bool {
-	return o.Group == schemas.Group || o.IsLocalConfig() && yieldsObjects(o) || o.Annotation(object.ExternalAnnotation) == "true" && !o.IsLocalConfig()
-}
-
-func yieldsObjects(o *object.Object) bool {
-	return fleet.IsCluster(o.ID) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) || o.Is(schemas.RolloutsGroup, schemas.KindRolloutsManager)
+	return o.Group == schemas.Group || o.IsLocalConfig() && isSource(o) || o.Annotation(object.ExternalAnnotation) == "true" && !o.IsLocalConfig()
 }
 
 // contents reads the side, and compacts each generated object as soon as it is parsed.
@@ -111,7 +110,7 @@ func (s *side) contents(opts Options, withTrees bool) *contents {
 			return o
 		}
 		placeholder := &object.Object{ID: o.ID}
-		compact.Store(placeholder, generatedFile{item: compacted(o), file: o.File, isSeal: seal.Is(o)})
+		compact.Store(placeholder, generatedFile{item: compactItem(o), file: o.File, isSeal: seal.Is(o)})
 		return placeholder
 	}})
 	found := &contents{inputs: inputs, findings: inputs.Findings}
@@ -156,7 +155,9 @@ func (s *side) takeRendered(found *contents, isTree bool) *side {
 			g.target = cmp.Or(output.TargetOf(file), g.target)
 			s.isStream = s.isStream && output.TargetOf(file) == "" && !strings.HasPrefix(file, output.Folder("")+"/")
 		}
-		s.items, s.overrides = append(s.items, g.item), s.overrides || g.isOverride()
+		if s.items = append(s.items, g.item); g.IsOverride {
+			s.overrides[g.operator] = true
+		}
 	}
 	return s
 }
@@ -174,8 +175,12 @@ func (s *side) takeInputs(found *contents, opts Options) *side {
 	if opts.Target != "" {
 		result.Target = ""
 	}
-	s.items = append(writtenItems(result), predictedItems(result)...)
-	s.overrides = slices.ContainsFunc(result.Generated, func(o *generate.Object) bool { return o.Predicted })
+	s.items = append(writtenItems(result), parallel.Map(result.Predicted(), predictedItem)...)
+	for _, o := range result.Generated {
+		if o.Predicted {
+			s.overrides[o.Operator] = true
+		}
+	}
 	return s
 }
 
@@ -204,13 +209,9 @@ func writtenItems(result *render.Result) []*item {
 		if p.Is("", "ConfigMap") && seal.Is(object.New(p.Build())) {
 			return nil
 		}
-		return builtBy(p.target, p.Manifest)
+		return lazyItem(p.target, p.Manifest)
 	})
 	return slices.DeleteFunc(items, func(it *item) bool { return it == nil })
-}
-
-func predictedItems(result *render.Result) []*item {
-	return parallel.Map(result.Predicted(), predictedBy)
 }
 
 func (s *side) has(target string) bool {
@@ -225,7 +226,7 @@ func (s *side) narrow(opts Options, shard fleet.Shard) {
 			owner = it.cluster
 		}
 		// An override has no cluster of its own. A render has picked the shard's already, and a shard's output holds no others.
-		inShard := it.isOverride() || shard.Holds(owner)
+		inShard := it.IsOverride || shard.Holds(owner)
 		return opts.Target != "" && it.target != opts.Target || opts.GeneratedOnly && !it.generated || !inShard
 	})
 }

@@ -94,8 +94,8 @@ func (e Entry) title() string {
 		noun = strings.TrimSpace(plainKind.FindString(noun) + " object")
 	}
 	title := finding.Plural(len(e.Members), noun) + " " + verbs[e.Consequence][many]
-	if e.BuiltBySveltos {
-		title += " (built by Sveltos)"
+	if e.Predicted {
+		title += " (built by " + e.operator + ")"
 	}
 	return title
 }

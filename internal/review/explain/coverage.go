@@ -6,11 +6,10 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/base/parallel"
-	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
-	"precast.dev/precast/schemas"
 )
 
 // Coverage is which patches reach which clusters.
@@ -19,10 +18,12 @@ type Coverage struct {
 	Fleet Share `json:"fleet"`
 	// Narrowed says that those are not all that there are.
 	Narrowed bool `json:"narrowed,omitempty"`
-	// Predicted says that Sveltos builds the agents.
+	// Predicted says that an operator builds the agents.
 	Predicted bool       `json:"predicted,omitempty"`
 	Patches   []*Reach   `json:"patches"`
 	Overlaps  []*Overlap `json:"overlaps"`
+
+	operator string
 }
 
 // Share is some clusters, counted by provider and by namespace.
@@ -87,7 +88,7 @@ func clustersOf(subjects []subject) []*cluster {
 		}
 		source := s.generated.Source
 		if byID[source.ID] == nil {
-			byID[source.ID] = &cluster{name: source.String(), namespace: source.Namespace, provider: providerOf(source)}
+			byID[source.ID] = &cluster{name: source.String(), namespace: source.Namespace, provider: providerOf(s.generated)}
 			clusters = append(clusters, byID[source.ID])
 		}
 		byID[source.ID].objects = append(byID[source.ID].objects, s.generated)
@@ -96,11 +97,13 @@ func clustersOf(subjects []subject) []*cluster {
 	return clusters
 }
 
-func providerOf(cluster *object.Object) string {
-	if cluster.Kind != schemas.KindSveltosCluster {
-		return noProvider
+func providerOf(o *generate.Object) string {
+	for op := range registry.Operators {
+		if op.Name == o.Operator {
+			return cmp.Or(op.Provider(o.Source), noProvider)
+		}
 	}
-	return cmp.Or(strings.ToLower(node.Text(cluster.Node, "spec", "workloadIdentity", "provider")), noProvider)
+	return noProvider
 }
 
 func patchesOf(result *render.Result) []generate.Patch {
@@ -162,7 +165,9 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 				tallies[outcome.Cause.Name].add(c, outcome)
 			}
 			shapes.add(c, o, outcomes)
-			coverage.Predicted = coverage.Predicted || o.Predicted
+			if o.Predicted {
+				coverage.Predicted, coverage.operator = true, o.Operator
+			}
 		}
 	}
 	for _, p := range patches {

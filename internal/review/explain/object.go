@@ -18,13 +18,15 @@ type Object struct {
 	// Source is the input that the object is generated for, or "" for an input.
 	Source string `json:"source,omitempty"`
 	Target string `json:"target,omitempty"`
-	// Predicted says that Sveltos builds the object, and precast only foresees it.
+	// Predicted says that an operator builds the object, and precast only foresees it.
 	Predicted bool `json:"predicted,omitempty"`
 	// UsedBy are the inputs that precast points at the object.
 	UsedBy []string `json:"usedBy,omitempty"`
 	// Fields is empty where the field that was asked for is not set.
 	Fields  []Field   `json:"fields"`
 	Patches []Outcome `json:"patches,omitempty"`
+
+	operator string
 }
 
 // Field is a scalar, or an empty mapping or list, that the object has or once had.
@@ -66,7 +68,7 @@ func outcomeOf(o generate.Outcome) Outcome {
 func newObject(result *render.Result, s subject) Object {
 	o := Object{ID: s.ID, Fields: []Field{}}
 	if g := s.generated; g != nil {
-		o.Source, o.Target, o.Predicted = g.Source.String(), g.Target, g.Predicted
+		o.Source, o.Target, o.Predicted, o.operator = g.Source.String(), g.Target, g.Predicted, g.Operator
 		for _, edit := range result.Edits {
 			if edit.Refers == s.ID {
 				o.UsedBy = append(o.UsedBy, edit.Object.String())

@@ -15,7 +15,7 @@ type Overview struct {
 	Target string `json:"target,omitempty"`
 	// Providers counts the clusters that have agents.
 	Providers map[string]int `json:"providers"`
-	// Generated and Predicted count by kind the objects that precast builds, and those that Sveltos does.
+	// Generated and Predicted count by kind the objects that precast builds, and those that an operator does.
 	Generated      map[string]int `json:"generated"`
 	Predicted      map[string]int `json:"predicted"`
 	EditedInputs   int            `json:"editedInputs"`
@@ -23,6 +23,8 @@ type Overview struct {
 	Patches        int            `json:"patches"`
 	// Examples are flags that explain a part of this render.
 	Examples []string `json:"examples"`
+
+	operator string
 }
 
 func overviewOf(result *render.Result, subjects []subject, target string) *Overview {
@@ -33,22 +35,20 @@ func overviewOf(result *render.Result, subjects []subject, target string) *Overv
 	clusters := clustersOf(subjects)
 	for _, c := range clusters {
 		v.Providers[c.provider]++
-		if c.objects[0].Target != "" {
-			v.ManagedTargets++
-		}
 	}
-	edited := map[string]bool{}
+	edited, targets := map[string]bool{}, map[string]bool{"": true}
 	for _, edit := range result.Edits {
 		edited[edit.Object.String()] = true
 	}
 	var example subject
 	for _, s := range subjects {
-		switch {
+		switch targets[s.target()] = true; {
 		case s.generated == nil && edited[s.String()]:
 			v.EditedInputs++
 		case s.generated == nil:
 		case s.generated.Predicted:
 			v.Predicted[s.Kind]++
+			v.operator = s.generated.Operator
 		default:
 			v.Generated[s.Kind]++
 		}
@@ -56,7 +56,7 @@ func overviewOf(result *render.Result, subjects []subject, target string) *Overv
 			example = s
 		}
 	}
-	if len(clusters) > 0 {
+	if v.ManagedTargets = len(targets) - 1; len(clusters) > 0 {
 		v.Examples = append(v.Examples, "--cluster "+clusters[0].name)
 	}
 	if example.generated != nil {
@@ -76,7 +76,7 @@ func (p *printer) overview(v *Overview) {
 	p.counts("Generated", v.Generated)
 	p.counts("Predicted", v.Predicted)
 	if len(v.Predicted) > 0 {
-		p.line("%-10s Sveltos builds these; precast edits %s to steer it", "", finding.Plural(v.EditedInputs, "cluster"))
+		p.line("%-10s %s builds these; precast edits %s to steer it", "", v.operator, finding.Plural(v.EditedInputs, "cluster"))
 	}
 	if v.ManagedTargets > 0 && v.Target == "" {
 		p.line("%-10s %s with objects of its own, for --target", "Managed", finding.Plural(v.ManagedTargets, "cluster"))

@@ -29,7 +29,7 @@ func (p *printer) coverage(c *Coverage) {
 	p.heading(sprintf("%s over %s in %s", patchCount(len(c.Patches)),
 		finding.Plural(len(c.Fleet.Clusters), "cluster"), finding.Plural(len(c.Fleet.Namespaces), "namespace")))
 	if c.Predicted {
-		p.line("Sveltos builds these agents; this is what precast's overrides make it apply")
+		p.line("%s builds these agents; this is what precast's overrides make it apply", c.operator)
 	}
 	p.table(c)
 	sections := map[generate.Fate][]callout{}

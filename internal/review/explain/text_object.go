@@ -56,9 +56,9 @@ func (p *printer) title(o Object) {
 		p.line("  an input")
 	case o.Predicted:
 		p.line("  predicted for %s, in %s", o.Source, place)
-		p.line("  Sveltos builds it, not precast")
+		p.line("  %s builds it, not precast", o.operator)
 		if o.Target == "" {
-			p.line("  Sveltos chooses the name too, so the live one may differ")
+			p.line("  %s chooses the name too, so the live one may differ", o.operator)
 		}
 	default:
 		p.line("  generated for %s, in %s", o.Source, place)

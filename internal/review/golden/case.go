@@ -2,7 +2,7 @@
 //
 // A case is a folder with input/ and expected/. expected/ has a YAML stream for each target,
 // management.yaml and KIND/NS/NAME.yaml, and findings.txt if there are warnings or errors.
-// The agents that Sveltos will build in Overrides mode are in the same layout below predicted/.
+// The agents that an operator will build in Overrides mode are in the same layout below predicted/.
 package golden
 
 import (
@@ -82,7 +82,7 @@ func manifests(result *render.Result) map[string][]object.Manifest {
 // predictedFolder keeps the predicted agents apart from the streams that someone might apply.
 const predictedFolder = "predicted"
 
-// predictions returns what Sveltos will build for each target, without precast's marks.
+// predictions returns what operators will build for each target, without precast's marks.
 func predictions(result *render.Result) map[string][]object.Manifest {
 	if result.Findings.Failed() {
 		return nil

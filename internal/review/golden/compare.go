@@ -73,9 +73,9 @@ func renderedObjects(result *render.Result) objects {
 			rendered.add(key, &entry{tree: m.Build(), from: sources[key]})
 		}
 	}
-	for target, all := range predictions(result) {
-		for _, m := range all {
-			rendered.add(objectKey{target: target, id: m.ID, predicted: true}, &entry{tree: m.Build(), from: sources[objectKey{target: target, id: m.ID}]})
+	for _, o := range result.Predicted() {
+		if !result.Findings.Failed() {
+			rendered.add(objectKey{target: o.Target, id: o.ID, predicted: true}, &entry{tree: o.Build(), from: o.Source, operator: o.Operator})
 		}
 	}
 	return rendered
@@ -84,27 +84,28 @@ func renderedObjects(result *render.Result) objects {
 type objectKey struct {
 	target string
 	id     object.ID
-	// predicted is set for an object that Sveltos builds, and no render writes.
+	// predicted is set for an object that an operator builds, and no render writes.
 	predicted bool
 	// repeat tells apart objects of one name, and those of none.
 	repeat int
 }
 
-func (k objectKey) String() string {
+func (k objectKey) describe(operator string) string {
 	text := k.id.String()
 	if k.target != "" {
 		text += " in " + k.target
 	}
 	if k.predicted {
-		text += " (built by Sveltos)"
+		text += " (built by " + cmp.Or(operator, "an operator") + ")"
 	}
 	return text
 }
 
 // entry is an object's tree, and the document that a report points to for it.
 type entry struct {
-	tree *node.Node
-	from *object.Object
+	tree     *node.Node
+	from     *object.Object
+	operator string
 }
 
 type objects map[objectKey]*entry
@@ -155,16 +156,16 @@ func compareObjects(expected, rendered objects) []Difference {
 	maps.Copy(both, rendered)
 	var differences []Difference
 	for _, key := range slices.SortedFunc(maps.Keys(both), func(a, b objectKey) int {
-		return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.id, b.id), cmp.Compare(a.repeat, b.repeat), cmp.Compare(a.String(), b.String()))
+		return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.id, b.id), cmp.Compare(a.repeat, b.repeat), cmp.Compare(a.describe(""), b.describe("")))
 	}) {
 		switch want, got := expected[key], rendered[key]; {
 		case got == nil:
-			differences = append(differences, Difference{Verdict: Missing, Subject: key.String(), Place: finding.At(want.from)})
+			differences = append(differences, Difference{Verdict: Missing, Subject: key.describe(""), Place: finding.At(want.from)})
 		case want == nil:
-			differences = append(differences, Difference{Verdict: Extra, Subject: key.String(), Place: finding.At(got.from)})
+			differences = append(differences, Difference{Verdict: Extra, Subject: key.describe(got.operator), Place: finding.At(got.from)})
 		case !node.Equal(want.tree, got.tree):
 			details := describeChanges(key.id, want.tree, got.tree)
-			differences = append(differences, Difference{Verdict: Changed, Subject: key.String(), Details: details, Place: finding.At(want.from)})
+			differences = append(differences, Difference{Verdict: Changed, Subject: key.describe(got.operator), Details: details, Place: finding.At(want.from)})
 		}
 	}
 	return differences

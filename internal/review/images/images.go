@@ -28,7 +28,7 @@ type Use struct {
 	Volume    string    `json:"volume,omitempty"`
 	// Source is the input that the object is generated for.
 	Source string `json:"source,omitempty"`
-	// Predicted says that Sveltos will build the object, under a name of its own.
+	// Predicted says that an operator will build the object, under a name of its own.
 	Predicted bool `json:"predicted,omitempty"`
 
 	image string

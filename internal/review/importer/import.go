@@ -1,131 +1,105 @@
+// Package importer works out, from an export of a live cluster, the pins and settings
+// under which precast renders what already runs there.
 package importer
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/decode"
 	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/adopt"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/schemas"
 )
 
 // Result is a finished import. If its findings hold an error, nothing of it may be written.
-type Result struct {
-	Pins     schemas.AdoptionSpec
-	Settings schemas.RenderConfigSpec
-	Findings finding.List
-}
+type Result generate.Imported
 
 // Import returns the pins and settings for the objects of an export, and what they would still change.
 func Import(objects []*object.Object) *Result {
-	e := readExport(objects)
-	r := &Result{Findings: e.findings}
-	if !r.Findings.Failed() {
-		r.Findings.Add(e.ownerWarnings()...)
-		// Each is rendered on its own, so that an error in one does not hide the changes to the other.
-		if e.sveltos.exists() {
-			r.importSveltos(e.sveltos)
-		}
-		if e.rollouts.exists() {
-			r.importRollouts(e.rollouts)
+	all, findings := readExport(objects)
+	r := &generate.Imported{Findings: findings}
+	for _, live := range all {
+		if live.Exists() && !findings.Failed() {
+			live.Import(r, render.ForHook)
 		}
 	}
 	r.Findings = r.Findings.Sorted()
-	return r
+	return (*Result)(r)
 }
 
 // YAML returns the Adoption and the RenderConfig as one stream.
 func (r *Result) YAML() []byte {
-	return emit.Document(append(emit.Document(nil, adoption(r.Pins)), "---\n"...), config(r.Settings))
+	return emit.Document(append(emit.Document(nil, adopt.Adoption(r.Pins)), "---\n"...), adopt.Config(r.Settings))
 }
 
-func (r *Result) importSveltos(s *liveSveltos) {
-	r.Pins.Agents, r.Settings.Sveltos = s.pins(), s.settings(&r.Findings)
-	settings, standIns := &r.Settings.Sveltos, s.standIns()
-	inputs := slices.Concat(s.clusters, standIns, slices.Collect(maps.Values(s.configMaps)))
-	run := func() rendering {
-		return renderWith(schemas.RenderConfigSpec{Sveltos: *settings}, schemas.AdoptionSpec{Agents: r.Pins.Agents}, inputs)
-	}
-	rendered := run()
-	settings.Agent.Image = s.imageSetting(sveltos.FeatureAgent, rendered)
-	settings.DriftDetection.Image = s.imageSetting(sveltos.FeatureDrift, rendered)
-	if settings.Agent.Image != "" || settings.DriftDetection.Image != "" {
-		rendered = run()
-	}
-	if r.Findings.Add(rendered.findings...); rendered.failed {
-		return
-	}
-	r.Findings.Add(s.strayImages(rendered)...)
-	r.Findings.Add(s.changes(rendered)...)
-	if len(standIns) > 0 {
-		r.Findings.Add(finding.New(finding.StandInsUsed, finding.Place{},
-			"the export lacks %s, whose own patches, labels and workload identity were therefore not seen", finding.Plural(len(standIns), "cluster")))
-	}
-}
-
-func (r *Result) importRollouts(live *liveRollouts) {
-	r.Pins.Rollouts, r.Settings.Rollouts = live.pins(), live.settings()
-	inputs := slices.Clone(live.managers)
-	for _, i := range live.installs {
-		if i.manager == nil {
-			inputs = append(inputs, i.standIn(r.Settings.Rollouts))
+// readExport returns what runs of each generator, or nil and an error if nothing does.
+func readExport(objects []*object.Object) (all []generate.Live, findings finding.List) {
+	objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return node.Text(o.Node, "metadata", "deletionTimestamp") != "" })
+	slices.SortStableFunc(objects, func(a, b *object.Object) int { return object.Compare(a.ID, b.ID) })
+	objects = slices.CompactFunc(objects, func(a, b *object.Object) bool { return a.ID == b.ID }) // Concatenated exports may overlap.
+	var sought []string
+	for _, d := range registry.Definitions {
+		if d.Importer != nil {
+			all, sought = append(all, d.Importer.Read(objects, &findings)), append(sought, d.Importer.LooksFor)
 		}
 	}
-	rendered := renderWith(schemas.RenderConfigSpec{Rollouts: r.Settings.Rollouts}, schemas.AdoptionSpec{Rollouts: r.Pins.Rollouts}, inputs)
-	if r.Findings.Add(rendered.findings...); rendered.failed {
-		return
+	if !slices.ContainsFunc(all, generate.Live.Exists) {
+		return nil, append(findings, finding.New(finding.NothingToImport, finding.Place{}, "the export has no %s", strings.Join(sought, ", and no ")))
 	}
-	r.Findings.Add(live.changes(rendered)...)
-	if standIns := len(inputs) - len(live.managers); standIns > 0 {
-		r.Findings.Add(finding.New(finding.StandInsUsed, finding.Place{},
-			"the export lacks %s, whose spec was therefore taken to match what runs", finding.Plural(standIns, schemas.KindRolloutManager)))
-	}
+	return all, findings
 }
 
-// rendering is what precast would apply to the management cluster.
-type rendering struct {
-	objects  map[object.ID]*generate.Object
-	findings finding.List
-	failed   bool
+// KeepPins is the input filter for what Check compares with an export.
+func KeepPins(o *object.Object) *object.Object {
+	if registry.IsSettings(o.ID) {
+		return o
+	}
+	return nil
 }
 
-// renderWith turns the render's errors into warnings, since the pins hold all the same.
-// Its warnings are left for the user's own render to report.
-func renderWith(settings schemas.RenderConfigSpec, pins schemas.AdoptionSpec, inputs []*object.Object) rendering {
-	result := render.Run(append(slices.Clip(inputs), object.New(config(settings)), object.New(adoption(pins))), render.Options{})
-	r := rendering{objects: map[object.ID]*generate.Object{}}
-	for _, o := range result.Generated {
-		if o.Target == "" {
-			r.objects[o.ID] = o
+// Check compares the Adoptions and the RenderConfig with an export. An error among the findings
+// means that they are stale, or, if compared is false, says why there was no comparison.
+func Check(exported, pinned []*object.Object) (findings finding.List, compared bool) {
+	all, findings := readExport(exported)
+	if all == nil {
+		return findings, false
+	}
+	if invalid := invalidPins(pinned); invalid.Failed() {
+		return invalid, false
+	}
+	in := &generate.Inputs{}
+	for _, o := range pinned {
+		if o.Kind == schemas.KindRenderConfig {
+			typed, _ := decode.Input[schemas.RenderConfig](o)
+			in.Config, in.Settings = o, typed.Spec
+		} else {
+			typed, _ := decode.Input[schemas.Adoption](o)
+			in.Adoptions = append(in.Adoptions, generate.Adoption{Object: o, AdoptionSpec: typed.Spec})
 		}
 	}
-	for _, f := range result.Findings {
-		switch {
-		case f.Is(sveltos.UntestedSveltosVersion):
-			r.findings.Add(finding.New(finding.LiveVersionUntested, finding.Place{}, "%s", f.Message))
-		case f.Severity == finding.Error:
-			r.failed = true
-			r.findings.Add(finding.New(finding.ImportNotCompared, f.Place, "the render fails with %s: %s", f.Code, f.Message).WithFix("%s", f.Fix))
+	for _, live := range all {
+		findings.Add(live.Check(in)...)
+	}
+	return findings.Sorted(), true
+}
+
+// invalidPins validates by rendering. It ignores findings about other inputs, since those were not read.
+func invalidPins(pinned []*object.Object) finding.List {
+	if len(pinned) == 0 {
+		return finding.List{finding.New(finding.NothingToCheck, finding.Place{}, "found no Adoption and no RenderConfig to check")}
+	}
+	rules := []finding.Rule{finding.InvalidField, finding.UnknownKind, finding.DuplicateObject, finding.MultipleRenderConfigs}
+	for _, d := range registry.Definitions {
+		if d.Importer != nil {
+			rules = append(rules, d.Importer.PinErrors...)
 		}
 	}
-	return r
-}
-
-func adoption(spec schemas.AdoptionSpec) *node.Node {
-	return object.TreeOf(schemas.Adoption{TypeMeta: ownKind(schemas.KindAdoption), ObjectMeta: metav1.ObjectMeta{Name: "live"}, Spec: spec})
-}
-
-func config(spec schemas.RenderConfigSpec) *node.Node {
-	return object.TreeOf(schemas.RenderConfig{TypeMeta: ownKind(schemas.KindRenderConfig), ObjectMeta: metav1.ObjectMeta{Name: "fleet"}, Spec: spec})
-}
-
-func ownKind(kind string) metav1.TypeMeta {
-	return metav1.TypeMeta{APIVersion: schemas.APIVersion, Kind: kind}
+	return slices.DeleteFunc(render.ForHook(pinned).Findings, func(f finding.Finding) bool { return !f.Is(rules...) })
 }

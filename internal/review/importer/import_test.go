@@ -9,10 +9,12 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate/adopt"
 	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/testenv"
 )
@@ -114,7 +116,7 @@ func running(tb testing.TB, inputs string) (live []*object.Object) {
 func wantNoChange(t *testing.T, findings finding.List) {
 	t.Helper()
 	for _, f := range findings {
-		if !f.Is(finding.StandInsUsed) && !f.Is(finding.PartialDriftDetection) {
+		if !f.Is(finding.StandInsUsed) && !f.Is(sveltos.PartialDriftDetection) {
 			t.Errorf("unexpected finding: %s", f)
 		}
 	}
@@ -192,8 +194,8 @@ func TestServerDefaultsAreNoChange(t *testing.T) {
 		t.Run(fleet.name, func(t *testing.T) {
 			live := running(t, ownInputs(fleet.pins, fleet.settings)+fleet.inputs)
 			for i, o := range live {
-				if isDeployment(o) {
-					live[i] = keep(parse(t, post(t, "/apis/apps/v1/namespaces/"+o.Namespace+"/deployments", "All", node.JSON(o.Node)))[0])
+				if adopt.IsDeployment(o) {
+					live[i] = NewFilter()(parse(t, post(t, "/apis/apps/v1/namespaces/"+o.Namespace+"/deployments", "All", node.JSON(o.Node)))[0])
 				}
 			}
 			wantNoChange(t, Import(slices.Concat(live, parse(t, fleet.inputs))).Findings)
@@ -210,12 +212,12 @@ func TestChangesFoldAndSayWhetherTheyRestart(t *testing.T) {
 		edit func(*node.Node) *node.Node
 		want []string
 	}{
-		"a value":          {with(node.String("1Gi"), container.Child("resources", "limits", "memory")...), []string{string(restarts) + " (", `"1Gi" -> "512Mi"`}},
-		"an addition":      {with(node.String("high"), "spec", "template", "spec", "priorityClassName"), []string{string(mayRestart), "- priorityClassName"}},
-		"replicas":         {with(node.Int(0), "spec", "replicas"), []string{string(inPlace), "0 -> 1"}},
+		"a value":          {with(node.String("1Gi"), container.Child("resources", "limits", "memory")...), []string{"would restart (", `"1Gi" -> "512Mi"`}},
+		"an addition":      {with(node.String("high"), "spec", "template", "spec", "priorityClassName"), []string{"would restart if", "- priorityClassName"}},
+		"replicas":         {with(node.Int(0), "spec", "replicas"), []string{"without a restart", "0 -> 1"}},
 		"cluster's flags":  {with(node.List(node.String("--version=v1.12.0")), container.Child("args")...), []string{"--cluster-name=<cluster>"}},
 		"a password":       {with(node.String("http://u:secret@proxy"), "spec", "template", "metadata", "annotations", "p"), []string{"http://***@proxy"}},
-		"a manual restart": {with(node.String("now"), "spec", "template", "metadata", "annotations", restartedAt), nil},
+		"a manual restart": {with(node.String("now"), "spec", "template", "metadata", "annotations", adopt.RestartedAt), nil},
 		"another's label":  {with(node.String("x"), "metadata", "labels", "team"), nil},
 	} {
 		t.Run(name, func(t *testing.T) {

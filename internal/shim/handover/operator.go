@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/node"
-	"precast.dev/precast/internal/review/importer"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -37,7 +37,7 @@ func operatorDeployment(ctx context.Context, c *kube.Client) (string, error) {
 	noAgents := fmt.Sprintf("%s notin (%s,%s)", sveltos.LabelFeature, sveltos.FeatureAgent, sveltos.FeatureDrift)
 	return find(ctx, c, "apps/v1", "Deployment", metav1.ListOptions{LabelSelector: noAgents}, func(d *appsv1.Deployment) string {
 		switch {
-		case !importer.RunsRolloutsOperator(node.From(d)):
+		case rollouts.OperatorContainer(node.From(d)) == nil:
 			return ""
 		case d.Spec.Replicas == nil || *d.Spec.Replicas > 0:
 			return fmt.Sprintf("stop it with kubectl scale deployment -n %s %s --replicas=0", d.Namespace, d.Name)

@@ -1,13 +1,14 @@
-package importer
+package adopt
 
 import (
 	"strings"
 
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/workload"
 )
 
-// restartedAt is what kubectl rollout restart leaves on a pod template. An apply keeps it.
-const restartedAt = "kubectl.kubernetes.io/restartedAt"
+// RestartedAt is what kubectl rollout restart leaves on a pod template. An apply keeps it.
+const RestartedAt = "kubectl.kubernetes.io/restartedAt"
 
 // field is a key, and the key of the mapping or list that holds it.
 type field struct{ parent, key string }
@@ -67,7 +68,7 @@ func isImplied(f field, value, holder *node.Node) bool {
 		return true
 	case !node.IsScalar(value):
 		return len(value.Content) == 0 && f.parent != "volumes" // emptyDir: {} is a volume's kind.
-	case f == field{"annotations", restartedAt}, f == field{"spec", "serviceAccount"}:
+	case f == field{"annotations", RestartedAt}, f == field{"spec", "serviceAccount"}:
 		return true
 	case f.key == "imagePullPolicy":
 		return value.Value == defaultPullPolicy(node.Text(holder, "image"))
@@ -78,7 +79,7 @@ func isImplied(f field, value, holder *node.Node) bool {
 }
 
 func defaultPullPolicy(image string) string {
-	if _, version := splitImage(image); version == "" || version == "latest" {
+	if _, version := workload.SplitImage(image); version == "" || version == "latest" {
 		return "Always"
 	}
 	return "IfNotPresent"

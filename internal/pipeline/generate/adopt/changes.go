@@ -1,13 +1,10 @@
-package importer
+package adopt
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/base/parallel"
-	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/delta"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
@@ -23,27 +20,30 @@ const (
 	// mayRestart is for fields that precast merely omits: a server-side apply leaves them to their owner.
 	mayRestart effect = "would restart if the apply removes what precast omits"
 	inPlace    effect = "would change without a restart"
-	created    effect = "would be created"
 	leftOut    effect = "would not be rendered"
 )
 
-// outcome is what the first apply does to an object. The zero outcome is nothing.
-type outcome struct {
+// Outcome is what the first apply does to an object. The zero value is no change.
+type Outcome struct {
 	effect  effect
 	changes string
 }
 
-// outcomes holds the names of the objects that share each outcome.
-type outcomes map[outcome][]string
+// Created is the outcome of an object that is rendered and does not run yet.
+var Created = Outcome{effect: "would be created"}
 
-func (all outcomes) add(o outcome, name string) {
+// Outcomes holds the names of the objects that share each outcome.
+type Outcomes map[Outcome][]string
+
+// Add records the outcome of one object.
+func (all Outcomes) Add(o Outcome, name string) {
 	if o.effect != "" {
 		all[o] = append(all[o], name)
 	}
 }
 
-func (all outcomes) findings(noun string) finding.List {
-	var findings finding.List
+// Findings returns a finding for each outcome.
+func (all Outcomes) Findings(noun string) (findings finding.List) {
 	for o, names := range all {
 		code := finding.AdoptionChanges
 		if o.effect == restarts || o.effect == mayRestart {
@@ -62,63 +62,30 @@ func (all outcomes) findings(noun string) finding.List {
 	return findings
 }
 
-func (s *liveSveltos) changes(rendered rendering) finding.List {
-	results := parallel.Map(s.agents, func(a liveAgent) outcome {
-		return compare(a.Object, rendered.objects[a.ID], a.Name, "<name>",
-			`"--cluster-name=`+a.identity.Cluster.Name+`"`, `"--cluster-name=<cluster>"`,
-			`"--cluster-namespace=`+a.identity.Cluster.Namespace+`"`, `"--cluster-namespace=<namespace>"`)
-	})
-	all, unmatched := outcomes{}, maps.Clone(rendered.objects)
-	for i, a := range s.agents {
-		all.add(results[i], a.identity.Feature+" of "+a.cluster())
-		delete(unmatched, a.ID)
-	}
-	for _, o := range unmatched {
-		all.add(outcome{effect: created}, node.Text(o.Build(), "metadata", "labels", sveltos.LabelFeature)+" of "+o.Source.String())
-	}
-	return all.findings("agent")
-}
-
-func (r *liveRollouts) changes(rendered rendering) finding.List {
-	deployments, configMaps, running := outcomes{}, outcomes{}, map[string]bool{}
-	for _, i := range r.installs {
-		running[i.Namespace] = true
-		deployments.add(compare(i.Object, rendered.objects[i.ID]), i.Namespace)
-		if i.config != nil {
-			configMaps.add(compare(i.config, rendered.objects[i.config.ID]), i.Namespace)
-		}
-	}
-	for _, m := range r.managers {
-		if !running[m.Namespace] {
-			deployments.add(outcome{effect: created}, m.Namespace)
-		}
-	}
-	return append(deployments.findings("Rollouts controller"), configMaps.findings("Rollouts ConfigMap")...)
-}
-
-// compare takes pairs of a text that is the object's own and its placeholder, so that like changes fold.
-func compare(live *object.Object, rendered *generate.Object, ownTexts ...string) outcome {
+// Compare returns what applying the rendered object does to the live one. ownTexts are pairs of
+// a text that is unique to this object and its placeholder, so that equal changes are reported once.
+func Compare(live *object.Object, rendered *generate.Object, ownTexts ...string) Outcome {
 	if rendered == nil {
-		return outcome{effect: leftOut}
+		return Outcome{effect: leftOut}
 	}
-	ours := rendered.Build()
-	changes := delta.Between(applied(live.Node, ours), applied(ours, ours))
+	desired := rendered.Build()
+	changes := delta.Between(applied(live.Node, desired), applied(desired, desired))
 	if len(changes) == 0 {
-		return outcome{}
+		return Outcome{}
 	}
-	return outcome{effect: effectOf(changes), changes: describe(changes, strings.NewReplacer(ownTexts...))}
+	return Outcome{effect: effectOf(changes), changes: describe(changes, strings.NewReplacer(ownTexts...))}
 }
 
-// applied returns the part of an object that applying ours decides. Other labels,
+// applied returns the part of an object that applying the desired one decides. Other labels,
 // annotations and data keys, precast's marks among them, stay whatever is applied.
-func applied(n, ours *node.Node) *node.Node {
+func applied(n, desired *node.Node) *node.Node {
 	part := node.Map()
 	if spec := node.Get(n, "spec"); spec != nil {
 		part = node.With(part, withoutServerDefaults("spec", spec), "spec")
 	}
 	for _, path := range []node.Path{{"metadata", "labels"}, {"metadata", "annotations"}, {"data"}} {
 		var shared []*node.Node
-		for key := range node.Fields(node.Get(ours, path...)) {
+		for key := range node.Fields(node.Get(desired, path...)) {
 			if value := node.Get(node.Get(n, path...), key); value != nil {
 				shared = append(shared, node.String(key), value)
 			}

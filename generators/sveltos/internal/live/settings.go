@@ -1,4 +1,4 @@
-package importer
+package live
 
 import (
 	"cmp"
@@ -11,12 +11,14 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/model/workload"
+	"precast.dev/precast/internal/pipeline/generate/adopt"
 	"precast.dev/precast/schemas"
 )
 
-// pins has every agent or none: once there is one pin, a cluster without is an error.
-func (s *liveSveltos) pins() []schemas.AgentPin {
-	if !slices.ContainsFunc(s.agents, func(a liveAgent) bool { return a.Name != a.identity.Name() }) {
+// pins returns a pin for every agent or for none: once there is one pin, a cluster without is an error.
+func (s *install) pins() []schemas.AgentPin {
+	if !slices.ContainsFunc(s.agents, func(a agent) bool { return a.Name != a.identity.Name() }) {
 		return nil
 	}
 	pins := make([]schemas.AgentPin, len(s.agents))
@@ -26,13 +28,13 @@ func (s *liveSveltos) pins() []schemas.AgentPin {
 	return pins
 }
 
-// settings are all but the images, which take a render to judge.
-func (s *liveSveltos) settings(findings *finding.List) schemas.SveltosSettings {
+// settings returns all but the images, which can only be chosen after a render.
+func (s *install) settings(findings *finding.List) schemas.SveltosSettings {
 	settings := schemas.SveltosSettings{Version: s.version, Registry: s.registry()}
 	if s.namespace != sveltos.DefaultNamespace {
 		settings.Namespace = s.namespace
 	}
-	if len(s.agents) == 0 && !flagIsOn(s.controllers[0].container, "agent-in-mgmt-cluster") {
+	if len(s.agents) == 0 && !workload.FlagIsOn(s.controllers[0].container, "agent-in-mgmt-cluster") {
 		settings.Placement = schemas.PlacementManaged
 	}
 	settings.Agent.NATS = s.nats()
@@ -44,46 +46,46 @@ func (s *liveSveltos) settings(findings *finding.List) schemas.SveltosSettings {
 		settings.DriftDetection.ClusterSelector = s.driftSelector(drifting, findings)
 	}
 	if len(s.pins()) > 0 {
-		settings.NewClusters = s.agentless()
+		settings.NewClusters = s.clustersWithoutAgent()
 	}
 	return settings
 }
 
-func (s *liveSveltos) registry() string {
+func (s *install) registry() string {
 	if c := cmp.Or(s.controller(classifier), s.controller(addonController)); c != nil {
-		return flagValue(c, "registry")
+		return workload.FlagValue(c, "registry")
 	}
-	registries := tally{}
+	registries := adopt.Tally{}
 	for _, a := range s.agents {
 		image := agentImage(a.Node)
 		registry := image[:max(0, strings.LastIndex(image, "/projectsveltos/"))]
 		if registry == "docker.io" {
 			registry = ""
 		}
-		registries.add(registry, a.Name)
+		registries.Add(registry, a.Name)
 	}
-	return registries.commonest()
+	return registries.MostCommon()
 }
 
-func (s *liveSveltos) nats() bool {
+func (s *install) nats() bool {
 	const flag = "enable-nats-watcher"
 	if c := s.controller(classifier); c != nil {
-		return flagIsOn(c, flag)
+		return workload.FlagIsOn(c, flag)
 	}
-	votes := tally{}
+	votes := adopt.Tally{}
 	for _, a := range s.agents {
 		if a.identity.Feature == sveltos.FeatureAgent {
-			votes.add(strconv.FormatBool(flagIsOn(agentContainer(a.Node), flag)), a.Name)
+			votes.Add(strconv.FormatBool(workload.FlagIsOn(agentContainer(a.Node), flag)), a.Name)
 		}
 	}
-	return votes.commonest() == "true"
+	return votes.MostCommon() == "true"
 }
 
 // patchConfigMap reads the controller's flag. Without the controller it does as Sveltos' chart,
 // which passes the ConfigMap that is named like the flag if that has data.
-func (s *liveSveltos) patchConfigMap(role, flag string) string {
+func (s *install) patchConfigMap(role, flag string) string {
 	if c := s.controller(role); c != nil {
-		return flagValue(c, flag)
+		return workload.FlagValue(c, flag)
 	}
 	if o := s.configMaps[object.ID{Kind: "ConfigMap", Namespace: s.namespace, Name: flag}]; o != nil {
 		if data := node.Get(o.Node, "data"); node.IsMap(data) && len(data.Content) > 0 {
@@ -93,7 +95,7 @@ func (s *liveSveltos) patchConfigMap(role, flag string) string {
 	return ""
 }
 
-func (s *liveSveltos) clustersWith(feature string) map[object.ID]bool {
+func (s *install) clustersWith(feature string) map[object.ID]bool {
 	clusters := map[object.ID]bool{}
 	for _, a := range s.agents {
 		if a.identity.Feature == feature {
@@ -104,14 +106,14 @@ func (s *liveSveltos) clustersWith(feature string) map[object.ID]bool {
 }
 
 // pushClusters are those whose agents run in the management cluster, stand-ins included.
-func (s *liveSveltos) pushClusters() []*object.Object {
+func (s *install) pushClusters() []*object.Object {
 	return slices.DeleteFunc(slices.Concat(s.clusters, s.standIns()), func(o *object.Object) bool {
 		return node.Text(o.Node, "spec", "pullMode") == "true"
 	})
 }
 
-// agentless returns the clusters for which precast's sveltos-agent would be the first.
-func (s *liveSveltos) agentless() (names []string) {
+// clustersWithoutAgent returns the clusters for which precast's sveltos-agent would be the first.
+func (s *install) clustersWithoutAgent() (names []string) {
 	served := s.clustersWith(sveltos.FeatureAgent)
 	for _, c := range s.pushClusters() {
 		if !served[c.ID] {
@@ -122,7 +124,7 @@ func (s *liveSveltos) agentless() (names []string) {
 	return names
 }
 
-func (s *liveSveltos) driftSelector(drifting map[object.ID]bool, findings *finding.List) string {
+func (s *install) driftSelector(drifting map[object.ID]bool, findings *finding.List) string {
 	clusters := s.pushClusters()
 	var without []string
 	for _, c := range clusters {
@@ -133,7 +135,7 @@ func (s *liveSveltos) driftSelector(drifting map[object.ID]bool, findings *findi
 	if len(without) == 0 {
 		return ""
 	}
-	partial := finding.New(finding.PartialDriftDetection, finding.Place{}, "drift detection runs for %d of %s, and not for %s",
+	partial := finding.New(sveltos.PartialDriftDetection, finding.Place{}, "drift detection runs for %d of %s, and not for %s",
 		len(clusters)-len(without), finding.Plural(len(clusters), "cluster"), finding.Enumerate(without))
 	selector := separatingLabel(clusters, drifting)
 	if selector != "" {
@@ -163,38 +165,38 @@ func separatingLabel(clusters []*object.Object, chosen map[object.ID]bool) strin
 	return ""
 }
 
-// imageSetting returns the image that brings more agents of a feature to their live one than it takes from it, or "".
-func (s *liveSveltos) imageSetting(feature string, rendered rendering) string {
-	differing, matching := tally{}, tally{}
+// imageSetting returns the image that, as a setting, makes more agents of a feature match their live image than match now, or "".
+func (s *install) imageSetting(feature string, rendered adopt.Trial) string {
+	differing, matching := adopt.Tally{}, adopt.Tally{}
 	displaced := map[string]string{}
 	for _, a := range s.agents {
-		o := rendered.objects[a.ID]
+		o := rendered.Objects[a.ID]
 		if o == nil || a.identity.Feature != feature || cmp.Or(a.version(), s.version) != s.version {
 			continue
 		}
 		if live, ours := agentImage(a.Node), agentImage(o.Build()); live == ours {
-			matching.add(live, a.Name)
+			matching.Add(live, a.Name)
 		} else {
-			differing.add(live, a.Name)
+			differing.Add(live, a.Name)
 			displaced[live] = ours
 		}
 	}
-	if image := differing.commonest(); len(differing[image]) > len(matching[displaced[image]]) {
+	if image := differing.MostCommon(); len(differing[image]) > len(matching[displaced[image]]) {
 		return image
 	}
 	return ""
 }
 
 // strayImages leaves out the agents of another release, which are reported as such.
-func (s *liveSveltos) strayImages(rendered rendering) finding.List {
-	strays := tally{}
+func (s *install) strayImages(rendered adopt.Trial) finding.List {
+	strays := adopt.Tally{}
 	for _, a := range s.agents {
-		if o := rendered.objects[a.ID]; o != nil && a.version() == s.version && agentImage(a.Node) != agentImage(o.Build()) {
-			strays.add(agentImage(a.Node), a.cluster())
+		if o := rendered.Objects[a.ID]; o != nil && a.version() == s.version && agentImage(a.Node) != agentImage(o.Build()) {
+			strays.Add(agentImage(a.Node), a.cluster())
 		}
 	}
 	if len(strays) == 0 {
 		return nil
 	}
-	return finding.List{finding.New(finding.MixedAgentImages, finding.Place{}, "one setting cannot also keep %s", strays)}
+	return finding.List{finding.New(sveltos.MixedAgentImages, finding.Place{}, "one setting cannot also keep %s", strays)}
 }

@@ -1,0 +1,46 @@
+package generate
+
+import (
+	"precast.dev/precast/internal/model/object"
+)
+
+// Operator describes to the review a controller that builds a generator's objects too, or, steered by overrides, alone.
+type Operator struct {
+	// Name is the Operator of those objects.
+	Name string
+	// RoleOf reports whether a generated object is the operator's. It may come from a stream of any release.
+	RoleOf func(*object.Object) (Role, bool)
+	// Provider returns the word by which explain counts a cluster, or "".
+	Provider func(cluster *object.Object) string
+	// Predict returns what the operator builds from a rendered side. The other side may say how it is installed.
+	Predict func(rendered, other Side, render RenderFunc) Output
+	// Limits says what Predict cannot know if both sides are rendered.
+	Limits func(before, after Side) Limits
+}
+
+// Role is what an object is to its operator.
+type Role struct {
+	// Alias is what people call the object.
+	Alias string
+	// Identity is what the operator finds the object by under any name, or "" if it goes by name.
+	Identity string
+	// IsAgent marks a workload that runs for one cluster, and IsOverride a ConfigMap of patches for such agents.
+	IsAgent, IsOverride bool
+	// RestartNote is added to a report in which the operator restarts the agent.
+	RestartNote string
+}
+
+// Side is one side of a diff. Plain are its objects that are not generated. Overrides is empty if it is inputs.
+type Side struct {
+	IsInputs         bool
+	Plain, Overrides []*object.Object
+}
+
+// Limits are the gaps in a prediction, which Note describes.
+type Limits struct {
+	// Omits reports whether to leave out a cluster's object, given its Role's Alias, and whether that may hide a change.
+	Omits func(cluster object.ID, name string) (omit, hidesChange bool)
+	// HidesChange says that a change may be hidden even if nothing is omitted. HiddenNote is shown in both cases.
+	HidesChange      bool
+	Note, HiddenNote string
+}
