@@ -9,6 +9,7 @@ import (
 
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/review/diff"
 )
 
@@ -54,16 +55,8 @@ Exit codes: 0 no difference; 1 different; 2 could not compare. With --fail-on, o
 	cli.ChoiceVar(cmd, &f.format, "format", "", "how to write the report", "text", "json", "markdown")
 	cli.ChoiceVar(cmd, &f.oldForm, "old-is", "", "what the old side holds", diff.Auto, diff.Inputs, diff.Rendered)
 	cli.ChoiceVar(cmd, &f.newForm, "new-is", "", "what the new side holds", diff.Auto, diff.Inputs, diff.Rendered)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(consequenceWords(), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(diff.Consequences, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
-}
-
-func consequenceWords() []string {
-	var words []string
-	for _, c := range diff.Consequences {
-		words = append(words, string(c))
-	}
-	return words
 }
 
 func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
@@ -78,8 +71,8 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 		return cli.Usagef("--fail-on names no consequence")
 	}
 	for _, word := range f.failOn {
-		if !slices.Contains(consequenceWords(), word) {
-			return cli.Usagef("--fail-on %q: %s", word, text.OneOf(word, consequenceWords()))
+		if !slices.Contains(diff.Consequences, word) {
+			return cli.Usagef("--fail-on %q: %s", word, text.OneOf(word, diff.Consequences))
 		}
 	}
 	return nil
@@ -87,7 +80,7 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 
 func (f *diffFlags) sides(cmd *cobra.Command, args []string) (before, after diff.Source, err error) {
 	if f.ref == "" {
-		return diff.Path(args[0], cmd.InOrStdin(), f.oldForm), diff.Path(args[1], cmd.InOrStdin(), f.newForm), nil
+		return diff.Paths(args[:1], cmd.InOrStdin(), f.oldForm), diff.Paths(args[1:], cmd.InOrStdin(), f.newForm), nil
 	}
 	before, err = diff.Git(f.ref, args, f.oldForm)
 	return before, diff.Paths(args, nil, f.newForm), err
@@ -103,11 +96,7 @@ func (f *diffFlags) compare(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return cli.CouldNotCompare(fmt.Errorf("%w; nothing was compared", err))
 	}
-	var forbidden []diff.Consequence
-	for _, word := range f.failOn {
-		forbidden = append(forbidden, diff.Consequence(word))
-	}
-	result.Gate(forbidden)
+	result.Gate(f.failOn)
 	if err := f.write(cmd, result); err != nil {
 		return cli.CouldNotCompare(writeFailure(err))
 	}
@@ -118,7 +107,7 @@ func (f *diffFlags) write(cmd *cobra.Command, result *diff.Report) error {
 	out := cmd.OutOrStdout()
 	switch f.format {
 	case "json":
-		return result.WriteJSON(out)
+		return finding.WriteJSON(out, result)
 	case "markdown":
 		return result.WriteMarkdown(out, f.all)
 	}

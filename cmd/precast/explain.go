@@ -76,7 +76,7 @@ func (f *explainFlags) explain(cmd *cobra.Command, result *render.Result) error 
 	}
 	out := cmd.OutOrStdout()
 	if f.format == "json" {
-		err = explanation.WriteJSON(out)
+		err = finding.WriteJSON(out, explanation)
 	} else {
 		err = explanation.WriteText(out, explain.TextOptions{Palette: cli.PaletteFor(out), All: f.all})
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/finding"
@@ -29,8 +30,8 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	parallel.Map(sides, func(s *side) *side { return s.load(opts) })
 	before.guessForm(after)
 	after.guessForm(before)
-	if findings, err := failures(sides); err != nil {
-		return nil, findings, err
+	if findings, problems := failures(sides); len(problems) > 0 {
+		return nil, findings, errors.New(strings.Join(problems, ", and "))
 	}
 
 	report := &Report{Entries: []Entry{}, Rights: []RightsEntry{}}
@@ -44,30 +45,23 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	if opts.Target == "" {
 		report.keepSharedTargets(before, after)
 	}
-	report.noteAbsence(oldSource)
+	report.noteMissingPaths(oldSource)
 	report.noteForms(before, after, opts)
 	report.compare(before.items, after.items, folded)
 	return report, after.findings, nil
 }
 
-func failures(sides []*side) (finding.List, error) {
-	var findings finding.List
-	var err error
+func failures(sides []*side) (findings finding.List, problems []string) {
 	for _, s := range sides {
-		if !s.findings.Failed() {
-			continue
+		if count := s.findings.Count(finding.Error); count > 0 {
+			findings.Add(s.findings...)
+			problems = append(problems, fmt.Sprintf("the %s side, %s, has %s", s.role, finding.Printable(s.name), finding.Plural(count, "error")))
 		}
-		findings.Add(s.findings...)
-		problem := fmt.Sprintf("the %s side, %s, has %s", s.role, finding.Printable(s.name), finding.Plural(s.findings.Count(finding.Error), "error"))
-		if err != nil {
-			problem = err.Error() + ", and " + problem
-		}
-		err = errors.New(problem)
 	}
-	return findings, err
+	return findings, problems
 }
 
-// keepSharedTargets leaves out the targets of which a stream says nothing, since it holds only one.
+// keepSharedTargets leaves out the targets that a stream lacks, since a stream holds only one.
 func (r *Report) keepSharedTargets(before, after *side) {
 	stream, whole := before, after
 	if before.isStream == after.isStream {
@@ -110,7 +104,7 @@ func (r *Report) noteForms(before, after *side, opts Options) {
 }
 
 func (r *Report) compare(before, after []*item, folded overrideRefs) {
-	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.judge(folded) })
+	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.compare(folded) })
 	keepAgentsOfKeptClusters(outcomes)
 	var changed []*outcome
 	for _, o := range outcomes {

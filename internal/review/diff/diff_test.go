@@ -11,7 +11,9 @@ import (
 	"precast.dev/precast/internal/pipeline/render"
 )
 
-func stream(text string, form Form) Source { return Path("-", strings.NewReader(text), form) }
+func stream(text string, form Form) Source {
+	return Paths([]string{"-"}, strings.NewReader(text), form)
+}
 
 func mustCompare(tb testing.TB, before, after string, form Form) *Report {
 	tb.Helper()

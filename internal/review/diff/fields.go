@@ -11,7 +11,7 @@ import (
 // line is a changed field with its values as JSON, or "" where it is absent. It is comparable, and holds no secret.
 type line struct{ path, before, after string }
 
-// byField spells out a mapping that comes or goes, so that a new label is one change whether or not there were others.
+// byField splits an added or removed mapping into its keys, so that a new label is one change whether or not there were others.
 func byField(changes []delta.Change) []delta.Change {
 	var all []delta.Change
 	for _, c := range changes {
@@ -35,7 +35,7 @@ func byField(changes []delta.Change) []delta.Change {
 	return all
 }
 
-// outline returns the fields that say most about an object that comes or goes. All of them would keep a fleet from folding.
+// outline returns the images and data of a created or pruned object. With all of its fields, no two objects would fold into one entry.
 func outline(it *item, n *node.Node, pruned bool) []delta.Change {
 	var changes []delta.Change
 	add := func(path string, value *node.Node) {
@@ -57,7 +57,7 @@ func outline(it *item, n *node.Node, pruned bool) []delta.Change {
 
 const containersPath = "spec.template.spec.containers"
 
-// lines is the one way from an object's values to a report, and so where Secrets are masked.
+// lines masks Secrets. Every value in a report passes through it.
 func lines(secrets mask.Mask, changes []delta.Change) []line {
 	all := make([]line, len(changes))
 	for i, c := range changes {

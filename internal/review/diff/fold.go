@@ -22,23 +22,18 @@ type entryKey struct {
 func fold(outcomes []*outcome) []Entry {
 	slices.SortStableFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
 	general := generalise(outcomes)
-	var groups [][]int
-	groupOf := map[entryKey]int{}
+	var groups []*group
+	groupOf := map[entryKey]*group{}
 	for i, o := range outcomes {
 		it := o.latest()
-		like := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, joined(general[i])}
-		if _, known := groupOf[like]; !known {
-			groupOf[like], groups = len(groups), append(groups, nil)
+		key := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, joined(general[i])}
+		if groupOf[key] == nil {
+			groupOf[key] = &group{general: general[i]}
+			groups = append(groups, groupOf[key])
 		}
-		groups[groupOf[like]] = append(groups[groupOf[like]], i)
+		groupOf[key].members = append(groupOf[key].members, o)
 	}
-	entries := parallel.Map(groups, func(group []int) Entry {
-		members := make([]*outcome, len(group))
-		for i, index := range group {
-			members[i] = outcomes[index]
-		}
-		return newEntry(members, general[group[0]])
-	})
+	entries := parallel.Map(groups, newEntry)
 	slices.SortStableFunc(entries, func(a, b Entry) int {
 		return cmp.Or(slices.Index(bySeverity, a.Consequence)-slices.Index(bySeverity, b.Consequence), len(b.Members)-len(a.Members))
 	})
@@ -49,7 +44,7 @@ func compareItems(a, b *item) int {
 	return cmp.Or(object.Compare(a.cluster, b.cluster), cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID))
 }
 
-// generalise reads each change in the way that it shares with the most others, and as literally as that allows.
+// generalise picks for each change the reading that the most objects share. On a tie it takes the one with the fewest placeholders.
 func generalise(outcomes []*outcome) [][]line {
 	readings := parallel.Map(outcomes, func(o *outcome) [][]line {
 		names, all := o.names(), make([][]line, len(o.changes))
@@ -81,14 +76,20 @@ func joined(changes []line) string {
 	return text.String()
 }
 
-func newEntry(members []*outcome, general []line) Entry {
-	first, it := members[0], members[0].latest()
+// group is the outcomes of one entry, and their changes with placeholders.
+type group struct {
+	members []*outcome
+	general []line
+}
+
+func newEntry(g *group) Entry {
+	first, it := g.members[0], g.members[0].latest()
 	entry := Entry{
 		Consequence: first.consequence, Kind: it.Kind, Agents: it.IsAgent, Predicted: it.predicted, operator: it.operator,
 		Restarts: first.restarts, Warning: first.warning, Changes: []Change{},
 	}
-	for i, l := range general {
-		if !slices.ContainsFunc(members, func(o *outcome) bool { return o.changes[i] != first.changes[i] }) {
+	for i, l := range g.general {
+		if !slices.ContainsFunc(g.members, func(o *outcome) bool { return o.changes[i] != first.changes[i] }) {
 			l = first.changes[i]
 		}
 		entry.Changes = append(entry.Changes, Change{
@@ -97,7 +98,7 @@ func newEntry(members []*outcome, general []line) Entry {
 			New:  json.RawMessage(showPlaceholders.Replace(l.after)),
 		})
 	}
-	for _, o := range members {
+	for _, o := range g.members {
 		entry.Members = append(entry.Members, o.member())
 	}
 	return entry

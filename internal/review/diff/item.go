@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/internal/pipeline/seal"
 )
 
 // item is one object of one side. It holds compact JSON or a way to build the tree, so that no fleet is in memory as trees.
@@ -20,7 +21,7 @@ type item struct {
 	// operator names the controller that Role is about, if the object has one.
 	operator string
 	generate.Role
-	generated, predicted bool
+	generated, predicted, isSeal bool
 
 	json  []byte
 	build func() *node.Node
@@ -28,7 +29,7 @@ type item struct {
 
 // describe returns the item of an object, without its content or target.
 func describe(o *object.Object) *item {
-	it := &item{ID: o.ID, generated: registry.IsGenerated(o)}
+	it := &item{ID: o.ID, generated: registry.IsGenerated(o), isSeal: registry.IsGenerated(o) && seal.Is(o)}
 	if cluster, ok := fleet.ParseCluster(o.Annotation(object.SourceAnnotation)); ok {
 		it.cluster = cluster
 	}
@@ -47,16 +48,16 @@ func compactItem(o *object.Object) *item {
 	return it
 }
 
-func lazyItem(target string, m object.Manifest) *item {
-	it := describe(object.New(m.Build()))
-	it.target, it.build = target, m.Build
+func lazyItem(target string, build func() *node.Node) *item {
+	it := describe(object.New(build()))
+	it.target, it.build = target, build
 	return it
 }
 
 // predictedItem marks the object as if it were written, so that a change of mode shows only what else changes.
 // A webhook's edits are left out, since a rendered side cannot foresee them.
 func predictedItem(o *generate.Object) *item {
-	it := lazyItem(o.Target, render.Marked(cmp.Or(o.BeforeAdmission, o)))
+	it := lazyItem(o.Target, render.Marked(cmp.Or(o.BeforeAdmission, o)).Build)
 	it.predicted, it.operator = true, o.Operator
 	return it
 }

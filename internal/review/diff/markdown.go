@@ -11,7 +11,7 @@ import (
 const (
 	// markdownBytes leaves room, within GitHub's 65,536 characters, for what a workflow adds to a comment.
 	markdownBytes = 60_000
-	longestLine   = 500
+	maxLineBytes  = 500
 )
 
 // WriteMarkdown writes the report for a pull request. The summary and the remarks are always whole;
@@ -31,7 +31,7 @@ func (r *Report) WriteMarkdown(w io.Writer, all bool) error {
 	return err
 }
 
-func markdownSections[E sectioned](entries []E, room int, all bool) string {
+func markdownSections[E hasSection](entries []E, room int, all bool) string {
 	const rest = "\nEntries not shown: %d. Run `precast diff --all` to see them.\n"
 	room -= 2 * len(rest)
 	var out strings.Builder
@@ -56,8 +56,8 @@ func (s section) markdown() string {
 			code.WriteString(prefix + clipped(finding.Printable(l)) + "\n")
 		}
 	}
-	if s.gist != "" {
-		write("  ", s.gist)
+	if s.summary != "" {
+		write("  ", s.summary)
 	}
 	write("", s.details...)
 	write("# ", s.members...)
@@ -74,8 +74,8 @@ func (s section) markdown() string {
 }
 
 func clipped(line string) string {
-	if len(line) <= longestLine {
+	if len(line) <= maxLineBytes {
 		return line
 	}
-	return strings.ToValidUTF8(line[:longestLine], "") + " (cut)"
+	return strings.ToValidUTF8(line[:maxLineBytes], "") + " (cut)"
 }

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -38,8 +37,8 @@ func (p pair) names() []name {
 	return names
 }
 
-// readings returns the line as it is, and then with ever more of the names in it as placeholders.
-// Whether "azure" is the cluster's namespace or just a word, only the other objects can tell.
+// readings returns the line with each subset of the names replaced by placeholders, the smallest subset first.
+// Only a comparison with other objects shows whether "azure" is the cluster's namespace or just a word.
 func (l line) readings(names []name) []line {
 	var present []name
 	for _, n := range names {
@@ -48,29 +47,20 @@ func (l line) readings(names []name) []line {
 		}
 	}
 	all := []line{l}
-	for size := 1; size <= len(present); size++ {
-		for subset := range uint(1) << len(present) {
-			if bits.OnesCount(subset) != size {
-				continue
-			}
-			chosen := pick(present, subset)
-			reading := line{substitute(l.path, chosen, false), substitute(l.before, chosen, true), substitute(l.after, chosen, true)}
-			if !slices.Contains(all, reading) {
-				all = append(all, reading)
-			}
+	subsets := [][]name{nil}
+	for _, n := range present {
+		for _, subset := range subsets {
+			subsets = append(subsets, append(slices.Clip(subset), n))
+		}
+	}
+	slices.SortStableFunc(subsets, func(a, b []name) int { return len(a) - len(b) })
+	for _, chosen := range subsets[1:] {
+		reading := line{substitute(l.path, chosen, false), substitute(l.before, chosen, true), substitute(l.after, chosen, true)}
+		if !slices.Contains(all, reading) {
+			all = append(all, reading)
 		}
 	}
 	return all
-}
-
-func pick(names []name, subset uint) []name {
-	var chosen []name
-	for i, n := range names {
-		if subset&(1<<i) != 0 {
-			chosen = append(chosen, n)
-		}
-	}
-	return chosen
 }
 
 // substitute replaces names that stand as whole words. In JSON it keeps to the inside of strings.

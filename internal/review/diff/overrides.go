@@ -27,7 +27,7 @@ func (r *Report) predictAgents(op *generate.Operator, before, after *side) bool 
 	}
 	for _, sides := range [][2]*side{{before, after}, {after, before}} {
 		s, other := sides[0], sides[1]
-		if s.Form != Rendered || !s.overrides[op.Name] {
+		if s.Form != Rendered || !s.usesOverrides(op) {
 			continue
 		}
 		if s.isStream && !other.isStream {
@@ -47,7 +47,7 @@ func (r *Report) predictAgents(op *generate.Operator, before, after *side) bool 
 			}
 			drop(func(it *item) bool { return unwritten[it.cluster] })
 			r.note("The %s side's agents are predicted from its overrides, for the %s install that the %s side describes.", s.role, op.Name, other.role)
-		} else if s == after || !after.overrides[op.Name] {
+		} else if s == after || !after.usesOverrides(op) {
 			limits := op.Limits(before.viewFor(op), after.viewFor(op))
 			drop(func(it *item) bool {
 				omit, hidesChange := limits.Omits(it.cluster, it.Alias)
@@ -66,8 +66,8 @@ func (r *Report) predictAgents(op *generate.Operator, before, after *side) bool 
 // detectOverrides recognises the output of a fleet in Overrides mode in which no cluster needs an override.
 func (s *side) detectOverrides(op *generate.Operator, other *side) {
 	isCluster := func(o *object.Object) bool { return fleet.IsCluster(o.ID) }
-	if s.Form == Rendered && !s.holdsAgents(op) && (other.overrides[op.Name] || !s.isStream && slices.ContainsFunc(s.plain, isCluster)) {
-		s.overrides[op.Name] = true
+	if s.Form == Rendered && !s.holdsAgents(op) && !s.usesOverrides(op) && (other.usesOverrides(op) || !s.isStream && slices.ContainsFunc(s.plain, isCluster)) {
+		s.overrides[op.Name] = nil
 	}
 }
 
@@ -94,15 +94,13 @@ func (s *side) predict(op *generate.Operator, other *side) (obstacle string) {
 	return ""
 }
 
+func (s *side) usesOverrides(op *generate.Operator) bool {
+	_, uses := s.overrides[op.Name]
+	return uses
+}
+
 func (s *side) viewFor(op *generate.Operator) generate.Side {
-	if s.overrideObjects[op.Name] == nil && s.Form == Rendered {
-		for _, it := range s.items {
-			if it.IsOverride && it.operator == op.Name {
-				s.overrideObjects[op.Name] = append(s.overrideObjects[op.Name], object.New(it.tree()))
-			}
-		}
-	}
-	return generate.Side{IsInputs: s.Form == Inputs, Plain: s.plain, Overrides: s.overrideObjects[op.Name]}
+	return generate.Side{IsInputs: s.Form == Inputs, Plain: s.plain, Overrides: s.overrides[op.Name]}
 }
 
 // overrideRefs holds NAMESPACE/NAME of each override whose effect is shown on the agents. It is nil if no agents can be shown.

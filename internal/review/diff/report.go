@@ -3,7 +3,6 @@ package diff
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"slices"
 
 	"precast.dev/precast/internal/model/finding"
@@ -27,7 +26,7 @@ const (
 )
 
 // Consequences are all that a gate may name.
-var Consequences = []Consequence{Create, Update, Restart, Replace, Prune, RBAC}
+var Consequences = []string{string(Create), string(Update), string(Restart), string(Replace), string(Prune), string(RBAC)}
 
 var bySeverity = []Consequence{Prune, Keep, Replace, Restart, Update, Create}
 
@@ -124,13 +123,12 @@ func (f Failure) String() string {
 func (r *Report) Different() bool { return len(r.Entries) > 0 || r.Overrides != OverrideChurn{} }
 
 // Gate records in FailedOn which of the forbidden consequences occur.
-func (r *Report) Gate(forbidden []Consequence) {
-	r.FailedOn = nil
-	// A folder that has moved looks like a new one, whatever else happens to its agents.
+func (r *Report) Gate(forbidden []string) {
+	// A moved folder looks like a new one, so its agents would all pass as created.
 	r.AgentsUnknown = r.AgentsUnknown || r.lacksOldSide && len(forbidden) > 0
 	for _, c := range Consequences {
-		if count := r.occurrences(c); count > 0 && slices.Contains(forbidden, c) {
-			r.FailedOn = append(r.FailedOn, Failure{c, count})
+		if count := r.occurrences(Consequence(c)); count > 0 && slices.Contains(forbidden, c) {
+			r.FailedOn = append(r.FailedOn, Failure{Consequence(c), count})
 		}
 	}
 }
@@ -148,11 +146,6 @@ func (r *Report) occurrences(c Consequence) (count int) {
 		}
 	}
 	return count
-}
-
-// WriteJSON writes the whole report.
-func (r *Report) WriteJSON(w io.Writer) error {
-	return finding.WriteJSON(w, r)
 }
 
 // note adds a remark. It must hold no text of the user's, since Markdown shows it as it is.

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -10,12 +11,6 @@ import (
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/review/rbacdiff"
 )
-
-// keyedChange is a change of rights, with a key that is equal wherever the same one happens.
-type keyedChange struct {
-	rbacdiff.Change
-	key string
-}
 
 // compareRights returns what each subject gains and loses, once for all the targets in which that is the same.
 func compareRights(outcomes []*outcome) []RightsEntry {
@@ -28,20 +23,27 @@ func compareRights(outcomes []*outcome) []RightsEntry {
 			}
 		}
 	}
-	var known parallel.Cache[[sha256.Size]byte, []keyedChange]
+	var known parallel.Cache[[sha256.Size]byte, []rbacdiff.Change] // Most managed clusters have the same RBAC.
+	var keys parallel.Cache[*rbacdiff.Change, string]
 	targets := slices.Sorted(maps.Keys(changed))
-	perTarget := parallel.Map(targets, func(target string) []keyedChange {
+	perTarget := parallel.Map(targets, func(target string) []rbacdiff.Change {
 		before, after := rbacObjects(byTarget[target])
-		return known.Get(digest(before, after), func() []keyedChange { return keyed(rbacdiff.Compare(before, after)) })
+		var text []byte
+		for _, o := range slices.Concat(before, after) {
+			text = append(text, node.JSON(o.Node)...)
+		}
+		digest := sha256.Sum256(fmt.Append(text, len(before)))
+		return known.Get(digest, func() []rbacdiff.Change { return rbacdiff.Compare(before, after) })
 	})
 
 	entries, entryOf := []RightsEntry{}, map[string]int{}
 	for i, changes := range perTarget {
-		for _, c := range changes {
-			if _, seen := entryOf[c.key]; !seen {
-				entryOf[c.key], entries = len(entries), append(entries, RightsEntry{Subject: c.Subject, Gained: c.Gained, Lost: c.Lost})
+		for j, c := range changes {
+			key := keys.Get(&changes[j], func() string { return string(node.JSON(node.From(c))) })
+			if _, seen := entryOf[key]; !seen {
+				entryOf[key], entries = len(entries), append(entries, RightsEntry{Subject: c.Subject, Gained: c.Gained, Lost: c.Lost})
 			}
-			entry := &entries[entryOf[c.key]]
+			entry := &entries[entryOf[key]]
 			entry.Targets = append(entry.Targets, targets[i])
 		}
 	}
@@ -60,23 +62,4 @@ func rbacObjects(pairs []pair) (before, after []*object.Object) {
 		before, after = add(before, p.before), add(after, p.after)
 	}
 	return before, after
-}
-
-func digest(sides ...[]*object.Object) [sha256.Size]byte {
-	var text []byte
-	for _, objects := range sides {
-		for _, o := range objects {
-			text = append(text, node.JSON(o.Node)...)
-		}
-		text = append(text, '\n')
-	}
-	return sha256.Sum256(text)
-}
-
-func keyed(changes []rbacdiff.Change) []keyedChange {
-	all := make([]keyedChange, len(changes))
-	for i, c := range changes {
-		all[i] = keyedChange{c, string(node.JSON(node.From(c)))}
-	}
-	return all
 }

@@ -18,7 +18,6 @@ import (
 	"precast.dev/precast/internal/pipeline/load"
 	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
-	"precast.dev/precast/internal/pipeline/seal"
 	"precast.dev/precast/schemas"
 )
 
@@ -32,17 +31,16 @@ type side struct {
 	findings finding.List
 	// plain are the objects that were read and are not generated.
 	plain []*object.Object
-	// isStream says that the side holds one target, and says nothing of the others.
+	// isStream says that the side is the output for one target, so the other targets are unknown.
 	isStream bool
-	// overrides has the operators that build the side's agents themselves, and overrideObjects caches their ConfigMaps.
-	overrides       map[string]bool
-	overrideObjects map[string][]*object.Object
-	// asRead is kept while only the other side can tell which form this one has.
-	asRead        *contents
+	// overrides has a key for each operator that builds the side's agents itself, with the override ConfigMaps of a rendered side.
+	overrides map[string][]*object.Object
+	// ambiguous is set if the form is ambiguous, for guessForm to decide from the other side.
+	ambiguous     *contents
 	formIsGuessed bool
 }
 
-// contents is what one read found.
+// contents are the objects in a side's files.
 type contents struct {
 	inputs    *load.Inputs
 	plain     []*object.Object
@@ -52,12 +50,11 @@ type contents struct {
 
 type generatedFile struct {
 	*item
-	file   string
-	isSeal bool
+	file string
 }
 
 func (s *side) load(opts Options) *side {
-	s.overrides, s.overrideObjects = map[string]bool{}, map[string][]*object.Object{}
+	s.overrides = map[string][]*object.Object{}
 	if !s.exists() {
 		return s
 	}
@@ -66,28 +63,28 @@ func (s *side) load(opts Options) *side {
 	switch {
 	case s.Form == Inputs || s.Form != Rendered && hasOwnInputs:
 	case len(found.generated) > 0 && !s.hasIndex:
-		return s.takeRendered(found, false)
+		return s.useAsRendered(found, false)
 	case s.isFolder && (s.Form == Rendered || !slices.ContainsFunc(found.plain, isSource)):
 		if written := s.contents(opts, true).without(found); s.hasIndex || len(written.plain)+len(written.generated) > 0 {
-			return s.takeRendered(written, true)
+			return s.useAsRendered(written, true)
 		}
 	case len(found.plain) > 0 && !s.isFolder:
-		s.asRead = found
+		s.ambiguous = found
 	}
 	if s.Form == Rendered {
-		return s.takeRendered(found, false)
+		return s.useAsRendered(found, false)
 	}
-	return s.takeInputs(found, opts)
+	return s.useAsInputs(found, opts)
 }
 
 // guessForm decides on a file with no RenderConfig and nothing generated. That is what
 // inputs may be, but also what a fleet renders to if an operator builds its agents, or they run in its clusters.
 func (s *side) guessForm(other *side) {
-	if s.asRead == nil || other.asRead != nil || !other.exists() || other.findings.Failed() {
+	if s.ambiguous == nil || other.ambiguous != nil || !other.exists() || other.findings.Failed() {
 		return
 	}
 	if len(other.overrides) > 0 || !slices.ContainsFunc(other.items, func(it *item) bool { return it.generated && it.target == "" }) {
-		s.takeRendered(s.asRead, false).formIsGuessed = true
+		s.useAsRendered(s.ambiguous, false).formIsGuessed = true
 	}
 }
 
@@ -110,7 +107,7 @@ func (s *side) contents(opts Options, withTrees bool) *contents {
 			return o
 		}
 		placeholder := &object.Object{ID: o.ID}
-		compact.Store(placeholder, generatedFile{item: compactItem(o), file: o.File, isSeal: seal.Is(o)})
+		compact.Store(placeholder, generatedFile{item: compactItem(o), file: o.File})
 		return placeholder
 	}})
 	found := &contents{inputs: inputs, findings: inputs.Findings}
@@ -134,7 +131,7 @@ func (c *contents) without(own *contents) *contents {
 	return c
 }
 
-func (s *side) takeRendered(found *contents, isTree bool) *side {
+func (s *side) useAsRendered(found *contents, isTree bool) *side {
 	s.Form, s.isStream, s.items = Rendered, !isTree, nil
 	findings := found.findings
 	if len(found.generated) == 0 { // Otherwise the loader has seen that this is output, and has looked.
@@ -156,13 +153,13 @@ func (s *side) takeRendered(found *contents, isTree bool) *side {
 			s.isStream = s.isStream && output.TargetOf(file) == "" && !strings.HasPrefix(file, output.Folder("")+"/")
 		}
 		if s.items = append(s.items, g.item); g.IsOverride {
-			s.overrides[g.operator] = true
+			s.overrides[g.operator] = append(s.overrides[g.operator], object.New(g.tree()))
 		}
 	}
 	return s
 }
 
-func (s *side) takeInputs(found *contents, opts Options) *side {
+func (s *side) useAsInputs(found *contents, opts Options) *side {
 	// The target is picked afterwards, since one side may lack it.
 	found.inputs.Objects = found.plain
 	result := found.inputs.Render(render.Options{
@@ -178,7 +175,7 @@ func (s *side) takeInputs(found *contents, opts Options) *side {
 	s.items = append(writtenItems(result), parallel.Map(result.Predicted(), predictedItem)...)
 	for _, o := range result.Generated {
 		if o.Predicted {
-			s.overrides[o.Operator] = true
+			s.overrides[o.Operator] = nil
 		}
 	}
 	return s
@@ -194,24 +191,15 @@ func (s *side) setFindings(findings finding.List) {
 }
 
 func writtenItems(result *render.Result) []*item {
-	type placed struct {
-		target string
-		object.Manifest
-	}
-	var all []placed
+	var items []*item
 	byTarget := result.ByTarget()
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
 		for _, m := range byTarget[target] {
-			all = append(all, placed{target, m})
+			items = append(items, &item{target: target, build: m.Build})
 		}
 	}
-	items := parallel.Map(all, func(p placed) *item {
-		if p.Is("", "ConfigMap") && seal.Is(object.New(p.Build())) {
-			return nil
-		}
-		return lazyItem(p.target, p.Manifest)
-	})
-	return slices.DeleteFunc(items, func(it *item) bool { return it == nil })
+	items = parallel.Map(items, func(it *item) *item { return lazyItem(it.target, it.build) })
+	return slices.DeleteFunc(items, func(it *item) bool { return it.isSeal })
 }
 
 func (s *side) has(target string) bool {

@@ -48,9 +48,6 @@ func Paths(names []string, stdin io.Reader, form Form) Source {
 	return s
 }
 
-// Path is Paths for one.
-func Path(name string, stdin io.Reader, form Form) Source { return Paths([]string{name}, stdin, form) }
-
 // Git returns the source for files and folders as they are at a Git ref. One that is not there counts as empty.
 func Git(ref string, names []string, form Form) (Source, error) {
 	files, absent, err := gittree.Open(ref, names)
@@ -75,7 +72,7 @@ func (s Source) inFolder(file string) string {
 	return file
 }
 
-func (r *Report) noteAbsence(old Source) {
+func (r *Report) noteMissingPaths(old Source) {
 	if r.lacksOldSide = len(old.absent) > 0; !r.lacksOldSide {
 		return
 	}

@@ -22,11 +22,11 @@ func (r *Report) WriteText(w io.Writer, paint text.Palette, all bool) error {
 	return err
 }
 
-type sectioned interface{ section(all bool) section }
+type hasSection interface{ section(all bool) section }
 
-func writeSections[E sectioned](out *strings.Builder, entries []E, paint text.Palette, all bool) {
+func writeSections[E hasSection](out *strings.Builder, entries []E, paint text.Palette, all bool) {
 	for i, entry := range entries {
-		if i == mostSections && !all {
+		if i == maxSections && !all {
 			fmt.Fprintf(out, "\nEntries not shown: %d. Pass --all to see them.\n", len(entries)-i)
 			return
 		}
@@ -36,8 +36,8 @@ func writeSections[E sectioned](out *strings.Builder, entries []E, paint text.Pa
 
 func (s section) writeText(out *strings.Builder, paint text.Palette) {
 	out.WriteString("\n" + paint.Strong(s.title))
-	if s.gist != "" {
-		out.WriteString(": " + finding.Printable(s.gist))
+	if s.summary != "" {
+		out.WriteString(": " + finding.Printable(s.summary))
 	}
 	out.WriteString("\n")
 	if s.warning != "" {

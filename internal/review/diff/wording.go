@@ -14,20 +14,20 @@ import (
 	"precast.dev/precast/internal/review/rbacdiff"
 )
 
-// section is an entry in words, for text and Markdown alike. Only gist, details and members hold users' text.
+// section is an entry in words, for text and Markdown alike. Only summary, details and members hold users' text.
 type section struct {
 	title, warning string
-	// gist is the change in a few words, if it can be put so. It is not repeated in details.
-	gist string
+	// summary is the change in a few words, if it can be put so. It is not repeated in details.
+	summary string
 	// details start with +, -, ~ or a space.
 	details, members []string
 }
 
 // How much of a report is shown unless all is asked for.
 const (
-	mostSections = 25
-	mostDetails  = 12
-	mostMembers  = 3
+	maxSections = 25
+	maxDetails  = 12
+	maxMembers  = 3
 )
 
 func (r *Report) headline() string {
@@ -104,7 +104,7 @@ func (e Entry) section(all bool) section {
 	s := section{title: e.title(), warning: e.Warning}
 	changes := e.Changes
 	if i := slices.IndexFunc(changes, Change.isImage); i >= 0 && !slices.ContainsFunc(changes[i+1:], Change.isImage) {
-		s.gist = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)}, func(s string) bool { return s == "" }), " -> ")
+		s.summary = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)}, func(s string) bool { return s == "" }), " -> ")
 		changes = slices.Delete(slices.Clone(changes), i, i+1)
 	}
 	for _, c := range changes {
@@ -113,38 +113,31 @@ func (e Entry) section(all bool) section {
 	for _, m := range e.Members {
 		s.members = append(s.members, m.String())
 	}
-	if !all {
-		s.details = shortened(s.details, mostDetails, "  and %d more lines")
-		s.members = shortened(s.members, mostMembers, "and %d more")
-	}
+	s.details = shortened(s.details, all, maxDetails, "  and %d more lines")
+	s.members = shortened(s.members, all, maxMembers, "and %d more")
 	return s
 }
 
 func (e RightsEntry) section(all bool) section {
-	s := section{gist: e.Subject, title: fmt.Sprintf("%s gained, %d lost", finding.Plural(len(e.Gained), "right"), len(e.Lost))}
+	s := section{summary: e.Subject, title: fmt.Sprintf("%s gained, %d lost", finding.Plural(len(e.Gained), "right"), len(e.Lost))}
 	list := func(sign string, held []rbacdiff.Right) []string {
 		var lines []string
 		for _, right := range held {
 			lines = append(lines, sign+right.String())
 		}
-		if all {
-			return lines
-		}
-		return shortened(lines, mostDetails, sign+"and %d more")
+		return shortened(lines, all, maxDetails, sign+"and %d more")
 	}
 	s.details = append(list("+ ", e.Gained), list("- ", e.Lost)...)
 	for _, target := range e.Targets {
 		s.members = append(s.members, "in "+cmp.Or(target, "the management cluster"))
 	}
-	if !all {
-		s.members = shortened(s.members, mostMembers, "and %d more")
-	}
+	s.members = shortened(s.members, all, maxMembers, "and %d more")
 	return s
 }
 
-// shortened never trades one line for a line that counts it.
-func shortened(lines []string, most int, rest string) []string {
-	if len(lines) <= most+1 {
+// shortened replaces the lines past most with their count, unless all is set or that would save nothing.
+func shortened(lines []string, all bool, most int, rest string) []string {
+	if all || len(lines) <= most+1 {
 		return lines
 	}
 	return append(lines[:most:most], fmt.Sprintf(rest, len(lines)-most))

@@ -15,19 +15,19 @@ import (
 // Coverage is which patches reach which clusters.
 type Coverage struct {
 	// Fleet is all the clusters that were looked at.
-	Fleet Share `json:"fleet"`
+	Fleet ClusterSet `json:"fleet"`
 	// Narrowed says that those are not all that there are.
 	Narrowed bool `json:"narrowed,omitempty"`
 	// Predicted says that an operator builds the agents.
-	Predicted bool       `json:"predicted,omitempty"`
-	Patches   []*Reach   `json:"patches"`
-	Overlaps  []*Overlap `json:"overlaps"`
+	Predicted bool             `json:"predicted,omitempty"`
+	Patches   []*PatchCoverage `json:"patches"`
+	Overlaps  []*Overlap       `json:"overlaps"`
 
 	operator string
 }
 
-// Share is some clusters, counted by provider and by namespace.
-type Share struct {
+// ClusterSet is a set of clusters, counted by provider and by namespace.
+type ClusterSet struct {
 	Clusters   []string       `json:"clusters,omitempty"`
 	Providers  map[string]int `json:"providers,omitempty"`
 	Namespaces map[string]int `json:"namespaces,omitempty"`
@@ -35,8 +35,8 @@ type Share struct {
 
 const noProvider = "none"
 
-// add expects a cluster's objects side by side.
-func (s *Share) add(c *cluster) {
+// add counts a cluster once, provided that its calls are consecutive.
+func (s *ClusterSet) add(c *cluster) {
 	if s.Clusters == nil {
 		s.Providers, s.Namespaces = map[string]int{}, map[string]int{}
 	} else if s.Clusters[len(s.Clusters)-1] == c.name {
@@ -47,28 +47,28 @@ func (s *Share) add(c *cluster) {
 	s.Namespaces[c.namespace]++
 }
 
-// Reach is what became of one patch throughout.
-type Reach struct {
-	Patch   Cause `json:"patch"`
-	Applied Share `json:"applied"`
-	Hidden  *Loss `json:"hidden,omitempty"`
-	Failed  *Loss `json:"failed,omitempty"`
-	Voided  *Loss `json:"voided,omitempty"`
+// PatchCoverage is the result of one patch across all clusters.
+type PatchCoverage struct {
+	Patch   Cause        `json:"patch"`
+	Applied ClusterSet   `json:"applied"`
+	Hidden  *Ineffective `json:"hidden,omitempty"`
+	Failed  *Ineffective `json:"failed,omitempty"`
+	Voided  *Ineffective `json:"voided,omitempty"`
 	// MatchesNothing is why the patch matches no object, judged by the object that comes nearest.
 	MatchesNothing *generate.Reason `json:"matchesNothing,omitempty"`
 	// Unread is why no agent reads the patch.
 	Unread string `json:"unread,omitempty"`
 }
 
-// Loss is the clusters in which a patch matches to no effect, and the reason in the first of them.
-type Loss struct {
-	Share
+// Ineffective is the clusters in which a patch matches to no effect, and the reason in the first of them.
+type Ineffective struct {
+	ClusterSet
 	Reason string `json:"reason"`
 }
 
-func lose(l *Loss, c *cluster, o generate.Outcome) *Loss {
+func addIneffective(l *Ineffective, c *cluster, o generate.Outcome) *Ineffective {
 	if l == nil {
-		l = &Loss{Reason: o.Why().Message}
+		l = &Ineffective{Reason: o.Why().Message}
 	}
 	l.add(c)
 	return l
@@ -116,7 +116,7 @@ func patchesOf(result *render.Result) []generate.Patch {
 
 // tally gathers the outcomes of one patch.
 type tally struct {
-	Reach
+	PatchCoverage
 	read, matched bool
 }
 
@@ -126,14 +126,14 @@ func (t *tally) add(c *cluster, o generate.Outcome) {
 	case generate.Applied:
 		t.Applied.add(c)
 	case generate.Hidden:
-		t.Hidden = lose(t.Hidden, c, o)
+		t.Hidden = addIneffective(t.Hidden, c, o)
 	case generate.Failed:
-		t.Failed = lose(t.Failed, c, o)
+		t.Failed = addIneffective(t.Failed, c, o)
 	case generate.Voided:
-		t.Voided = lose(t.Voided, c, o)
+		t.Voided = addIneffective(t.Voided, c, o)
 	case generate.Unmatched:
 		if !t.matched {
-			if reason := o.Why(); t.MatchesNothing == nil || nearness(reason) > nearness(*t.MatchesNothing) {
+			if reason := o.Why(); t.MatchesNothing == nil || matchScore(reason) > matchScore(*t.MatchesNothing) {
 				t.MatchesNothing = &reason
 			}
 		}
@@ -145,16 +145,16 @@ func (t *tally) add(c *cluster, o generate.Outcome) {
 
 var targetParts = []string{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector"}
 
-// nearness ranks a later part of the target higher, and a wrong value above a missing key.
-func nearness(r generate.Reason) int {
+// matchScore ranks a later part of the target higher, and a wrong value above a missing key.
+func matchScore(r generate.Reason) int {
 	return 2*slices.Index(targetParts, r.Part) + min(1, strings.Count(r.Found, "="))
 }
 
 func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Coverage {
-	coverage := &Coverage{Narrowed: narrowed, Patches: []*Reach{}}
+	coverage := &Coverage{Narrowed: narrowed, Patches: []*PatchCoverage{}}
 	patches, tallies := patchesOf(result), map[string]*tally{}
 	for _, p := range patches {
-		tallies[p.Cause.Name] = &tally{Reach: Reach{Patch: causeOf(p.Cause)}}
+		tallies[p.Cause.Name] = &tally{PatchCoverage: PatchCoverage{Patch: causeOf(p.Cause)}}
 	}
 	var shapes shapes
 	for _, c := range clustersOf(subjects) {
@@ -176,10 +176,10 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 			t.Unread = whyUnread(p)
 		}
 		if t.read || !narrowed {
-			coverage.Patches = append(coverage.Patches, &t.Reach)
+			coverage.Patches = append(coverage.Patches, &t.PatchCoverage)
 		}
 	}
-	coverage.Overlaps = shapes.overlaps(parallel.Map(shapes.samples, clashesIn))
+	coverage.Overlaps = shapes.overlaps(parallel.Map(shapes.samples, conflictsIn))
 	return coverage
 }
 

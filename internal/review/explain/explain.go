@@ -3,9 +3,7 @@ package explain
 
 import (
 	"cmp"
-	"io"
 
-	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/render"
 )
@@ -67,9 +65,4 @@ func Run(result *render.Result, q Query) (*Report, error) {
 		}
 	}
 	return report, err
-}
-
-// WriteJSON writes the whole report, with nothing folded.
-func (r *Report) WriteJSON(w io.Writer) error {
-	return finding.WriteJSON(w, r)
 }

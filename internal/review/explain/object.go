@@ -58,11 +58,11 @@ type Outcome struct {
 }
 
 func outcomeOf(o generate.Outcome) Outcome {
-	told := Outcome{Patch: causeOf(o.Cause), Fate: o.Fate}
+	outcome := Outcome{Patch: causeOf(o.Cause), Fate: o.Fate}
 	if o.Why != nil {
-		told.Reason = new(o.Why())
+		outcome.Reason = new(o.Why())
 	}
-	return told
+	return outcome
 }
 
 func newObject(result *render.Result, s subject) Object {

@@ -14,11 +14,11 @@ type Overlap struct {
 	Fields []string `json:"fields"`
 	// SameValues says that the two agree on all of the fields.
 	SameValues bool `json:"sameValues"`
-	Share
+	ClusterSet
 }
 
-// clash is one field of an Overlap.
-type clash struct {
+// conflict is one field that two patches write.
+type conflict struct {
 	earlier, later Cause
 	field          string
 	sameValue      bool
@@ -52,25 +52,25 @@ func (s *shapes) add(c *cluster, o *generate.Object, outcomes []generate.Outcome
 	s.uses = append(s.uses, shapeUse{c, i})
 }
 
-func clashesIn(o *generate.Object) []clash {
-	var clashes []clash
+func conflictsIn(o *generate.Object) []conflict {
+	var conflicts []conflict
 	steps := o.History()
 	trace(steps).walk("", func(path string, c *cell) {
 		writes := where(c.writes, func(w write) bool { return steps[w.step].Cause.Kind == generate.ByPatch })
 		for i := 1; i < len(writes); i++ {
 			if earlier, later := steps[writes[i-1].step].Cause, steps[writes[i].step].Cause; earlier != later {
-				clashes = append(clashes, clash{causeOf(earlier), causeOf(later), path, writes[i].action == Restated})
+				conflicts = append(conflicts, conflict{causeOf(earlier), causeOf(later), path, writes[i].action == Restated})
 			}
 		}
 	})
-	return clashes
+	return conflicts
 }
 
-// overlaps folds the clashes of each sample by their pair of patches.
-func (s *shapes) overlaps(clashes [][]clash) []*Overlap {
+// overlaps folds the conflicts of each sample by their pair of patches.
+func (s *shapes) overlaps(conflicts [][]conflict) []*Overlap {
 	all, byPair := []*Overlap{}, map[[2]string]*Overlap{}
 	for _, use := range s.uses {
-		for _, c := range clashes[use.shape] {
+		for _, c := range conflicts[use.shape] {
 			pair := [2]string{c.earlier.Name, c.later.Name}
 			o := byPair[pair]
 			if o == nil {

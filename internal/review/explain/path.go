@@ -72,7 +72,7 @@ func unquote(text string) string {
 	return strings.ReplaceAll(strings.Trim(text, `"`), `\.`, ".")
 }
 
-// position is how far a path leads: to a cell, with the steps that are left.
+// position is the deepest cell that a path reaches, and the steps that did not match.
 type position struct {
 	*cell
 	path string
@@ -101,33 +101,33 @@ func (p fieldPath) join(steps []pathStep) string {
 	return strings.Join(words, p.separator)
 }
 
-// child prefers what is there to what was removed, since items that are there come first.
+// child prefers a present item to a removed one, since those are listed first.
 func (c *cell) child(step pathStep) *cell {
 	if back, err := strconv.Atoi(step.text); err == nil && back < 0 && step.by == "" && node.IsList(c.value) {
 		step.text = strconv.Itoa(len(c.value.Content) + back)
 	}
 	for _, child := range c.children {
-		if step.text != "" && child.answersTo(step) {
+		if step.text != "" && child.matches(step) {
 			return child
 		}
 	}
 	return nil
 }
 
-func (c *cell) answersTo(step pathStep) bool {
+func (c *cell) matches(step pathStep) bool {
 	if step.by != "" {
 		return c.isItem && (node.Text(c.value, step.by) == step.text || step.by == "name" && c.name == step.text)
 	}
 	return c.key == step.text || c.isItem && (c.name == step.text || flagOf(c.value) == step.text)
 }
 
-// unknown words the error for a path that ends early in the object.
+// unknown returns the error, with suggestions, for a path that the object lacks.
 func (p fieldPath) unknown(s subject, root *cell) error {
 	missing, end := fmt.Sprintf("%s has no field %s", s.ID, p.text), p.find(root)
-	if meant := p.respelled(end); meant != "" {
+	if meant := p.corrected(end); meant != "" {
 		return fmt.Errorf("%s; did you mean %s?", missing, meant)
 	}
-	if meant := p.elsewhere(root); len(meant) > 0 {
+	if meant := p.withSameSuffix(root); len(meant) > 0 {
 		return fmt.Errorf("%s; did you mean %s?", missing, finding.Enumerate(meant))
 	}
 	var choices []string
@@ -140,8 +140,8 @@ func (p fieldPath) unknown(s subject, root *cell) error {
 	return fmt.Errorf("%s; %s has %s", missing, cmp.Or(end.path, "it"), strings.Join(choices, ", "))
 }
 
-// respelled returns the path that results from correcting each misspelt step, or "".
-func (p fieldPath) respelled(end position) string {
+// corrected returns the path that results from correcting each misspelt step, or "".
+func (p fieldPath) corrected(end position) string {
 	if len(end.rest) == 0 {
 		return end.path
 	}
@@ -151,7 +151,7 @@ func (p fieldPath) respelled(end position) string {
 	}
 	for count := len(end.rest); count > 0; count-- {
 		if child := end.child(pathStep{text: text.Closest(p.join(end.rest[:count]), keys)}); child != nil {
-			if meant := p.respelled(p.descend(position{child, child.below(end.path), end.rest[count:]})); meant != "" {
+			if meant := p.corrected(p.descend(position{child, child.below(end.path), end.rest[count:]})); meant != "" {
 				return meant
 			}
 		}
@@ -159,8 +159,8 @@ func (p fieldPath) respelled(end position) string {
 	return ""
 }
 
-// elsewhere returns the fields whose path ends like this one, for as many steps as any does.
-func (p fieldPath) elsewhere(root *cell) []string {
+// withSameSuffix returns the fields whose path ends like this one, for as many steps as any does.
+func (p fieldPath) withSameSuffix(root *cell) []string {
 	var found []string
 	for skip := 0; skip < len(p.steps) && len(found) == 0; skip++ {
 		if _, err := strconv.Atoi(p.steps[skip].text); err == nil {

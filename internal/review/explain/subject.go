@@ -137,15 +137,15 @@ func spellings(id object.ID) []string {
 	return []string{id.String(), id.Kind + "/" + id.Name}
 }
 
-// answersTo takes the kind in any case, and with its group as kubectl prints it.
-func answersTo(id object.ID, reference string) bool {
+// matches takes the kind in any case, and with its group as kubectl prints it.
+func matches(id object.ID, reference string) bool {
 	kind, rest, _ := strings.Cut(reference, "/")
 	return (rest == id.Name || rest == id.Namespace+"/"+id.Name) &&
 		(strings.EqualFold(kind, id.Kind) || strings.EqualFold(kind, id.Kind+"."+id.Group))
 }
 
 func named(all []subject, reference string) ([]subject, error) {
-	found := where(all, func(s subject) bool { return answersTo(s.ID, reference) })
+	found := where(all, func(s subject) bool { return matches(s.ID, reference) })
 	if len(found) == 0 {
 		return nil, notFound("object", reference, all)
 	}
@@ -169,7 +169,7 @@ func named(all []subject, reference string) ([]subject, error) {
 func ofCluster(result *render.Result, all []subject, q Query) ([]subject, error) {
 	clusters := where(all, isCluster)
 	found := where(clusters, func(s subject) bool {
-		return answersTo(s.ID, q.Cluster) || slices.Contains(spellings(s.ID), q.Cluster)
+		return matches(s.ID, q.Cluster) || slices.Contains(spellings(s.ID), q.Cluster)
 	})
 	if len(found) == 0 {
 		return nil, notFound("cluster", q.Cluster, clusters)

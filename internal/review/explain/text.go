@@ -43,8 +43,8 @@ type printer struct {
 // painted is text that is already safe for a terminal.
 type painted string
 
-func paint(brush func(string) string, text string) painted {
-	return painted(brush(finding.Printable(text)))
+func paint(color func(string) string, text string) painted {
+	return painted(color(finding.Printable(text)))
 }
 
 // sprintf escapes every string among the arguments, since any may be the user's.

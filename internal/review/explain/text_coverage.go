@@ -12,9 +12,9 @@ import (
 
 // These keep the coverage of any fleet to one screen.
 const (
-	mostRows       = 12
-	mostCallouts   = 3
-	mostNamespaces = 2
+	maxRows       = 12
+	maxCallouts   = 3
+	maxNamespaces = 2
 )
 
 // callout is a patch that needs a look, and why.
@@ -35,9 +35,9 @@ func (p *printer) coverage(c *Coverage) {
 	sections := map[generate.Fate][]callout{}
 	for _, r := range c.Patches {
 		name := p.located(r.Patch.Name, r.Patch)
-		for fate, loss := range map[generate.Fate]*Loss{generate.Hidden: r.Hidden, generate.Failed: r.Failed, generate.Voided: r.Voided} {
+		for fate, loss := range map[generate.Fate]*Ineffective{generate.Hidden: r.Hidden, generate.Failed: r.Failed, generate.Voided: r.Voided} {
 			if loss != nil {
-				sections[fate] = append(sections[fate], callout{name, "in " + clustersText(loss.Share) + ": " + loss.Reason, len(loss.Clusters)})
+				sections[fate] = append(sections[fate], callout{name, "in " + clustersText(loss.ClusterSet) + ": " + loss.Reason, len(loss.Clusters)})
 			}
 		}
 		if r.MatchesNothing != nil {
@@ -64,7 +64,7 @@ func patchCount(count int) string {
 	return sprintf("%d patches", count)
 }
 
-func clustersText(s Share) string {
+func clustersText(s ClusterSet) string {
 	if len(s.Clusters) == 1 {
 		return s.Clusters[0]
 	}
@@ -81,7 +81,7 @@ func overlapCallouts(overlaps []*Overlap) []callout {
 		if len(o.Fields) > 1 {
 			fields += sprintf(" and %d more", len(o.Fields)-1)
 		}
-		title := sprintf("%s %s %s in %s", o.Later.Name, verb, o.Earlier.Name, clustersText(o.Share))
+		title := sprintf("%s %s %s in %s", o.Later.Name, verb, o.Earlier.Name, clustersText(o.ClusterSet))
 		callouts = append(callouts, callout{painted(title), fields, len(o.Clusters)})
 	}
 	return callouts
@@ -107,7 +107,7 @@ func (p *printer) callouts(title string, callouts []callout) {
 	slices.SortStableFunc(callouts, func(a, b callout) int { return b.clusters - a.clusters })
 	p.gap()
 	p.line("%s", paint(p.Palette.Caution, title))
-	shown := p.limit(len(callouts), mostCallouts)
+	shown := p.limit(len(callouts), maxCallouts)
 	for _, c := range callouts[:shown] {
 		p.line("  %s", c.title)
 		p.line("    %s", c.why)
@@ -120,7 +120,7 @@ func (p *printer) table(c *Coverage) {
 		return
 	}
 	rows := slices.Clone(c.Patches)
-	slices.SortStableFunc(rows, func(a, b *Reach) int { return len(b.Applied.Clusters) - len(a.Applied.Clusters) })
+	slices.SortStableFunc(rows, func(a, b *PatchCoverage) int { return len(b.Applied.Clusters) - len(a.Applied.Clusters) })
 	providers := slices.Sorted(maps.Keys(c.Fleet.Providers))
 	if i := slices.Index(providers, noProvider); i >= 0 {
 		providers = append(slices.Delete(providers, i, i+1), noProvider)
@@ -129,7 +129,7 @@ func (p *printer) table(c *Coverage) {
 	table := tabwriter.NewWriter(&p.text, 0, 0, 2, ' ', 0)
 	row := func(cells ...string) { _, _ = table.Write([]byte(strings.Join(cells, "\t") + "\n")) } // It writes to memory.
 	row(slices.Concat([]string{"PATCH", "CLUSTERS"}, providers, []string{"NAMESPACES"})...)
-	shown := p.limit(len(rows), mostRows)
+	shown := p.limit(len(rows), maxRows)
 	for _, r := range rows[:shown] {
 		cells := []string{finding.Printable(r.Patch.Name), fraction(len(r.Applied.Clusters), len(c.Fleet.Clusters))}
 		for _, provider := range providers {
@@ -148,7 +148,7 @@ func fraction(part, whole int) string {
 	return sprintf("%d/%d", part, whole)
 }
 
-func (p *printer) namespaces(applied, fleet Share) string {
+func (p *printer) namespaces(applied, fleet ClusterSet) string {
 	names := largestFirst(applied.Namespaces)
 	switch {
 	case len(names) == 0:
@@ -157,7 +157,7 @@ func (p *printer) namespaces(applied, fleet Share) string {
 		return sprintf("all %d", len(names))
 	}
 	var parts []string
-	for _, name := range names[:p.limit(len(names), mostNamespaces)] {
+	for _, name := range names[:p.limit(len(names), maxNamespaces)] {
 		parts = append(parts, name+" "+fraction(applied.Namespaces[name], fleet.Namespaces[name]))
 	}
 	if rest := len(names) - len(parts); rest > 0 {

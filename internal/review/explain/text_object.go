@@ -135,14 +135,14 @@ func (p *printer) outcomes(outcomes []Outcome) {
 		p.gap()
 	}
 	for _, o := range outcomes {
-		brush := p.Palette.Caution
+		color := p.Palette.Caution
 		switch o.Fate {
 		case generate.Applied:
-			brush = p.Palette.Good
+			color = p.Palette.Good
 		case generate.Failed:
-			brush = p.Palette.Bad
+			color = p.Palette.Bad
 		}
-		p.line("  %s %s", paint(brush, sprintf("%-9s", o.Fate)), p.cause(o.Patch))
+		p.line("  %s %s", paint(color, sprintf("%-9s", o.Fate)), p.cause(o.Patch))
 		if o.Reason != nil {
 			p.line("  %9s %s", "", o.Reason.Message)
 		}

@@ -24,7 +24,7 @@ const (
 	Removed  Action = "removed"
 )
 
-// cell is a place in an object through all its steps. It follows a list item that moves, and outlives a removal.
+// cell is the history of one field of an object. It follows a list item that moves, and is kept after the field is removed.
 type cell struct {
 	// key is a mapping's key, or the index that a list item last had.
 	key    string
@@ -92,14 +92,14 @@ func (c *cell) advance(value *node.Node, step int) {
 func (c *cell) record(old *node.Node, step int) {
 	switch {
 	case !isLeaf(c.value) && c.value != nil:
-		c.writes = nil // Its fields speak for it.
+		c.writes = nil // A collection's history is that of its fields.
 	case c.value == nil && isLeaf(old):
 		c.writes = append(c.writes, write{step, Removed, nil})
 	case c.value == nil, isLeaf(old) && node.Equal(old, c.value):
 	case !isLeaf(old):
 		c.writes = append(c.writes, write{step, Set, c.value})
 	case len(c.writes) == 1 && c.writes[0].step == 0 && old.Value == flagOf(c.value)+"=":
-		c.writes = []write{{step, Set, c.value}} // A template's blank is no value to override.
+		c.writes = []write{{step, Set, c.value}} // Filling in a template's empty flag sets it, and overrides nothing.
 	case extends(c.value.Value, old.Value):
 		c.writes = append(c.writes, write{step, Extended, c.value})
 	default:
@@ -107,7 +107,7 @@ func (c *cell) record(old *node.Node, step int) {
 	}
 }
 
-// extends reports whether text has all the several lines of old, in their order.
+// extends reports whether text contains every line of a multi-line old, in order.
 func extends(text, old string) bool {
 	missing := slices.Collect(strings.Lines(old))
 	several := len(missing) > 1
@@ -137,11 +137,11 @@ func flagOf(n *node.Node) string {
 	return ""
 }
 
-// align returns the cell of each item of the list: the one that it continues, or a new one.
+// align matches the items of a list with the previous step's: by value, then name or flag, then index. An unmatched item gets a new cell.
 func (c *cell) align(list *node.Node) []*cell {
 	items, names := list.Content, delta.Names(list)
 	identity := func(n *node.Node) string { return node.Text(n, "name") + flagOf(n) }
-	likenesses := []func(old *cell, i int) bool{
+	matchers := []func(old *cell, i int) bool{
 		func(old *cell, i int) bool { return old.value != nil && node.Equal(old.value, items[i]) },
 		func(old *cell, i int) bool {
 			return identity(items[i]) != "" && identity(old.value) == identity(items[i])
@@ -152,7 +152,7 @@ func (c *cell) align(list *node.Node) []*cell {
 		},
 	}
 	cells, free := make([]*cell, len(items)), slices.Clone(c.children)
-	for _, alike := range likenesses {
+	for _, alike := range matchers {
 		for i := range items {
 			if cells[i] != nil {
 				continue

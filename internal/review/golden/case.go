@@ -1,4 +1,4 @@
-// Package golden holds renders against expected files.
+// Package golden compares renders with expected files.
 //
 // A case is a folder with input/ and expected/. expected/ has a YAML stream for each target,
 // management.yaml and KIND/NS/NAME.yaml, and findings.txt if there are warnings or errors.

@@ -12,10 +12,12 @@ import (
 
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/model/delta"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/internal/review/mask"
 )
 
 // Verdict says how a render departs from what is expected.
@@ -30,11 +32,16 @@ const (
 
 // Difference is one object or finding that is not as expected.
 type Difference struct {
-	Verdict Verdict
-	Subject string
-	Details []string
-	// Place is where it is expected, or else the input that caused it.
-	Place finding.Place
+	Verdict Verdict `json:"verdict"`
+	Subject string  `json:"subject"`
+	// File and Line are where it is expected, or else the input that caused it.
+	File    string   `json:"file,omitempty"`
+	Line    int      `json:"line,omitempty"`
+	Details []string `json:"details,omitempty"`
+}
+
+func newDifference(verdict Verdict, subject string, at finding.Place, details ...string) Difference {
+	return Difference{Verdict: verdict, Subject: subject, File: at.File, Line: at.Line, Details: details}
 }
 
 // Compare returns how the case's render differs from what is expected. The error is for expected files that cannot be read.
@@ -160,12 +167,11 @@ func compareObjects(expected, rendered objects) []Difference {
 	}) {
 		switch want, got := expected[key], rendered[key]; {
 		case got == nil:
-			differences = append(differences, Difference{Verdict: Missing, Subject: key.describe(""), Place: finding.At(want.from)})
+			differences = append(differences, newDifference(Missing, key.describe(""), finding.At(want.from)))
 		case want == nil:
-			differences = append(differences, Difference{Verdict: Extra, Subject: key.describe(got.operator), Place: finding.At(got.from)})
+			differences = append(differences, newDifference(Extra, key.describe(got.operator), finding.At(got.from)))
 		case !node.Equal(want.tree, got.tree):
-			details := describeChanges(key.id, want.tree, got.tree)
-			differences = append(differences, Difference{Verdict: Changed, Subject: key.describe(got.operator), Details: details, Place: finding.At(want.from)})
+			differences = append(differences, newDifference(Changed, key.describe(got.operator), finding.At(want.from), describeChanges(key.id, want.tree, got.tree)...))
 		}
 	}
 	return differences
@@ -177,12 +183,22 @@ func (c Case) compareFindings(expected []string, findings finding.List) []Differ
 		if i := slices.Index(expected, findingLine(f)); i >= 0 {
 			expected = slices.Delete(expected, i, i+1)
 		} else if !isLaterWarning(f) || !c.isFirstFormat() {
-			differences = append(differences, Difference{Verdict: Extra, Subject: findingLine(f), Details: []string{f.String()}, Place: f.Place})
+			differences = append(differences, newDifference(Extra, findingLine(f), f.Place, f.String()))
 		}
 	}
 	place := finding.Place{File: filepath.ToSlash(filepath.Join(c.expected(), findingsFile))}
 	for _, line := range expected {
-		differences = append(differences, Difference{Verdict: Missing, Subject: line, Place: place})
+		differences = append(differences, newDifference(Missing, line, place))
 	}
 	return differences
+}
+
+// describeChanges returns a line for each field that differs.
+func describeChanges(id object.ID, want, got *node.Node) []string {
+	var lines []string
+	secrets := mask.For(id, want, got)
+	for _, change := range delta.Between(want, got) {
+		lines = append(lines, finding.Printable(secrets.Change(change).String()))
+	}
+	return lines
 }

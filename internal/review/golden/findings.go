@@ -21,22 +21,16 @@ func findingLine(f finding.Finding) string {
 	return strings.Join(strings.Fields(finding.Printable(string(f.Severity)+" "+string(f.Code)+" "+f.Subject())), " ")
 }
 
-func notable(findings finding.List) finding.List {
-	var kept finding.List
-	for _, f := range findings {
-		if f.Severity != finding.Info {
-			kept.Add(f)
-		}
-	}
-	return kept
+func warningsAndErrors(findings finding.List) finding.List {
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity == finding.Info })
 }
 
-// compared returns the findings that the case is held to. Plain rendered output says nothing of warnings.
+// compared returns the findings to compare. Only errors count if expected/ is plain rendered output, which records no warnings.
 func (c Case) compared(findings finding.List) finding.List {
 	_, err := os.Stat(filepath.Join(c.expected(), findingsFile))
 	written, _ := outdir.Written(os.DirFS(c.expected()), ".") // Reading the objects has reported a broken index.
 	if err == nil || slices.ContainsFunc(written, func(file string) bool { return file == streamFile(output.TargetOf(file)) }) {
-		return notable(findings)
+		return warningsAndErrors(findings)
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity != finding.Error })
 }

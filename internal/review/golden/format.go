@@ -13,7 +13,7 @@ import (
 )
 
 // formatFile says which format --update wrote. A folder without it is of the first format, or hand-written,
-// and is held to what it holds: an upgrade of precast must not fail it for what that format could not know.
+// and is compared only on what that format recorded, so that an upgrade of precast does not fail it.
 const (
 	formatFile    = "format.txt"
 	currentFormat = "2\n"

@@ -75,15 +75,14 @@ func asFindings(outcomes []Outcome, dir string) finding.Report {
 	report := finding.Report{Dir: dir, Rules: append(registry.Catalogue(), broken, differs), Details: map[int][]string{}}
 	add := func(rule finding.Rule, at finding.Place, message string, details []string) {
 		report.Details[len(report.Findings)] = details
-		place := finding.Place{File: at.File, Line: at.Line}
-		report.Findings.Add(finding.Finding{Severity: rule.Severity, Code: rule.Code, Place: place, Message: message, Fix: rule.Fix})
+		report.Findings.Add(finding.Finding{Severity: rule.Severity, Code: rule.Code, Place: at, Message: message, Fix: rule.Fix})
 	}
 	for _, o := range outcomes {
 		if o.Err != nil {
 			add(broken, finding.Place{File: string(o.Case)}, o.Err.Error(), nil)
 		} else if o.Failed() {
 			for _, d := range o.Differences {
-				add(differs, d.Place, fmt.Sprintf("case %s: %s %s", o.Case.name(), d.Verdict, d.Subject), d.Details)
+				add(differs, finding.Place{File: d.File, Line: d.Line}, fmt.Sprintf("case %s: %s %s", o.Case.name(), d.Verdict, d.Subject), d.Details)
 			}
 		}
 	}
@@ -96,29 +95,19 @@ type (
 		tally
 	}
 	jsonCase struct {
-		Name        string           `json:"name"`
-		Status      status           `json:"status"`
-		Error       string           `json:"error,omitempty"`
-		Differences []jsonDifference `json:"differences,omitempty"`
-	}
-	jsonDifference struct {
-		Verdict Verdict  `json:"verdict"`
-		Subject string   `json:"subject"`
-		File    string   `json:"file,omitempty"`
-		Line    int      `json:"line,omitempty"`
-		Details []string `json:"details,omitempty"`
+		Name        string       `json:"name"`
+		Status      status       `json:"status"`
+		Error       string       `json:"error,omitempty"`
+		Differences []Difference `json:"differences,omitempty"`
 	}
 )
 
 func document(outcomes []Outcome) jsonReport {
 	report := jsonReport{tally: count(outcomes)}
 	for _, o := range outcomes {
-		c := jsonCase{Name: o.Case.name(), Status: o.status()}
+		c := jsonCase{Name: o.Case.name(), Status: o.status(), Differences: o.Differences}
 		if o.Err != nil {
 			c.Error = o.Err.Error()
-		}
-		for _, d := range o.Differences {
-			c.Differences = append(c.Differences, jsonDifference{Verdict: d.Verdict, Subject: d.Subject, File: d.Place.File, Line: d.Place.Line, Details: d.Details})
 		}
 		report.Cases = append(report.Cases, c)
 	}

@@ -21,7 +21,7 @@ func (c Case) Update(result *render.Result) error {
 	files := []outdir.File{{Path: formatFile, Content: func() []byte { return []byte(currentFormat) }}}
 	files = append(files, streams("", manifests(result))...)
 	files = append(files, streams(predictedFolder, predictions(result))...)
-	if findings := notable(result.Findings); len(findings) > 0 {
+	if findings := warningsAndErrors(result.Findings); len(findings) > 0 {
 		files = append(files, outdir.File{Path: findingsFile, Content: func() []byte { return c.formatFindings(findings) }})
 	}
 	if err := c.removeHandWritten(); err != nil {
@@ -44,7 +44,7 @@ func streams(folder string, byTarget map[string][]object.Manifest) []outdir.File
 	return files
 }
 
-// removeHandWritten removes the expectations that tree.Write would keep as the user's files.
+// removeHandWritten removes the expectations that outdir.Write would keep as the user's files.
 func (c Case) removeHandWritten() error {
 	written, err := outdir.Written(os.DirFS(c.expected()), ".")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -3,10 +3,13 @@ package images
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -37,7 +40,7 @@ type Use struct {
 // List returns the images of every target, or of the one that the render was asked for, sorted.
 func List(result *render.Result, generatedOnly bool) []Image {
 	byImage := map[string][]Use{}
-	for _, use := range slices.Concat(parallel.Map(workloads(result), user.uses)...) {
+	for _, use := range slices.Concat(parallel.Map(workloads(result), workload.uses)...) {
 		if use.image != "" && (use.Source != "" || !generatedOnly) {
 			byImage[use.image] = append(byImage[use.image], use)
 		}
@@ -49,29 +52,29 @@ func List(result *render.Result, generatedOnly bool) []Image {
 	return images
 }
 
-// user is an object that runs pods.
-type user struct {
+// workload is an object with a pod template.
+type workload struct {
 	object.Manifest
 	target    string
 	predicted bool
 }
 
-func workloads(result *render.Result) []user {
-	var users []user
+func workloads(result *render.Result) []workload {
+	var all []workload
 	for target, manifests := range result.ByTarget() {
 		for _, m := range manifests {
-			users = append(users, user{Manifest: m, target: target})
+			all = append(all, workload{Manifest: m, target: target})
 		}
 	}
 	for _, o := range result.Predicted() {
-		users = append(users, user{Manifest: render.Marked(o), target: o.Target, predicted: true})
+		all = append(all, workload{Manifest: render.Marked(o), target: o.Target, predicted: true})
 	}
-	users = slices.DeleteFunc(users, func(u user) bool { return kinds.PodSpecPath(u.ID) == nil })
-	slices.SortStableFunc(users, func(a, b user) int { return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID)) })
-	return users
+	all = slices.DeleteFunc(all, func(u workload) bool { return kinds.PodSpecPath(u.ID) == nil })
+	slices.SortStableFunc(all, func(a, b workload) int { return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID)) })
+	return all
 }
 
-func (u user) uses() []Use {
+func (u workload) uses() []Use {
 	n := u.Build()
 	common := Use{Target: u.target, Object: u.ID, Source: node.Text(n, "metadata", "annotations", object.SourceAnnotation), Predicted: u.predicted}
 	var uses []Use
@@ -86,4 +89,17 @@ func (u user) uses() []Use {
 		uses = append(uses, use)
 	}
 	return uses
+}
+
+// Write writes the images as a JSON document, or else one a line.
+func Write(w io.Writer, images []Image, format finding.Format) error {
+	if format == finding.JSON {
+		return finding.WriteJSON(w, map[string][]Image{"images": images})
+	}
+	var text strings.Builder
+	for _, image := range images {
+		text.WriteString(finding.Printable(image.Image) + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
 }

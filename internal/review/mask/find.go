@@ -7,14 +7,14 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// isSecret tells a Secret's manifest, or a patch that is aimed at Secrets, from a reference to one.
+// isSecret is true of a Secret's manifest and of a patch that targets Secrets, and false of a reference to a Secret.
 func isSecret(n *node.Node) bool {
 	has := func(key string) bool { return node.Get(n, key) != nil }
 	return node.Text(n, "kind") == "Secret" && slices.ContainsFunc([]string{"metadata", "data", "stringData"}, has) ||
 		node.Text(n, "target", "kind") == "Secret" && has("patch")
 }
 
-// nameOf tells the Secrets of one tree apart.
+// nameOf returns a key that is unique among the Secrets of one tree.
 func nameOf(secret *node.Node) string {
 	if node.Text(secret, "kind") != "Secret" {
 		return string(node.JSON(node.Get(secret, "target")))

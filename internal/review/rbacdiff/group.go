@@ -2,9 +2,8 @@ package rbacdiff
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // group joins rights that differ in only one list, so that the result means exactly the same.
@@ -51,13 +50,5 @@ func join(rights []Right, list func(*Right) *[]string) []Right {
 }
 
 func (r Right) key() string {
-	var key strings.Builder
-	for _, list := range [][]string{r.Verbs, r.Resources, r.Names, r.URLs, r.Namespaces, r.Except, {r.Role, string(r.Scope), strconv.FormatBool(r.Partial)}} {
-		for _, value := range list {
-			key.WriteString(value)
-			key.WriteByte(0)
-		}
-		key.WriteByte(1)
-	}
-	return key.String()
+	return fmt.Sprintf("%q %q %s %t", [][]string{r.Verbs, r.Resources, r.Names, r.URLs, r.Namespaces, r.Except}, r.Role, r.Scope, r.Partial)
 }

@@ -12,7 +12,7 @@ const (
 	everywhere = "*"
 )
 
-// permission is one verb on one resource or URL, or else all of an unseen role.
+// permission is one verb on one resource or URL, or else all of an unknown role.
 type permission struct {
 	verb, group, resource string
 	// named tells the empty name, which a rule may list, from any name.
@@ -125,8 +125,8 @@ func (g grants) add(namespace string, p permission) {
 	g[namespace][p] = true
 }
 
-// beyond returns the rights of g that other lacks, without those that a wider one of them implies.
-func (g grants) beyond(other grants) []Right {
+// minus returns the rights of g that other lacks, without those that a wider one of them implies.
+func (g grants) minus(other grants) []Right {
 	var rights []Right
 	for namespace, set := range g {
 		for p := range set {
@@ -135,15 +135,15 @@ func (g grants) beyond(other grants) []Right {
 				continue
 			}
 			right := p.in(namespace)
-			right.Except, right.Partial = other.shareOf(p, namespace)
+			right.Except, right.Partial = other.overlap(p, namespace)
 			rights = append(rights, right)
 		}
 	}
 	return rights
 }
 
-// shareOf tells how much g has of a right that it does not cover.
-func (g grants) shareOf(p permission, namespace string) (wholeIn []string, partial bool) {
+// overlap returns the namespaces in which g has a right that it lacks overall, and whether it has a narrower one.
+func (g grants) overlap(p permission, namespace string) (wholeIn []string, partial bool) {
 	if namespace != everywhere {
 		return nil, g[namespace].hasPartOf(p) || g[everywhere].hasPartOf(p)
 	}

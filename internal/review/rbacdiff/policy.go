@@ -18,11 +18,11 @@ const (
 // policy holds what is bound to each subject by its own name.
 type policy map[string]grants
 
-// readPolicies also gives a subject to each role whose holders either side does not show.
+// readPolicies also adds a "holders of" subject for each role whose bindings are not among the objects of either side.
 func readPolicies(before, after []*object.Object) (old, current policy) {
 	oldRoles, newRoles := readRoles(before), readRoles(after)
 	old, current = readPolicy(before, oldRoles), readPolicy(after, newRoles)
-	for _, ref := range append(oldRoles.heldByOthers(), newRoles.heldByOthers()...) {
+	for _, ref := range append(oldRoles.boundElsewhere(), newRoles.boundElsewhere()...) {
 		old.addHolders(ref, oldRoles)
 		current.addHolders(ref, newRoles)
 	}
@@ -88,29 +88,15 @@ func subjectName(subject *node.Node, bindingNamespace string) string {
 
 // effective adds the grants of the groups that a subject is always in.
 func (p policy) effective(subject string) grants {
-	var all grants
-	for _, name := range groupsOf(subject) {
-		if p[name] == nil {
-			continue
+	all := grants{}
+	for _, name := range append(groupsOf(subject), subject) {
+		for namespace, set := range p[name] {
+			for granted := range set {
+				all.add(namespace, granted)
+			}
 		}
-		if all == nil {
-			all = grants{}
-			all.addAll(p[subject])
-		}
-		all.addAll(p[name])
-	}
-	if all == nil {
-		return p[subject]
 	}
 	return all
-}
-
-func (g grants) addAll(other grants) {
-	for namespace, set := range other {
-		for p := range set {
-			g.add(namespace, p)
-		}
-	}
 }
 
 func groupsOf(subject string) []string {

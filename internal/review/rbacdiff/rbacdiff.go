@@ -36,8 +36,8 @@ func Compare(before, after []*object.Object) []Change {
 	for _, subject := range slices.Compact(subjects) {
 		change := Change{
 			Subject: subject,
-			Gained:  group(current[subject].beyond(old.effective(subject))),
-			Lost:    group(old[subject].beyond(current.effective(subject))),
+			Gained:  group(current[subject].minus(old.effective(subject))),
+			Lost:    group(old[subject].minus(current.effective(subject))),
 		}
 		if len(change.Gained)+len(change.Lost) > 0 {
 			changes = append(changes, change)
@@ -47,13 +47,7 @@ func Compare(before, after []*object.Object) []Change {
 }
 
 func onlyRBAC(objects []*object.Object) []*object.Object {
-	var kept []*object.Object
-	for _, o := range objects {
-		if o.Group == rbacv1.GroupName {
-			kept = append(kept, o)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return o.Group != rbacv1.GroupName })
 }
 
 // Scope says where a right holds.

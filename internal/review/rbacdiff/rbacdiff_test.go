@@ -121,7 +121,7 @@ func TestCompare(t *testing.T) {
 			everywhereWith("{nonResourceURLs: ['/healthz/*'], verbs: [get]}"), everywhereWith("{nonResourceURLs: ['/healthz/*', /healthz/etcd, /healthz], verbs: [get]}"),
 			[]string{"+get on URL /healthz cluster-wide"},
 		},
-		"unseen role":            {"", binding("a", "other", "{kind: User, name: dev}"), []string{"User/dev +whatever ClusterRole other grants in a"}},
+		"unknown role":           {"", binding("a", "other", "{kind: User, name: dev}"), []string{"User/dev +whatever ClusterRole other grants in a"}},
 		"bound to edit":          {"", binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a"}},
 		"view to edit":           {binding("a", "view", app), binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a, apart from narrower rights that stay"}},
 		"spellings of a subject": {binding("a", "view", "{kind: ServiceAccount, name: app}"), binding("a", "view", "{kind: User, name: 'system:serviceaccount:a:app'}"), nil},

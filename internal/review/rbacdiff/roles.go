@@ -21,7 +21,7 @@ const (
 // builtIn maps the aggregated roles of every cluster to the role that each is itself part of.
 var builtIn = map[string]string{"view": "edit", "edit": "admin", "admin": ""}
 
-// includesBuiltIn reports whether part is an unseen built-in role that whole aggregates.
+// includesBuiltIn reports whether part is an unknown built-in role that whole aggregates.
 func includesBuiltIn(whole, part string) bool {
 	for name := builtIn[strings.TrimPrefix(part, kindClusterRole+" ")]; name != ""; name = builtIn[name] {
 		if whole == kindClusterRole+" "+name {
@@ -45,8 +45,8 @@ func (r roleRef) isBuiltIn() bool {
 	return listed && r.kind == kindClusterRole
 }
 
-// unseen stands for the rules of a role that is not among the objects.
-func (r roleRef) unseen() permission { return permission{role: r.kind + " " + r.name} }
+// unknown is a placeholder for the rules of a role that is not among the objects.
+func (r roleRef) unknown() permission { return permission{role: r.kind + " " + r.name} }
 
 type role struct {
 	own       []permission
@@ -64,7 +64,7 @@ func readRoles(objects []*object.Object) roles {
 		if partOf != "" {
 			marks[aggregateTo+partOf] = "true"
 		}
-		all[ref] = &role{own: []permission{ref.unseen()}, labels: marks, selectors: []labels.Selector{labels.SelectorFromValidatedSet(labels.Set{aggregateTo + name: "true"})}}
+		all[ref] = &role{own: []permission{ref.unknown()}, labels: marks, selectors: []labels.Selector{labels.SelectorFromValidatedSet(labels.Set{aggregateTo + name: "true"})}}
 	}
 	for _, o := range objects {
 		if o.Kind == kindRole || o.Kind == kindClusterRole {
@@ -131,7 +131,7 @@ func appendNamed(all []permission, p permission, names []*node.Node) []permissio
 // resolve returns what a role grants, with all that it aggregates.
 func (all roles) resolve(ref roleRef) []permission {
 	if all[ref] == nil {
-		return []permission{ref.unseen()}
+		return []permission{ref.unknown()}
 	}
 	var granted []permission
 	for part := range all.parts(ref) {
@@ -155,8 +155,8 @@ func (all roles) parts(ref roleRef) map[roleRef]bool {
 	return seen
 }
 
-// heldByOthers returns the built-in roles, and those that are no part of a built-in or a bound one.
-func (all roles) heldByOthers() []roleRef {
+// boundElsewhere returns the built-in roles, and those that are neither bound nor aggregated into a built-in or bound role.
+func (all roles) boundElsewhere() []roleRef {
 	var refs []roleRef
 	shown := map[roleRef]bool{}
 	for ref, r := range all {

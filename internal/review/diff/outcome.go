@@ -24,7 +24,7 @@ type outcome struct {
 	warning     string
 	// restarts is also true of a workload that is replaced.
 	restarts bool
-	// isOverride and repointed mark the means by which Overrides mode changes an agent.
+	// isOverride and repointed mark a created or pruned override, and a cluster whose annotation now names another one.
 	isOverride, repointed bool
 }
 
@@ -42,8 +42,8 @@ const (
 		"precast-shim, or its cluster gets two agents, which breaks %[1]s."
 )
 
-// judge compares the two objects. The effect of the folded overrides is shown on the agents and not here.
-func (p pair) judge(folded overrideRefs) *outcome {
+// compare compares the two objects. The effect of the folded overrides is shown on the agents and not here.
+func (p pair) compare(folded overrideRefs) *outcome {
 	o := &outcome{pair: p, isOverride: p.latest().IsOverride && folded[p.latest().Namespace+"/"+p.latest().Name] && (p.before == nil || p.after == nil)}
 	switch {
 	case p.before == nil:
@@ -63,12 +63,12 @@ func (p pair) judge(folded overrideRefs) *outcome {
 			o.warning = neverPruneWarning
 		}
 	case p.before.json == nil || !bytes.Equal(p.before.json, p.after.json):
-		o.judgeFields(folded)
+		o.compareFields(folded)
 	}
 	return o
 }
 
-func (o *outcome) judgeFields(folded overrideRefs) {
+func (o *outcome) compareFields(folded overrideRefs) {
 	before, after := o.before.tree(), o.after.tree()
 	renamed := o.before.ID != o.after.ID
 	if renamed && (o.before.predicted || o.after.predicted) {
@@ -81,7 +81,7 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 		changes = slices.DeleteFunc(changes, func(c delta.Change) bool { return folded.isRepointing(o.after.ID, c) })
 		o.repointed = len(changes) < all
 	}
-	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handover()
+	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handoverWarning()
 	if len(changes) == 0 && o.warning == "" {
 		return
 	}
@@ -100,8 +100,8 @@ func (o *outcome) judgeFields(folded overrideRefs) {
 	}
 }
 
-// handover returns the warning for an object whose builder changes with the mode.
-func (o *outcome) handover() string {
+// handoverWarning returns the warning for an object whose builder changes with the mode.
+func (o *outcome) handoverWarning() string {
 	switch {
 	case o.before.predicted == o.after.predicted:
 		return ""
