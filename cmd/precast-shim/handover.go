@@ -5,11 +5,13 @@ import (
 
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/handover"
+	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/policy/rollouts/adopt"
 )
 
 func newAdopt() *cobra.Command {
 	var flags streamFlags
-	var opts handover.AdoptOptions
+	var opts adopt.Options
 	cmd := &cobra.Command{
 		Use:   "adopt -f FILE|DIR|-",
 		Short: "Take an Argo Rollouts install over from its operator",
@@ -24,14 +26,14 @@ Do not delete the operator's manifests: they hold the five Rollouts CRDs, and ev
   precast-shim adopt -f install.yaml && precast-shim apply -f install.yaml
   precast-shim adopt -f install.yaml --to argocd-controller`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := handover.CheckAdopter(opts.To); err != nil && cmd.Flags().Changed("to") {
+			if err := handover.CheckManager(opts.To, adopt.OperatorManager); err != nil && cmd.Flags().Changed("to") {
 				return cli.Usagef("--to: %w", err)
 			}
 			client, stream, err := flags.open(cmd)
 			if err != nil {
 				return flags.print(cmd, nil, err)
 			}
-			report, err := handover.Adopt(cmd.Context(), client, stream, opts)
+			report, err := adopt.Run(cmd.Context(), client, stream, opts)
 			return flags.print(cmd, report, err)
 		},
 	}
@@ -57,7 +59,7 @@ Stop what applies these objects first, since an apply takes them back.`,
 		Example: `  precast render fleet/ | precast-shim detach -f - --dry-run
   precast render fleet/ | precast-shim detach -f - --to argocd-controller`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := handover.CheckSuccessor(opts.To); err != nil {
+			if err := handover.CheckManager(opts.To, kube.FieldManager); err != nil {
 				return cli.Usagef("--to: %w", err)
 			}
 			client, stream, err := flags.open(cmd)

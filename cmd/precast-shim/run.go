@@ -12,9 +12,11 @@ import (
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/controller"
+	"precast.dev/precast/internal/shim/policy/rollouts"
+	"precast.dev/precast/internal/shim/policy/sveltos"
 )
 
-// watchedMaxPrune stands in for the limit by share, which would refuse to prune the only Rollouts install.
+// watchedMaxPrune replaces the default percentage, which would refuse to prune the only Rollouts install.
 const watchedMaxPrune = 100
 
 type runFlags struct {
@@ -42,7 +44,7 @@ With --once it prints a report, and exits 1 if anything failed, conflicted or wa
   precast-shim run --config fleet/ --once`,
 		Args: cobra.NoArgs,
 	}
-	var f runFlags
+	f := runFlags{Options: controller.Options{Policies: []controller.Policy{sveltos.ControllerPolicy, rollouts.ControllerPolicy}}}
 	f.addTo(cmd)
 	conn := addConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

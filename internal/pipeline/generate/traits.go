@@ -36,6 +36,11 @@ const (
 // NamespaceGroup is the failure group of all that installs or confines a controller in one namespace.
 func NamespaceGroup(namespace string) string { return "Namespace/" + namespace }
 
+// DefaultFailureGroup is the failure group of a source's objects that name none.
+func DefaultFailureGroup(source string) string {
+	return unwrittenTraits(source, func(string) string { return "" }).FailureGroup
+}
+
 // The annotations that hold the traits, and their words for the zero values.
 const (
 	TargetAnnotation       = "precast.dev/target"

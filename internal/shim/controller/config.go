@@ -2,17 +2,19 @@ package controller
 
 import (
 	"errors"
+	"log/slog"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/files/input"
-	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/pipeline/runconfig"
-	"precast.dev/precast/schemas"
+	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/reload"
 )
 
 // config is how the cluster's inputs are rendered.
@@ -37,23 +39,48 @@ func readConfig(opts Options, last *config) (*config, error) {
 	}
 	c.options = c.RenderOptions(opts.Namespace)
 	c.shard, _ = fleet.ParseShard(c.Spec.Shard) // Reading has reported a bad one.
-	return c, c.trial()
+	return c, c.validate()
 }
 
-// trial renders a stand-in cluster, since some settings are checked only when there is an agent.
-func (c *config) trial() error {
-	standIn := object.New(object.TreeOf(&schemas.SveltosCluster{
-		TypeMeta:   metav1.TypeMeta{APIVersion: schemas.SveltosGroup + "/v1beta1", Kind: schemas.KindSveltosCluster},
+// validate renders a placeholder cluster, since some settings are checked only when something is generated.
+func (c *config) validate() error {
+	kind := registry.KindOf(fleet.ClusterKinds[0])
+	placeholder := object.New(object.TreeOf(&metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: kind.APIVersion(), Kind: kind.Name},
 		ObjectMeta: metav1.ObjectMeta{Namespace: "any", Name: "cluster"},
 	}))
-	return runconfig.Errors(render.Run(append([]*object.Object{standIn}, c.Pins...), c.options).Findings)
+	return runconfig.Errors(render.Run(append([]*object.Object{placeholder}, c.Pins...), c.options).Findings)
 }
 
-// errorLines returns the findings, one to a line.
-func errorLines(findings finding.List) string {
-	var lines []string
-	for _, f := range findings {
-		lines = append(lines, f.String())
+// readStream reads the files of -f. last is the stream in use, or nil.
+func readStream(opts Options, last *apply.Stream) (*apply.Stream, error) {
+	stream, err := apply.Read(opts.Files, opts.Stdin, opts.Namespace)
+	switch {
+	case err != nil || stream.Seal != nil:
+		return stream, err
+	case last != nil && last.Seal != nil:
+		// The seal comes last, so this is how a truncated file looks.
+		return nil, errors.New("the stream has lost its seal, and may be cut short; if it is meant to have none, restart")
+	case opts.Apply.Prune:
+		return nil, errors.New("--prune needs a sealed stream: set spec.set in the RenderConfig")
 	}
-	return strings.Join(lines, "\n")
+	return stream, nil
+}
+
+// newReloader keeps the last valid content of some files.
+func newReloader[T any](paths []string, log *slog.Logger, read func(last *T) (*T, error)) (*reload.Value[T], error) {
+	log = log.With("path", strings.Join(paths, ", "))
+	return reload.New(reload.Source[T]{
+		State: func() string { return reload.State(paths...) },
+		Read:  read,
+		Report: func(err error) {
+			if err != nil {
+				fileRejected.Set(1)
+				log.Error("keeping the last good content", "error", err)
+				return
+			}
+			fileRejected.Set(0)
+			log.Info("reloaded")
+		},
+	})
 }

@@ -1,4 +1,4 @@
-// Package controller keeps a cluster in step with rendered output, or with the inputs that it holds itself.
+// Package controller keeps rendered output applied, or renders and applies the inputs that are in the cluster.
 package controller
 
 import (
@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/reload"
 )
 
 // Options say what to keep applied, and how.
@@ -32,6 +33,7 @@ type Options struct {
 	// Namespace is the default for objects, and for the set.
 	Namespace string
 	Apply     apply.Options
+	Policies  []Policy
 	Resync    time.Duration
 
 	LeaderElect                               bool
@@ -81,7 +83,13 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	trigger := func() { queue.AddAfter(reconcile.Request{}, debounce) }
 	r.watches.lifetime, r.watches.trigger = ctx, trigger
-	r.planner.follow(ctx, trigger)
+	r.reloader.Refresh() // The wait for the lease may have been long.
+	go reload.Every(ctx, reload.Interval, func() {
+		if r.reloader.Poll() {
+			trigger()
+		}
+	})
+	go r.awaitKinds(ctx, trigger)
 	queue.Add(reconcile.Request{})
 	return nil
 }

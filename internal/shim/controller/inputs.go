@@ -9,76 +9,56 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/domain/scope"
-	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/keep"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/reload"
-	"precast.dev/precast/schemas"
 )
 
-var sourceKinds = []schema.GroupKind{
-	{Group: schemas.SveltosGroup, Kind: schemas.KindSveltosCluster},
-	{Group: schemas.ClusterAPIGroup, Kind: schemas.KindCluster},
-	{Group: schemas.RolloutsGroup, Kind: schemas.KindRolloutManager},
-}
-
-// overrideAnnotations are all of a cluster's annotations that a render reads or writes.
-var overrideAnnotations = []string{
-	sveltos.AgentOverrideAnnotation, sveltos.DriftOverrideAnnotation, sveltos.ApplierOverrideAnnotation, object.OriginalAnnotation,
-}
-
-// liveSource is a cluster or a RolloutManager, as cached. It must not be changed.
-type liveSource struct {
-	*unstructured.Unstructured
-	id       object.ID
-	resource kube.Resource
-}
-
-// input returns what a render is given of the source.
-func (s liveSource) input() *object.Object {
+// input returns the source as an input of a render.
+func (s Source) input() *object.Object {
 	n := object.Desired(node.From(s.Object))
-	if s.id.Group == schemas.ClusterAPIGroup {
-		// Only metadata is read, which is the same in every version.
-		n = node.With(n, node.String(schemas.ClusterAPIGroup+"/v1beta2"), "apiVersion")
-	}
-	if isManager(s.id) {
-		// Here the annotation is the input, even if a render once wrote it, so there is no edit to undo.
-		n = object.WithoutAnnotations(n, func(key string) bool { return key == object.OriginalAnnotation })
+	if kind := registry.KindOf(s.ID); kind.MetadataOnly { // Metadata is the same in every version.
+		n = node.With(n, node.String(kind.APIVersion()), "apiVersion")
 	}
 	return object.New(n)
 }
 
-// sources is the view of clusters and managers.
+// sources is the view of the kinds that the generators read.
 type sources struct{}
 
 func (sources) whole() bool { return true }
 
 func (sources) trim(o metav1.Object) {
-	annotations := o.GetAnnotations()
+	content := o.(*unstructured.Unstructured)
+	id := object.ID{Group: object.Group(content.GetAPIVersion()), Kind: content.GetKind()}
+	kind, annotations := registry.KindOf(id), o.GetAnnotations()
+	read := slices.Concat(kind.References, kind.Annotations)
 	maps.DeleteFunc(annotations, func(key, _ string) bool {
-		return !slices.Contains(overrideAnnotations, key) && key != scope.Annotation && key != object.ExternalAnnotation
+		if key == object.OriginalAnnotation {
+			return len(kind.References) == 0 // run edits only references. Any other edit of a render counts as input here.
+		}
+		return len(read) > 0 && !slices.Contains(read, key) && key != object.ExternalAnnotation
 	})
 	o.SetAnnotations(annotations)
 	o.SetManagedFields(renderedBy(o))
-	switch content := o.(*unstructured.Unstructured); content.GetKind() {
-	case schemas.KindCluster:
+	if kind.MetadataOnly {
 		delete(content.Object, "spec")
-		delete(content.Object, "status")
-	case schemas.KindSveltosCluster:
+	}
+	if fleet.IsCluster(id) { // There are many, and no policy writes their status.
 		delete(content.Object, "status")
 	}
 }
 
-// renderedBy returns the field managers that brought a render's edits to an object, without their fields.
-// Those own the record of its keep marks or of its override. run writes the latter too, but with a patch and never an apply.
+// renderedBy returns the field managers that applied a render's output to an object, without their fields. They own
+// the annotations in which a render records its edits. run writes one of those too, but with an update and never an apply.
 func renderedBy(o metav1.Object) []metav1.ManagedFieldsEntry {
 	var managers []metav1.ManagedFieldsEntry
 	for _, entry := range o.GetManagedFields() {
@@ -99,66 +79,51 @@ func (sources) matters(_ kube.Resource, before, after metav1.Object) bool {
 	if before == nil || after == nil {
 		return true
 	}
-	spec := func(o metav1.Object) any { return o.(*unstructured.Unstructured).Object["spec"] }
+	spec := func(o metav1.Object) any {
+		fields := maps.Clone(o.(*unstructured.Unstructured).Object)
+		maps.DeleteFunc(fields, func(key string, _ any) bool { return key == "metadata" || key == "status" })
+		return fields
+	}
 	return before.GetUID() != after.GetUID() || !before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) ||
 		!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
 		!reflect.DeepEqual(spec(before), spec(after))
 }
 
-// readSources also returns the kinds that could not be read, whose objects may well exist.
-func (f *liveFleet) readSources(ctx context.Context, p *pass) (live []liveSource, unread []schema.GroupKind) {
-	for _, kind := range sourceKinds {
-		found, ok, err := f.readKind(ctx, kind)
-		if errors.Is(err, kube.ErrNotServed) {
-			p.absent = append(p.absent, kind.String())
+// readSources also returns the kinds that could not be listed, whose objects may well exist.
+func (r *reconciler) readSources(ctx context.Context, p *pass) (live []Source, unread []generate.Kind) {
+	for _, kind := range registry.ServedKinds() {
+		resource, store, err := r.watches.read(ctx, kind.Group, kind.Name, sources{}, p)
+		if name := kind.Name + "." + kind.Group; errors.Is(err, kube.ErrNotServed) {
+			p.absent = append(p.absent, name)
 		} else if err != nil {
-			p.fail(kind.String(), err)
+			p.fail(name, err)
 		}
-		if live = append(live, found...); !ok {
+		if store == nil {
 			unread = append(unread, kind)
+			continue
+		}
+		for _, cached := range store.List() {
+			live = append(live, Source{Unstructured: cached.(*unstructured.Unstructured), ID: idOf(resource, objectOf(cached)), resource: resource})
 		}
 	}
 	return live, unread
 }
 
-func (f *liveFleet) readKind(ctx context.Context, kind schema.GroupKind) ([]liveSource, bool, error) {
-	resource, err := f.client.AnyVersion(ctx, kind.Group, kind.Kind)
-	if err != nil {
-		return nil, false, err
-	}
-	w := f.watches.need(watchKey{Resource: resource, view: sources{}})
-	if ok, err := w.synced(ctx); !ok {
-		if apierrors.IsNotFound(w.err()) {
-			w.used, err = false, kube.ErrNotServed
-		}
-		return nil, false, err
-	}
-	var live []liveSource
-	for _, cached := range w.GetStore().List() {
-		o := cached.(*unstructured.Unstructured)
-		live = append(live, liveSource{o, idOf(resource, o), resource})
-	}
-	return live, true, nil
-}
-
 const discoveryInterval = 3 * time.Second
 
-// awaitKinds asks for the kinds that were unread until they are served, which needs no right to read CRDs.
-func (f *liveFleet) awaitKinds(ctx context.Context, trigger func()) {
+// awaitKinds polls the unread kinds until one can be listed, which needs no right to watch CRDs.
+func (r *reconciler) awaitKinds(ctx context.Context, trigger func()) {
+	canList := func(kind generate.Kind) bool {
+		resource, err := r.client.AnyVersion(ctx, kind.Group, kind.Name)
+		if err == nil {
+			_, err = r.client.Metadata(resource, "").List(ctx, metav1.ListOptions{Limit: 1})
+		}
+		return err == nil
+	}
 	reload.Every(ctx, discoveryInterval, func() {
-		unread := f.unread.Load()
-		if unread != nil && slices.ContainsFunc(*unread, func(kind schema.GroupKind) bool { return f.canList(ctx, kind) }) {
-			f.unread.CompareAndSwap(unread, nil)
+		if unread := r.unread.Load(); unread != nil && slices.ContainsFunc(*unread, canList) {
+			r.unread.CompareAndSwap(unread, nil)
 			trigger()
 		}
 	})
-}
-
-func (f *liveFleet) canList(ctx context.Context, kind schema.GroupKind) bool {
-	resource, err := f.client.AnyVersion(ctx, kind.Group, kind.Kind)
-	if err != nil {
-		return false
-	}
-	_, err = f.client.Metadata(resource, "").List(ctx, metav1.ListOptions{Limit: 1})
-	return err == nil
 }

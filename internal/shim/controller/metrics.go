@@ -7,27 +7,27 @@ import (
 )
 
 var (
-	registry = promauto.With(metrics.Registry)
+	factory = promauto.With(metrics.Registry)
 
-	reconciles = registry.NewCounterVec(prometheus.CounterOpts{
+	reconciles = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "precast_reconciles_total", Help: "Reconciles, by result: success, invalid or failure.",
 	}, []string{"result"})
-	objectsByAction = registry.NewGaugeVec(prometheus.GaugeOpts{
+	objectsByAction = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "precast_objects", Help: "Objects in the last reconcile, by what was done to them.",
 	}, []string{"action"})
-	changes = registry.NewCounterVec(prometheus.CounterOpts{
+	changes = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "precast_changes_total", Help: "Objects that were written or deleted, by action.",
 	}, []string{"action"})
-	findingsByCode = registry.NewGaugeVec(prometheus.GaugeOpts{
+	findingsByCode = factory.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "precast_findings", Help: "Findings of the last render.",
 	}, []string{"severity", "code"})
-	heldSources = registry.NewGauge(prometheus.GaugeOpts{
-		Name: "precast_held_sources", Help: "Clusters and RolloutManagers that an error keeps from being updated.",
+	heldSources = factory.NewGauge(prometheus.GaugeOpts{
+		Name: "precast_held_sources", Help: "Clusters and other sources that an error keeps from being updated.",
 	})
-	fileRejected = registry.NewGauge(prometheus.GaugeOpts{
+	fileRejected = factory.NewGauge(prometheus.GaugeOpts{
 		Name: "precast_file_rejected", Help: "1 while the file of -f or --config is bad, and its last good content is in use.",
 	})
-	lastSuccess = registry.NewGauge(prometheus.GaugeOpts{
+	lastSuccess = factory.NewGauge(prometheus.GaugeOpts{
 		Name: "precast_last_success_timestamp_seconds", Help: "When a reconcile last ended without a failure or an invalid input.",
 	})
 )
@@ -49,7 +49,7 @@ func measure(p *pass) {
 	case p.succeeded():
 		lastSuccess.SetToCurrentTime()
 		reconciles.WithLabelValues("success").Inc()
-	case len(p.failures) == 0:
+	case !p.failed():
 		reconciles.WithLabelValues("invalid").Inc()
 	default:
 		reconciles.WithLabelValues("failure").Inc()

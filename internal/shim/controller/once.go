@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/shim/apply"
 )
 
@@ -20,11 +22,11 @@ type Outcome struct {
 	Findings finding.List
 }
 
-// mostPasses bounds how often Once starts over for objects that others keep changing.
-const mostPasses = 5
+// maxPasses bounds how often Once starts over for objects that others keep changing.
+const maxPasses = 5
 
 // Once reconciles one time, and starts no watch. What failed for one object alone is in the report;
-// the error is for all else that keeps the cluster from being in step, such as a source that is held back.
+// the error is for all else that keeps the cluster from matching the render, such as a source that is held back.
 func Once(ctx context.Context, config *rest.Config, opts Options) (Outcome, error) {
 	r, err := newReconciler(config, opts)
 	if err != nil {
@@ -32,27 +34,15 @@ func Once(ctx context.Context, config *rest.Config, opts Options) (Outcome, erro
 	}
 	var results []apply.Result
 	for attempt := 1; ; attempt++ {
-		p, err := r.passWithoutWatches(ctx)
+		p := new(pass)
+		err := cmp.Or(r.converge(ctx, p), context.Cause(ctx))
 		results = mergeResults(results, p.results)
 		// An override can be pruned only in the pass after its last cluster was pointed elsewhere.
-		isUnfinished := len(p.raced) > 0 || p.annotatedAny
-		if err != nil || len(p.failures) > 0 || !isUnfinished || attempt == mostPasses {
-			return p.outcome(results), errors.Join(err, p.shortfall())
+		isUnfinished := len(p.modified) > 0 || p.annotated
+		if err != nil || p.failed() || !isUnfinished || attempt == maxPasses {
+			return p.outcome(results), errors.Join(err, p.unreported())
 		}
 	}
-}
-
-func (r *reconciler) passWithoutWatches(ctx context.Context) (*pass, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	r.watches.listOnce(ctx)
-	p := new(pass)
-	err := r.converge(ctx, p)
-	r.watches.endPass(p)
-	if err == nil {
-		err = context.Cause(ctx)
-	}
-	return p, err
 }
 
 // mergeResults adds a pass's results to the writes of those before it, which the new pass sees as unchanged.
@@ -75,22 +65,20 @@ func (p *pass) outcome(results []apply.Result) Outcome {
 	for _, id := range slices.SortedFunc(maps.Keys(p.held), object.Compare) {
 		report.Results = append(report.Results, apply.Result{Object: id, Action: apply.Skipped, Message: "held back by " + string(p.held[id][0].Code)})
 	}
-	for _, id := range slices.SortedFunc(slices.Values(p.raced), object.Compare) {
+	for _, id := range slices.SortedFunc(slices.Values(p.modified), object.Compare) {
 		report.Results = append(report.Results, apply.Result{Object: id, Action: apply.Failed, Message: "another client changed it during the run; run again"})
 	}
-	if len(p.absent) == len(sourceKinds) {
+	if len(p.absent) == len(registry.ServedKinds()) {
 		report.Warnings = append(report.Warnings, "this cluster serves none of "+finding.Enumerate(p.absent)+": is it the management cluster?")
 	}
 	return Outcome{report, p.findings}
 }
 
-// shortfall returns the problems that no failed result shows.
-func (p *pass) shortfall() error {
+// unreported returns the problems that no failed result shows.
+func (p *pass) unreported() error {
 	var problems []error
 	for _, failure := range p.failures {
-		if !failure.isInResults {
-			problems = append(problems, fmt.Errorf("%s: %s", failure.subject, failure.text))
-		}
+		problems = append(problems, fmt.Errorf("%s: %s", failure.subject, failure.text))
 	}
 	if p.findings.Failed() {
 		problems = append(problems, fmt.Errorf("%s in the inputs held back %s",

@@ -1,15 +1,16 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
@@ -17,22 +18,23 @@ import (
 
 // outputs is the view of what is applied. It caches metadata alone.
 type outputs struct {
-	client   *kube.Client
-	watches  *watches
+	policies
 	interest atomic.Pointer[interest]
 }
 
 type interest struct {
-	objects map[object.ID]bool
-	// agents have whatever name Sveltos gave them.
-	agents map[sveltos.Identity]bool
-	// clusters decide, by being there, whether their agents are.
+	objects    map[object.ID]bool
+	identities map[Identity]bool
+	// clusters are watched for creation and deletion, which decide whether their objects are applied.
 	clusters map[object.ID]bool
 }
 
-// watch follows a stream's objects from now on. What the server does not serve is the applier's to report.
-func (o *outputs) watch(ctx context.Context, stream *apply.Stream) {
-	wanted := &interest{objects: map[object.ID]bool{}, agents: map[sveltos.Identity]bool{}, clusters: map[object.ID]bool{}}
+// watchOutputs follows a stream's objects from now on. The applier reports the kinds that are not served.
+func (r *reconciler) watchOutputs(ctx context.Context, stream *apply.Stream) {
+	if r.watches.trigger == nil {
+		return
+	}
+	wanted := &interest{objects: map[object.ID]bool{}, identities: map[Identity]bool{}, clusters: map[object.ID]bool{}}
 	namespaces := map[schema.GroupKind]string{}
 	include := func(id object.ID) {
 		kind := schema.GroupKind{Group: id.Group, Kind: id.Kind}
@@ -44,18 +46,18 @@ func (o *outputs) watch(ctx context.Context, stream *apply.Stream) {
 	for _, item := range stream.Items {
 		wanted.objects[item.ID] = true
 		include(item.ID)
-		if item.Agent != nil {
-			wanted.agents[*item.Agent], wanted.clusters[item.Agent.Cluster] = true, true
-			include(item.Agent.Cluster)
+		if identity, ok := r.outputs.identify(item.ID, item.Label); ok {
+			wanted.identities[identity], wanted.clusters[identity.Cluster] = true, true
+			include(identity.Cluster)
 		}
 	}
-	o.interest.Store(wanted)
+	r.outputs.interest.Store(wanted)
 	for kind, namespace := range namespaces {
-		if resource, err := o.client.AnyVersion(ctx, kind.Group, kind.Kind); err == nil {
+		if resource, err := r.client.AnyVersion(ctx, kind.Group, kind.Kind); err == nil {
 			if !resource.Namespaced {
 				namespace = ""
 			}
-			o.watches.need(watchKey{resource, namespace, o})
+			r.watches.need(watchKey{resource, namespace, &r.outputs})
 		}
 	}
 }
@@ -87,26 +89,22 @@ func (*outputs) trim(o metav1.Object) {
 }
 
 func (o *outputs) matters(r kube.Resource, before, after metav1.Object) bool {
-	wanted := o.interest.Load()
+	wanted, id := o.interest.Load(), idOf(r, cmp.Or(after, before))
+	isApplied := func(live metav1.Object) bool {
+		if live == nil {
+			return false
+		}
+		identity, isIdentified := o.identify(id, func(key string) string { return live.GetLabels()[key] })
+		return wanted.objects[id] || isIdentified && wanted.identities[identity]
+	}
 	if before == nil || after == nil {
-		return wanted.has(r, before) || wanted.has(r, after) || wanted.clusters[idOf(r, before)] || wanted.clusters[idOf(r, after)]
+		return isApplied(before) || isApplied(after) || wanted.clusters[id]
 	}
-	// A manager's status follows that of its Deployment.
-	changed := before.GetAnnotations()[digestKey] != after.GetAnnotations()[digestKey] || idOf(r, after) == controllerOf(after.GetNamespace())
-	return changed && (wanted.has(r, before) || wanted.has(r, after))
-}
-
-func (i *interest) has(r kube.Resource, o metav1.Object) bool {
-	if o == nil {
-		return false
-	}
-	identity, isAgent := sveltos.IdentityOf(func(key string) string { return o.GetLabels()[key] })
-	return i.objects[idOf(r, o)] || isAgent && i.agents[identity]
+	changed := before.GetAnnotations()[digestKey] != after.GetAnnotations()[digestKey] ||
+		slices.ContainsFunc(o.policies, func(p Policy) bool { return p.WatchesStatus != nil && p.WatchesStatus(id) })
+	return changed && (isApplied(before) || isApplied(after))
 }
 
 func idOf(r kube.Resource, o metav1.Object) object.ID {
-	if o == nil {
-		return object.ID{}
-	}
 	return object.ID{Group: r.Group, Kind: r.Kind, Namespace: o.GetNamespace(), Name: o.GetName()}
 }

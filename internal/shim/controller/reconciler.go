@@ -2,55 +2,60 @@ package controller
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/reload"
 )
 
-// planner says what the cluster should hold.
-type planner interface {
-	// follow calls trigger whenever the plan may have changed, until the context ends.
-	follow(ctx context.Context, trigger func())
-	plan(ctx context.Context, p *pass) (*plan, error)
-}
-
-type plan struct {
-	stream *apply.Stream
-	// spare and finish may be nil.
-	spare  func(source string) bool
-	finish func(ctx context.Context, report *apply.Report, refusal error)
-}
-
 type reconciler struct {
-	client  *kube.Client
-	opts    Options
-	planner planner
-	watches *watches
-	outputs *outputs
+	client *kube.Client
+	opts   Options
+	// Either files or config is set, and reloader is that one.
+	files    *reload.Value[apply.Stream]
+	config   *reload.Value[config]
+	reloader interface {
+		Poll() bool
+		Refresh()
+	}
+	watches    watches
+	outputs    outputs
+	references references
+	// unread are the kinds of source that the last reconcile could not list.
+	unread  atomic.Pointer[[]generate.Kind]
 	journal journal
 	backOff workqueue.TypedRateLimiter[reconcile.Request]
 }
 
-func newReconciler(config *rest.Config, opts Options) (*reconciler, error) {
-	client, err := kube.New(config)
+func newReconciler(restConfig *rest.Config, opts Options) (*reconciler, error) {
+	client, err := kube.New(restConfig)
 	if err != nil {
 		return nil, err
 	}
-	w := newWatches(client)
-	opts.Apply.Isolate = true
 	r := &reconciler{
-		client: client, opts: opts, watches: w, outputs: &outputs{client: client, watches: w}, journal: journal{log: opts.Log},
+		client: client, opts: opts, journal: journal{log: opts.Log},
+		watches: watches{client: client, running: map[watchKey]*watcher{}}, outputs: outputs{policies: opts.Policies},
 		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, min(opts.Resync, 5*time.Minute)),
 	}
 	if len(opts.Files) > 0 {
-		r.planner, err = newRendered(opts)
+		r.files, err = newReloader(opts.Files, opts.Log, func(last *apply.Stream) (*apply.Stream, error) { return readStream(opts, last) })
+		r.reloader = r.files
 	} else {
-		r.planner, err = newFleet(client, w, opts)
+		var paths []string
+		if opts.Config != "" {
+			paths = append(paths, opts.Config)
+		}
+		r.config, err = newReloader(paths, opts.Log, func(last *config) (*config, error) { return readConfig(opts, last) })
+		r.reloader = r.config
 	}
 	return r, err
 }
@@ -64,31 +69,74 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // Shutting down is no failure.
 	}
-	r.watches.endPass(p)
 	r.journal.record(p)
 	measure(p)
-	if len(p.failures) > 0 {
+	if p.failed() {
 		return reconcile.Result{RequeueAfter: r.backOff.When(request)}, nil
 	}
 	r.backOff.Forget(request)
-	if p.outdated || len(p.raced) > 0 {
+	if p.wroteStatus || len(p.modified) > 0 {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
 	return reconcile.Result{RequeueAfter: r.opts.Resync}, nil
 }
 
 func (r *reconciler) converge(ctx context.Context, p *pass) error {
-	plan, err := r.planner.plan(ctx, p)
-	if err != nil {
-		return err
+	defer r.watches.stopUnused(p)
+	if r.files == nil {
+		return r.renderAndApply(ctx, p)
 	}
-	if !r.watches.listOnly {
-		r.outputs.watch(ctx, plan.stream)
-	}
-	report, err := r.apply(ctx, plan)
-	p.note(report)
-	if plan.finish != nil && ctx.Err() == nil {
-		plan.finish(ctx, report, err)
-	}
+	_, err := r.apply(ctx, r.files.Current(), nil, p)
 	return err
+}
+
+// apply forces conflicts only in a second run, so that it can leave out those with an operator.
+// The operator would force its values back, and each turn would restart the pods.
+func (r *reconciler) apply(ctx context.Context, stream *apply.Stream, spare func(source string) bool, p *pass) (*apply.Report, error) {
+	r.watchOutputs(ctx, stream)
+	opts := r.opts.Apply
+	opts.Isolate, opts.Spare, opts.ForceConflicts = true, spare, false
+	report, err := apply.Apply(ctx, r.client, stream, opts)
+	defer p.addReport(report)
+	if err != nil || !r.opts.Apply.ForceConflicts {
+		return report, err
+	}
+	conflicted := r.forcible(stream, report)
+	if len(conflicted.Items) == 0 {
+		return report, nil
+	}
+	opts.Prune, opts.ForceConflicts = false, true
+	forced, err := apply.Apply(ctx, r.client, conflicted, opts)
+	outcomes := map[object.ID]apply.Result{}
+	for _, result := range forced.Results {
+		outcomes[result.Object] = result
+	}
+	for i, result := range report.Results {
+		if outcome, ok := outcomes[result.Object]; ok && result.Action == apply.Conflicted {
+			report.Results[i] = outcome
+		}
+	}
+	return report, err
+}
+
+// forcible returns the items that have conflicts, except those of a source that has one with an operator.
+// An object that is identified by its labels is matched by source, since the report has its live name.
+func (r *reconciler) forcible(stream *apply.Stream, report *apply.Report) *apply.Stream {
+	objects, sources, contested := map[object.ID]bool{}, map[string]bool{}, map[string]bool{}
+	for _, result := range report.Results {
+		for _, conflict := range result.Conflicts {
+			objects[result.Object], sources[result.Source] = true, true
+			if slices.ContainsFunc(r.opts.Policies, func(p Policy) bool { return p.FieldManager != "" && p.FieldManager == conflict.Manager }) {
+				contested[result.Source] = true
+			}
+		}
+	}
+	part := *stream
+	part.Items = slices.DeleteFunc(slices.Clone(stream.Items), func(item *apply.Item) bool {
+		if _, isIdentified := r.outputs.identify(item.ID, item.Label); isIdentified {
+			return !sources[item.Source] || contested[item.Source]
+		}
+		return !objects[item.ID] || item.Source != "" && contested[item.Source]
+	})
+	return &part
 }

@@ -14,11 +14,13 @@ import (
 func TestWhichChangesStartAReconcile(t *testing.T) {
 	deployments := kube.Resource{Kind: "Deployment"}
 	deployments.Group = "apps"
-	applied := new(outputs)
+	rollouts := object.ID{Group: "apps", Kind: "Deployment", Namespace: "n", Name: "argo-rollouts"}
+	applied := &outputs{policies: policies{{WatchesStatus: func(id object.ID) bool { return id == rollouts }}}}
 	applied.interest.Store(&interest{objects: map[object.ID]bool{
-		{Group: "apps", Kind: "Deployment", Namespace: "n", Name: "agent"}: true, controllerOf("n"): true,
+		{Group: "apps", Kind: "Deployment", Namespace: "n", Name: "agent"}: true, rollouts: true,
 	}})
-	const cluster = "{kind: SveltosCluster, metadata: {name: a}}"
+	const clusterKind = "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster,"
+	const cluster = clusterKind + " metadata: {name: a}}"
 	deployment := func(name, versions string) string {
 		return "{kind: Deployment, metadata: {namespace: 'n', name: " + name + ", " + versions + "}}"
 	}
@@ -30,10 +32,10 @@ func TestWhichChangesStartAReconcile(t *testing.T) {
 		before, after string
 		want          bool
 	}{
-		{"a cluster's status", sources{}, cluster, "{kind: SveltosCluster, metadata: {name: a, resourceVersion: '2'}, status: {ready: true}}", false},
-		{"another tool's annotation", sources{}, cluster, "{kind: SveltosCluster, metadata: {name: a, annotations: {seen: now}}}", false},
-		{"a cluster's spec", sources{}, cluster, "{kind: SveltosCluster, metadata: {name: a}, spec: {pullMode: true}}", true},
-		{"a cluster becomes external", sources{}, cluster, "{kind: SveltosCluster, metadata: {name: a, annotations: {precast.dev/external: 'true'}}}", true},
+		{"a cluster's status", sources{}, cluster, clusterKind + " metadata: {name: a, resourceVersion: '2'}, status: {ready: true}}", false},
+		{"another tool's annotation", sources{}, cluster, clusterKind + " metadata: {name: a, annotations: {seen: now}}}", false},
+		{"a cluster's spec", sources{}, cluster, clusterKind + " metadata: {name: a}, spec: {pullMode: true}}", true},
+		{"a cluster becomes external", sources{}, cluster, clusterKind + " metadata: {name: a, annotations: {precast.dev/external: 'true'}}}", true},
 		{"an agent's status", applied, deployment("agent", first), deployment("agent", newStatus), false},
 		{"an agent's spec", applied, deployment("agent", first), deployment("agent", newSpec), true},
 		{"the status of Argo Rollouts", applied, deployment("argo-rollouts", first), deployment("argo-rollouts", newStatus), true},

@@ -2,18 +2,17 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -23,10 +22,9 @@ import (
 type watches struct {
 	client   *kube.Client
 	lifetime context.Context
-	trigger  func()
-	running  map[watchKey]*watcher
-	// listOnly fills each cache from one list, which needs no right to watch.
-	listOnly bool
+	// trigger is nil for Once, which only lists, and so needs no right to watch.
+	trigger func()
+	running map[watchKey]*watcher
 }
 
 type watchKey struct {
@@ -53,27 +51,48 @@ type watcher struct {
 	failure atomic.Pointer[error]
 }
 
-func newWatches(client *kube.Client) *watches {
-	return &watches{client: client, running: map[watchKey]*watcher{}}
+const syncTimeout = time.Minute
+
+// read returns the objects of a kind in all namespaces, or no store if they cannot be listed. A refused list becomes a failure of the pass.
+func (w *watches) read(ctx context.Context, group, kind string, v view, p *pass) (kube.Resource, cache.Store, error) {
+	resource, err := w.client.AnyVersion(ctx, group, kind)
+	if err != nil {
+		return resource, nil, err
+	}
+	key := watchKey{Resource: resource, view: v}
+	if w.trigger == nil {
+		store, err := w.list(ctx, key, p)
+		return resource, store, err
+	}
+	running := w.need(key)
+	err = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, syncTimeout, true, func(context.Context) (bool, error) {
+		return running.HasSynced() || running.err() != nil, nil
+	})
+	switch refused := running.err(); {
+	case apierrors.IsNotFound(refused):
+		running.used, err = false, kube.ErrNotServed
+	case err != nil:
+		err = fmt.Errorf("the first list did not end within %s: %w", syncTimeout, err)
+	case refused == nil && running.HasSynced():
+		return resource, running.GetStore(), nil
+	}
+	return resource, nil, err
 }
 
-// listOnce makes the next pass list all that it needs afresh, and follow nothing.
-func (w *watches) listOnce(lifetime context.Context) {
-	w.lifetime, w.trigger, w.listOnly = lifetime, func() {}, true
-	clear(w.running)
+func (w *watches) list(ctx context.Context, key watchKey, p *pass) (cache.Store, error) {
+	store := cache.NewStore(cache.MetaNamespaceKeyFunc)
+	err := pager.New(w.listWatch(key).ListWithContext).EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(o runtime.Object) error {
+		key.view.trim(objectOf(o))
+		return store.Add(o)
+	})
+	if apierrors.IsNotFound(err) {
+		return nil, kube.ErrNotServed
+	} else if err != nil {
+		p.fail("reading "+key.GroupResource().String(), err)
+		return nil, nil
+	}
+	return store, nil
 }
-
-// silentWatch stays open without asking the server, so that the informer does not list again.
-//
-//nolint:unparam // It stands in for a client's Watch.
-func silentWatch(context.Context, metav1.ListOptions) (watch.Interface, error) {
-	return watch.NewFake(), nil
-}
-
-// plainLists tells client-go not to ask for the first list as a watch.
-type plainLists bool
-
-func (p plainLists) IsWatchListSemanticsUnSupported() bool { return bool(p) }
 
 // need starts a watch unless it runs, and keeps it until a pass no longer needs it.
 func (w *watches) need(key watchKey) *watcher {
@@ -84,7 +103,8 @@ func (w *watches) need(key watchKey) *watcher {
 	return w.running[key]
 }
 
-func (w *watches) endPass(p *pass) {
+// stopUnused ends a pass, and reports the watches that the server refused.
+func (w *watches) stopUnused(p *pass) {
 	for key, running := range w.running {
 		if !running.used {
 			running.stop()
@@ -99,7 +119,7 @@ func (w *watches) endPass(p *pass) {
 func (w *watches) start(key watchKey) *watcher {
 	ctx, stop := context.WithCancel(w.lifetime)
 	started := &watcher{stop: stop}
-	started.SharedIndexInformer = w.informer(key, started)
+	started.SharedIndexInformer = newInformer(w.listWatch(key), &started.failure)
 	changed := func(before, after any) {
 		if key.view.matters(key.Resource, objectOf(before), objectOf(after)) {
 			w.trigger()
@@ -117,42 +137,36 @@ func (w *watches) start(key watchKey) *watcher {
 	return started
 }
 
-func (w *watches) informer(key watchKey, owner *watcher) cache.SharedIndexInformer {
-	objects, metadata := w.client.Objects(key.Resource, key.namespace), w.client.Metadata(key.Resource, key.namespace)
-	var example runtime.Object = new(metav1.PartialObjectMetadata)
-	list := func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-		return metadata.List(ctx, opts)
-	}
-	follow := metadata.Watch
+func (w *watches) listWatch(key watchKey) *cache.ListWatch {
 	if key.view.whole() {
-		example, follow = new(unstructured.Unstructured), objects.Watch
-		list = func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			return objects.List(ctx, opts)
-		}
+		objects := w.client.Objects(key.Resource, key.namespace)
+		return &cache.ListWatch{ListWithContextFunc: asListFunc(objects.List), WatchFuncWithContext: objects.Watch}
 	}
-	listOnly := w.listOnly
-	if listOnly {
-		follow = silentWatch
-	}
-	functions := &cache.ListWatch{
+	metadata := w.client.Metadata(key.Resource, key.namespace)
+	return &cache.ListWatch{ListWithContextFunc: asListFunc(metadata.List), WatchFuncWithContext: metadata.Watch}
+}
+
+func asListFunc[L runtime.Object](list func(context.Context, metav1.ListOptions) (L, error)) cache.ListWithContextFunc {
+	return func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) { return list(ctx, opts) }
+}
+
+// newInformer records the outcome of each list and watch in failure.
+func newInformer(requests *cache.ListWatch, failure *atomic.Pointer[error]) cache.SharedIndexInformer {
+	return cache.NewSharedIndexInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			if listOnly {
-				opts.ResourceVersion = "" // No event will correct a list from the server's cache.
-			}
-			found, err := list(ctx, opts)
-			owner.failure.Store(&err)
+			found, err := requests.ListWithContext(ctx, opts)
+			failure.Store(&err)
 			return found, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-			events, err := follow(ctx, opts)
+			events, err := requests.WatchWithContext(ctx, opts)
 			// A server may refuse to stream the first list, and is then asked for a plain one.
 			if err == nil || opts.SendInitialEvents == nil {
-				owner.failure.Store(&err)
+				failure.Store(&err)
 			}
 			return events, err
 		},
-	}
-	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(functions, plainLists(listOnly)), example, 0, cache.Indexers{})
+	}, nil, 0, cache.Indexers{})
 }
 
 func objectOf(event any) metav1.Object {
@@ -168,17 +182,4 @@ func (w *watcher) err() error {
 		return *failure
 	}
 	return nil
-}
-
-const syncTimeout = time.Minute
-
-// synced waits for the first list, and reports whether the cache can be trusted.
-func (w *watcher) synced(ctx context.Context) (bool, error) {
-	err := wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, syncTimeout, true, func(context.Context) (bool, error) {
-		return w.HasSynced() || w.err() != nil, nil
-	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("the first list took more than %s", syncTimeout)
-	}
-	return err == nil && w.HasSynced() && w.err() == nil, err
 }

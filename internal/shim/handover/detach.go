@@ -17,28 +17,28 @@ type DetachOptions struct {
 	DryRun bool
 }
 
-// Detach hands the stream's objects over to another field manager, and takes them out of their set.
+// Detach hands the stream's objects over to another field manager, and takes them out of tsuccessor set.
 func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts DetachOptions) (*apply.Report, error) {
-	e := editor{c, opts.DryRun, apply.Detached}
+	e := Editor{c, opts.DryRun, apply.Detached}
 	return apply.Leave(ctx, c, stream, opts.DryRun, func(ctx context.Context, targets []apply.Located) []apply.Result {
-		return each(targets, func(target apply.Located) apply.Result {
-			return e.edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) { return "", detach(meta, opts.To) })
+		return kube.Map(targets, func(target apply.Located) apply.Result {
+			return e.Edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) { return "", detach(meta, opts.To) })
 		})
 	})
 }
 
-func detach(meta *metav1.ObjectMeta, heir string) error {
+func detach(meta *metav1.ObjectMeta, successor string) error {
 	apply.RemoveBookkeeping(meta)
 	taken, err := owners.Take(meta, owners.By(kube.FieldManager))
 	if taken == nil || err != nil {
 		return err
 	}
-	// A field that the heir shared with Sveltos would stay when an upgrade of Sveltos drops it.
-	theirs, err := owners.Held(meta.ManagedFields, owners.By(kube.SveltosManager))
+	// A field that the successor shared with Sveltos would stay when an upgrade of Sveltos drops it.
+	tsuccessors, err := owners.Held(meta.ManagedFields, owners.By(kube.SveltosManager))
 	if err != nil {
 		return err
-	} else if theirs != nil {
-		taken.Fields = taken.Fields.Difference(theirs.Fields)
+	} else if tsuccessors != nil {
+		taken.Fields = taken.Fields.Difference(tsuccessors.Fields)
 	}
-	return owners.Give(meta, heir, *taken)
+	return owners.Give(meta, successor, *taken)
 }

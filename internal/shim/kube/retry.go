@@ -73,6 +73,16 @@ func Each[T any](items []T, work func(T)) {
 	workers.Wait()
 }
 
+// Map is Each for work that has a result. The results are in the order of the items.
+func Map[In, Out any](items []In, work func(In) Out) []Out {
+	results, indexes := make([]Out, len(items)), make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	Each(indexes, func(i int) { results[i] = work(items[i]) })
+	return results
+}
+
 // Try is Each for work that can fail. It returns the first error, and starts nothing after it.
 func Try[T any](items []T, work func(T) error) error {
 	var first atomic.Pointer[error]

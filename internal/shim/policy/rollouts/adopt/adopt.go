@@ -1,4 +1,5 @@
-package handover
+// Package adopt takes Argo Rollouts installs over from tsuccessor operator.
+package adopt
 
 import (
 	"cmp"
@@ -15,13 +16,17 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/handover"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/owners"
 	"precast.dev/precast/schemas"
 )
 
-// AdoptOptions steer Adopt.
-type AdoptOptions struct {
+// OperatorManager is the field manager of the operator.
+const OperatorManager = "manager"
+
+// Options steer Run.
+type Options struct {
 	// To is the field manager that applies next, and gets all of the operator's fields. If it is empty,
 	// precast gets those that the stream no longer sets, and the others are free for any tool to apply.
 	To     string
@@ -30,8 +35,8 @@ type AdoptOptions struct {
 	IgnoreOperator bool
 }
 
-// Adopt takes the stream's Argo Rollouts installs over from the operator. It leaves all other objects alone.
-func Adopt(ctx context.Context, c *kube.Client, stream *apply.Stream, opts AdoptOptions) (*apply.Report, error) {
+// Run takes the stream's Argo Rollouts installs over from the operator. It leaves all other objects alone.
+func Run(ctx context.Context, c *kube.Client, stream *apply.Stream, opts Options) (*apply.Report, error) {
 	report := &apply.Report{DryRun: opts.DryRun}
 	items := slices.DeleteFunc(slices.Clone(stream.Items), func(item *apply.Item) bool { return !isOfInstall(item) })
 	if len(items) == 0 {
@@ -57,10 +62,10 @@ func Adopt(ctx context.Context, c *kube.Client, stream *apply.Stream, opts Adopt
 	}
 	report.Warnings = append(report.Warnings, pins...)
 
-	a := adopter{editor{c, opts.DryRun, apply.Adopted}, opts.To}
+	a := adopter{handover.Editor{Client: c, DryRun: opts.DryRun, Action: apply.Adopted}, opts.To}
 	report.Results = slices.Concat(
-		each(targets, func(t apply.Located) apply.Result { return a.adopt(ctx, t) }),
-		each(omitted, func(t apply.Located) apply.Result { return a.edit(ctx, t, orphan) }))
+		kube.Map(targets, func(t apply.Located) apply.Result { return a.adopt(ctx, t) }),
+		kube.Map(omitted, func(t apply.Located) apply.Result { return a.Edit(ctx, t, orphan) }))
 	return report, context.Cause(ctx)
 }
 
@@ -72,7 +77,7 @@ func isOfInstall(item *apply.Item) bool {
 
 // checkOperator refuses to work against a running operator, which would take its fields back,
 // and delete the cluster's RBAC when its RolloutManager goes. A dry run may come before it is stopped.
-func checkOperator(ctx context.Context, c *kube.Client, opts AdoptOptions, report *apply.Report) error {
+func checkOperator(ctx context.Context, c *kube.Client, opts Options, report *apply.Report) error {
 	sign, err := signOfOperator(ctx, c)
 	switch {
 	case sign != "" && !opts.DryRun && !opts.IgnoreOperator:
@@ -86,14 +91,14 @@ func checkOperator(ctx context.Context, c *kube.Client, opts AdoptOptions, repor
 }
 
 type adopter struct {
-	editor
+	handover.Editor
 	to string
 }
 
 func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
-	return a.edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) {
+	return a.Edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) {
 		meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, isRolloutManager)
-		taken, err := owners.Take(meta, a.isGiver)
+		taken, err := owners.Take(meta, a.isPreviousManager)
 		if taken == nil || err != nil {
 			return "", err
 		}
@@ -101,19 +106,19 @@ func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
 		if err := desired.UnmarshalJSON(target.JSON); err != nil {
 			return "", err
 		}
-		taken.Fields = filter(taken.Fields, func(p fieldpath.Path) bool { return mayBeDropped(p, desired) })
-		heir := cmp.Or(a.to, kube.FieldManager)
+		taken.Fields = fieldpath.NewSet(slices.DeleteFunc(pathsOf(taken.Fields), func(p fieldpath.Path) bool { return !mayBeDropped(p, desired) })...)
+		successor := cmp.Or(a.to, kube.FieldManager)
 		message := a.narrow(ctx, target.Resource, desired, taken)
-		if heir == kube.FieldManager {
+		if successor == kube.FieldManager {
 			apply.ForgetApplied(meta) // Or an earlier apply would make the next one a no-op.
 		}
-		return message, owners.Give(meta, heir, *taken)
+		return message, owners.Give(meta, successor, *taken)
 	})
 }
 
-// isGiver picks the operator and, once an heir is named, any earlier heir that has not applied since.
-func (a adopter) isGiver(entry metav1.ManagedFieldsEntry) bool {
-	if owners.By(operatorManager)(entry) {
+// isPreviousManager picks the operator and, with --to, any manager that an earlier adopt named and that has not applied since.
+func (a adopter) isPreviousManager(entry metav1.ManagedFieldsEntry) bool {
+	if owners.By(OperatorManager)(entry) {
 		return entry.Operation == metav1.ManagedFieldsOperationUpdate
 	}
 	return a.to != "" && entry.Manager != a.to && owners.IsUntouchedGift(entry)
@@ -132,7 +137,7 @@ func mayBeDropped(p fieldpath.Path, desired *unstructured.Unstructured) bool {
 	return true
 }
 
-// narrow says what the next apply will drop. Unless an heir is named, it leaves only that in the claim:
+// narrow says what the next apply will drop. Without --to, it leaves only that in the claim:
 // a field that precast held without ever applying it would conflict with each later change by another tool.
 func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured, taken *owners.Claim) string {
 	wanted, err := a.fieldsIfCreated(ctx, r, desired)
@@ -154,11 +159,11 @@ func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructu
 // fieldsIfCreated returns what the operator would hold had it created the desired object, the server's defaults
 // included. Only the server knows those, and the keys of each list.
 func (a adopter) fieldsIfCreated(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured) (*fieldpath.Set, error) {
-	twin := desired.DeepCopy()
-	twin.SetGenerateName(desired.GetName() + "-")
-	twin.SetName("")
+	probe := desired.DeepCopy()
+	probe.SetGenerateName(desired.GetName() + "-")
+	probe.SetName("")
 	created, err := kube.Retry(ctx, func() (*unstructured.Unstructured, error) {
-		return a.client.Objects(r, twin.GetNamespace()).Create(ctx, twin, metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: []string{metav1.DryRunAll}})
+		return a.Client.Objects(r, probe.GetNamespace()).Create(ctx, probe, metav1.CreateOptions{FieldManager: kube.FieldManager, DryRun: []string{metav1.DryRunAll}})
 	})
 	if err != nil {
 		return nil, err
@@ -172,4 +177,31 @@ func (a adopter) fieldsIfCreated(ctx context.Context, r kube.Resource, desired *
 
 func isRolloutManager(owner metav1.OwnerReference) bool {
 	return owner.Kind == schemas.KindRolloutManager && object.Group(owner.APIVersion) == schemas.RolloutsGroup
+}
+
+func pathsOf(fields *fieldpath.Set) (paths []fieldpath.Path) {
+	fields.Iterate(func(p fieldpath.Path) { paths = append(paths, p.Copy()) })
+	return paths
+}
+
+// nameAt returns a step of a path, or "" if there is none or it picks a list item.
+func nameAt(p fieldpath.Path, i int) string {
+	if i >= len(p) || p[i].FieldName == nil {
+		return ""
+	}
+	return *p[i].FieldName
+}
+
+// outermost names the fields that lie in no other field of the set.
+func outermost(fields *fieldpath.Set) []string {
+	var names []string
+	fields.Iterate(func(p fieldpath.Path) {
+		for end := 1; end < len(p); end++ {
+			if fields.Has(p[:end]) {
+				return
+			}
+		}
+		names = append(names, p.String())
+	})
+	return names
 }
