@@ -10,8 +10,8 @@ import (
 
 	chain "precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/domain/rollouts"
-	"precast.dev/precast/internal/model/decode"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
@@ -41,7 +41,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	out.Findings.Add(deadlocks(policies)...)
 	out.Findings.Add(reviewAll(ctx, policies, out.Objects, editedInputs(in, out.Edits))...)
 	for _, p := range policies {
-		_ = p.chain.Close(ctx) // Every verdict is in.
+		_ = p.chain.Close(ctx) // All reviews are done, so a failure here changes nothing.
 	}
 	return out
 }
@@ -53,17 +53,17 @@ type policy struct {
 	in        *generate.Inputs
 	chain     *chain.Chain
 	resources []resource
-	// gates are the entries of those of its webhook configurations that stop new pods while it is down.
+	// gates are the webhook entries that block new pods while the webhook is down.
 	gates []chain.EntryReach
 }
 
 // load returns no policy if there is an error among the findings.
 func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*policy, finding.List) {
-	typed, findings := decode.Input[schemas.AdmissionPolicy](source)
+	typed, findings := chain.DecodePolicy(source)
 	if findings.Failed() {
 		return nil, findings
 	}
-	p := &policy{source: source, spec: typed.Spec, in: in, resources: knownResources(in)}
+	p := &policy{source: source, spec: typed.Spec, in: in, resources: kinds.NewScopes(in.OfKind("apiextensions.k8s.io", "CustomResourceDefinition")).Resources()}
 	loaded, problems := chain.Load(ctx, p.spec, chain.Environment{Module: p.module, Managers: p.managers, Log: slog.New(slog.DiscardHandler)})
 	for _, problem := range problems {
 		findings.Add(p.problemFinding(problem))

@@ -34,7 +34,7 @@ func (i *install) ownRightsExempt(rules []admissionv1.RuleWithOperations) []admi
 // recordExempt lets the set's record through, in every shard. The shim writes it before all else, also to mend or remove the webhook.
 func (i *install) recordExempt(c calls) []admissionv1.MatchCondition {
 	name, namespace, isSealed := i.in.Set()
-	if !isSealed || i.exempts(namespace) || len(c[everything])+len(c[resource{name: "configmaps"}]) == 0 {
+	if !isSealed || i.exempts(namespace) || len(c[everything])+len(c[resource{Name: "configmaps"}]) == 0 {
 		return nil
 	}
 	return []admissionv1.MatchCondition{{

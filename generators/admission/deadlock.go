@@ -31,7 +31,7 @@ func (p *policy) stops(other *policy) bool {
 
 // startPods reports whether the calls include one that a Deployment's pods depend on.
 func (c calls) startPods() bool {
-	return slices.ContainsFunc([]resource{everything, {name: "pods"}, {group: "apps", name: "replicasets"}}, func(r resource) bool {
+	return slices.ContainsFunc([]resource{everything, {Name: "pods"}, {Group: "apps", Name: "replicasets"}}, func(r resource) bool {
 		return slices.Contains(c[r], string(admissionv1.Create))
 	})
 }

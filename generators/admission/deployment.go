@@ -64,16 +64,10 @@ func (i *install) container(image string) corev1.Container {
 		Env:       i.warmerCredentials(),
 		Resources: i.containerResources(),
 		// Each Go plugin takes seconds to compile.
-		StartupProbe:   &corev1.Probe{ProbeHandler: health, PeriodSeconds: 2, FailureThreshold: 90},
-		ReadinessProbe: &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 5},
-		LivenessProbe:  &corev1.Probe{ProbeHandler: health, TimeoutSeconds: 5},
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false),
-			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-			ReadOnlyRootFilesystem:   new(true),
-			RunAsNonRoot:             new(true),
-			SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-		},
+		StartupProbe:    &corev1.Probe{ProbeHandler: health, PeriodSeconds: 2, FailureThreshold: 90},
+		ReadinessProbe:  &corev1.Probe{ProbeHandler: ready, PeriodSeconds: 5},
+		LivenessProbe:   &corev1.Probe{ProbeHandler: health, TimeoutSeconds: 5},
+		SecurityContext: shimimage.SecurityContext(),
 	}
 }
 

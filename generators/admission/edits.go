@@ -4,26 +4,17 @@ import (
 	"cmp"
 	"slices"
 
-	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
 )
 
-// withSteps returns the object as the last step leaves it. Its generator no longer vouches for its shape.
+// withSteps returns the object after a policy's edits. A predicted object also remembers what it was before them.
 func withSteps(before *generate.Object, steps []generate.Step) *generate.Object {
-	after := *before
+	after := before.WithSteps(steps...)
 	if before.Predicted {
 		after.BeforeAdmission = cmp.Or(before.BeforeAdmission, before)
 	}
-	after.Shape, after.Build = "", func() *node.Node { return steps[len(steps)-1].Node }
-	after.History = func() []generate.Step {
-		if before.History != nil {
-			return slices.Concat(before.History(), steps)
-		}
-		cause := generate.Cause{Kind: generate.ByInput, Name: before.Source.String(), Place: finding.At(before.Source)}
-		return slices.Concat([]generate.Step{{Cause: cause, Node: before.Build()}}, steps)
-	}
-	return &after
+	return after
 }
 
 // rebased returns after in the key order of before, sharing all that is equal.

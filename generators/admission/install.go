@@ -10,16 +10,15 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/model/apicheck"
 	"precast.dev/precast/internal/model/finding"
-	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/generate/rbac"
 	"precast.dev/precast/internal/pipeline/generate/shimimage"
 	"precast.dev/precast/schemas"
 )
-
-const appName = "precast-webhook"
 
 // install is a policy's webhook, while it is being built.
 type install struct {
@@ -33,7 +32,7 @@ func (p *policy) install() generate.Output {
 	if p.spec.Webhook == nil {
 		return generate.Output{}
 	}
-	i := &install{policy: p, AdmissionWebhook: p.spec.Webhook, name: appName + "-" + p.source.Name}
+	i := &install{policy: p, AdmissionWebhook: p.spec.Webhook, name: chain.WebhookName + "-" + p.source.Name}
 	image, findings := shimimage.Resolve(p.in)
 	i.out.Findings = findings
 	if i.check(); i.out.Findings.Failed() {
@@ -78,7 +77,7 @@ func (i *install) check() {
 	if i.CertManager != nil && i.CertManager.IssuerRef != nil && i.CertManager.IssuerRef.Name == "" {
 		i.refuse(i.at("webhook", "certManager", "issuerRef", "name"), "name the issuer, or remove issuerRef", "is required")
 	}
-	i.out.Findings.Add(kinds.CheckResources(i.source, node.Path{"spec", "webhook", "resources"}, i.Resources)...)
+	i.out.Findings.Add(apicheck.Findings(i.source, node.Path{"spec", "webhook", "resources"}, apicheck.ShimResources(i.Resources))...)
 	i.checkSecrets()
 }
 
@@ -103,7 +102,7 @@ func (i *install) add(typed any) *generate.Object {
 func core(kind string) metav1.TypeMeta { return metav1.TypeMeta{APIVersion: "v1", Kind: kind} }
 
 func (i *install) labels() map[string]string {
-	return map[string]string{"app.kubernetes.io/name": appName, "app.kubernetes.io/instance": i.source.Name}
+	return map[string]string{"app.kubernetes.io/name": chain.WebhookName, "app.kubernetes.io/instance": i.source.Name}
 }
 
 func (i *install) clusterMeta() metav1.ObjectMeta {

@@ -5,80 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/model/node"
-	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/model/kinds"
 )
 
-// resource is where the API server serves a kind. Its name may end in a subresource.
-type resource struct{ group, kind, name string }
-
-// knownKinds has, by group, the kinds that Kubernetes admits and those that precast reads or writes.
-// A kind whose resource is not its plain plural has it after a colon.
-var knownKinds = map[string]string{
-	"": "Binding Binding:pods/binding ConfigMap Endpoints:endpoints Event Eviction:pods/eviction LimitRange Namespace Node " +
-		"PersistentVolume PersistentVolumeClaim Pod PodAttachOptions:pods/attach PodExecOptions:pods/exec " +
-		"PodPortForwardOptions:pods/portforward PodTemplate ReplicationController ResourceQuota " +
-		"Scale:replicationcontrollers/scale Secret Service ServiceAccount",
-	"apiextensions.k8s.io":   "CustomResourceDefinition",
-	"apiregistration.k8s.io": "APIService",
-	"apps": "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet " +
-		"Scale:deployments/scale Scale:replicasets/scale Scale:statefulsets/scale",
-	"argoproj.io":                  "Rollout RolloutManager",
-	"autoscaling":                  "HorizontalPodAutoscaler",
-	"batch":                        "CronJob Job",
-	"certificates.k8s.io":          "CertificateSigningRequest",
-	"cluster.x-k8s.io":             "Cluster",
-	"coordination.k8s.io":          "Lease",
-	"discovery.k8s.io":             "EndpointSlice",
-	"events.k8s.io":                "Event",
-	"flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
-	"lib.projectsveltos.io":        "SveltosCluster",
-	"monitoring.coreos.com":        "ServiceMonitor",
-	"networking.k8s.io":            "IPAddress Ingress IngressClass NetworkPolicy ServiceCIDR",
-	"node.k8s.io":                  "RuntimeClass",
-	"policy":                       "PodDisruptionBudget",
-	"rbac.authorization.k8s.io":    "ClusterRole ClusterRoleBinding Role RoleBinding",
-	"resource.k8s.io":              "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice",
-	"scheduling.k8s.io":            "PriorityClass",
-	"storage.k8s.io":               "CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttachment VolumeAttributesClass",
-}
-
-// knownResources adds the CustomResourceDefinitions among the inputs to the table.
-func knownResources(in *generate.Inputs) []resource {
-	var all []resource
-	for group, kinds := range knownKinds {
-		for word := range strings.FieldsSeq(kinds) {
-			kind, name, isIrregular := strings.Cut(word, ":")
-			if !isIrregular {
-				name = plural(kind)
-			}
-			all = append(all, resource{group, kind, name})
-		}
-	}
-	for _, crd := range in.OfKind("apiextensions.k8s.io", "CustomResourceDefinition") {
-		spec := node.Get(crd.Node, "spec")
-		if r := (resource{node.Text(spec, "group"), node.Text(spec, "names", "kind"), node.Text(spec, "names", "plural")}); r.name != "" {
-			all = append(all, r)
-		}
-	}
-	return all
-}
-
-func plural(kind string) string {
-	name := strings.ToLower(kind)
-	if stem, found := strings.CutSuffix(name, "y"); found {
-		return stem + "ies"
-	}
-	if strings.HasSuffix(name, "s") {
-		return name + "es"
-	}
-	return name + "s"
-}
+type resource = kinds.Resource
 
 // isConnection reports whether the only requests for a resource are of the operation CONNECT.
-func (r resource) isConnection() bool {
-	return r.group == "" && strings.HasSuffix(r.kind, "Options")
-}
+func isConnection(r resource) bool { return r.Group == "" && strings.HasSuffix(r.Kind, "Options") }
 
 // namesKnownKinds reports whether a pattern is a list of words, each of them a known kind.
 func namesKnownKinds(pattern string, known []resource) bool {
@@ -88,7 +21,7 @@ func namesKnownKinds(pattern string, known []resource) bool {
 	}
 	words := spell(parsed)
 	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool {
-		return !slices.ContainsFunc(known, func(r resource) bool { return strings.EqualFold(r.kind, word) })
+		return !slices.ContainsFunc(known, func(r resource) bool { return strings.EqualFold(r.Kind, word) })
 	})
 }
 

@@ -10,11 +10,11 @@ import (
 	"precast.dev/precast/internal/model/finding"
 )
 
-// checkKinds warns of each kinds filter that keeps a plugin from running, which would look like consent.
+// checkKinds warns of each kinds filter that keeps a plugin from running, since that looks as if the plugin had allowed everything.
 func (p *policy) checkKinds() finding.List {
 	known := []string{"Certificate", "Issuer", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} // Another policy may generate them.
 	for _, r := range p.resources {
-		known = append(known, r.kind)
+		known = append(known, r.Kind)
 	}
 	slices.Sort(known)
 	var findings finding.List

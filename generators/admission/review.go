@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/base/parallel"
 	chain "precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/generate/identity"
@@ -103,9 +104,9 @@ func namespaceOf(o *generate.Object) string {
 
 func (r *review) request(n *node.Node) chain.Request {
 	o, apiVersion := r.object, node.Text(n, "apiVersion")
-	name := plural(o.Kind)
-	if i := slices.IndexFunc(r.resources, func(known resource) bool { return o.Is(known.group, known.kind) }); i >= 0 {
-		name = r.resources[i].name
+	name := kinds.Plural(o.Kind)
+	if i := slices.IndexFunc(r.resources, func(known resource) bool { return o.Is(known.Group, known.Kind) }); i >= 0 {
+		name = r.resources[i].Name
 	}
 	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Request: plugin.Request{
 		Operation: "CREATE", Group: o.Group, Version: apiVersion[strings.Index(apiVersion, "/")+1:], Kind: o.Kind, Resource: name,

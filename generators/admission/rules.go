@@ -11,6 +11,7 @@ import (
 
 	chain "precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/schemas"
 )
 
@@ -23,8 +24,8 @@ const (
 )
 
 var (
-	everything          = resource{group: wildcard, name: wildcard}
-	ephemeralContainers = resource{kind: "Pod", name: "pods/ephemeralcontainers"}
+	everything          = resource{Group: wildcard, Name: wildcard}
+	ephemeralContainers = resource{Kind: "Pod", Name: "pods/ephemeralcontainers"}
 	imageRules          = []string{"forbid_tag", "registry_cache", chain.BuiltinCacheWarmer}
 )
 
@@ -59,8 +60,8 @@ func subRoutes(r resource) []string {
 	switch {
 	case r == everything:
 		return routes
-	case slices.Contains(routes, plural(r.kind)):
-		return []string{plural(r.kind)}
+	case slices.Contains(routes, kinds.Plural(r.Kind)):
+		return []string{kinds.Plural(r.Kind)}
 	}
 	return []string{"others"}
 }
@@ -79,12 +80,12 @@ func (i *install) reachable(n int, reach chain.EntryReach) []resource {
 	}
 	for _, r := range i.resources {
 		// The wildcard leaves out subresources, which an entry gets only by asking for CONNECT.
-		if reach.Kinds(r.kind) && (!isOpen || r.isConnection() && entry.Operations != "") {
+		if reach.Kinds(r.Kind) && (!isOpen || isConnection(r) && entry.Operations != "") {
 			found = append(found, r)
 		}
 	}
 	looksAtImages := slices.Contains(imageRules, entry.Builtin) || entry.Builtin == "" && mayReadImages(entry)
-	if looksAtImages && reach.Kinds(ephemeralContainers.kind) {
+	if looksAtImages && reach.Kinds(ephemeralContainers.Kind) {
 		found = append(found, ephemeralContainers)
 	}
 	return found
@@ -96,9 +97,9 @@ func mayReadImages(entry schemas.AdmissionPlugin) bool {
 }
 
 func (c calls) add(r resource, operations []string) {
-	key := resource{group: r.group, name: r.name}
+	key := resource{Group: r.Group, Name: r.Name}
 	for _, operation := range operations {
-		exists := r.isConnection() == (operation == opConnect) && (r != ephemeralContainers || operation == opUpdate)
+		exists := isConnection(r) == (operation == opConnect) && (r != ephemeralContainers || operation == opUpdate)
 		if exists && !slices.Contains(c[key], operation) {
 			c[key] = append(c[key], operation)
 		}
@@ -109,12 +110,12 @@ func (c calls) add(r resource, operations []string) {
 func (c calls) rules() []admissionv1.RuleWithOperations {
 	resources := map[string][]string{}
 	for r, operations := range c {
-		if r != everything && !strings.Contains(r.name, "/") {
+		if r != everything && !strings.Contains(r.Name, "/") {
 			operations = slices.DeleteFunc(slices.Clone(operations), func(operation string) bool { return slices.Contains(c[everything], operation) })
 		}
 		if len(operations) > 0 {
-			key := r.group + " " + strings.Join(slices.Sorted(slices.Values(operations)), " ")
-			resources[key] = append(resources[key], r.name)
+			key := r.Group + " " + strings.Join(slices.Sorted(slices.Values(operations)), " ")
+			resources[key] = append(resources[key], r.Name)
 		}
 	}
 	var rules []admissionv1.RuleWithOperations

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/apicheck"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
@@ -19,9 +19,9 @@ import (
 func checkSettings(in *generate.Inputs) finding.List {
 	var findings finding.List
 	at, settings := root(in.Config, &findings).child("spec", "rollouts"), in.Settings.Rollouts
-	checkOneOf(at.child("allowedScope"), settings.AllowedScope, schemas.ScopeAny, schemas.ScopeCluster, schemas.ScopeNamespace)
+	at.child("allowedScope").add(apicheck.OneOf(settings.AllowedScope, string(schemas.ScopeAny), string(schemas.ScopeCluster), string(schemas.ScopeNamespace)))
 	checkReference(at.child("image"), settings.Image)
-	checkPullPolicy(at.child("imagePullPolicy"), settings.ImagePullPolicy)
+	at.child("imagePullPolicy").add(apicheck.OneOf(settings.ImagePullPolicy, apicheck.PullPolicies...))
 	checkEnv(at.child("env"), settings.Env)
 	if location := settings.OpenShiftPlugin.Location; location != "" {
 		checkLocation(at.child("openShiftPlugin", "location"), location)
@@ -35,13 +35,11 @@ func checkManager(m manager) finding.List {
 	if m.Kind == schemas.KindRolloutsManager {
 		top.child("kind").report(rollouts.MisspeltKind, "%s is not a kind, and is read as %s", m.Kind, schemas.KindRolloutManager)
 	}
-	if m.Namespace != "" { // The pipeline reports a missing one.
-		top.child("metadata", "namespace").conform("namespace", m.Namespace, validation.IsDNS1123Label)
-	}
+	top.child("metadata", "namespace").add(apicheck.Namespace(m.Namespace)) // The pipeline reports a missing one.
 	at, spec := top.child("spec"), m.spec
 	checkRepository(at.child("image"), spec.Image)
 	checkVersion(at.child("version"), spec.Version)
-	checkPullPolicy(at.child("imagePullPolicy"), spec.ImagePullPolicy)
+	at.child("imagePullPolicy").add(apicheck.OneOf(spec.ImagePullPolicy, apicheck.PullPolicies...))
 	checkEnv(at.child("env"), spec.Env)
 	if m.scopeKnown {
 		checkArguments(at.child("extraCommandArgs"), spec)
@@ -49,12 +47,15 @@ func checkManager(m manager) finding.List {
 	if spec.HA != nil && spec.HA.Enabled == nil {
 		at.child("ha", "enabled").invalid("is required", "set it to true or false, or remove ha")
 	}
-	checkLabels(at.child("nodePlacement", "nodeSelector"), spec.NodePlacement.NodeSelector)
+	at.child("nodePlacement", "nodeSelector").add(apicheck.Labels(spec.NodePlacement.NodeSelector))
 	for i, toleration := range spec.NodePlacement.Tolerations {
-		checkToleration(at.child("nodePlacement", "tolerations").index(i), toleration)
+		entry := at.child("nodePlacement", "tolerations").index(i)
+		if entry.add(apicheck.Toleration(toleration)); toleration.Operator == "Gt" || toleration.Operator == "Lt" {
+			entry.child("operator").add(apicheck.OneOf(toleration.Operator, "Equal", "Exists")) // The others need a feature gate.
+		}
 	}
 	if spec.ControllerResources != nil {
-		checkResources(at.child("controllerResources"), *spec.ControllerResources)
+		checkResources(at.child("controllerResources"), *spec.ControllerResources, m.findings)
 	}
 	checkOwnLabels(at.child("additionalMetadata", "labels"), spec.AdditionalMetadata.Labels)
 	checkAnnotations(at.child("additionalMetadata", "annotations"), spec.AdditionalMetadata.Annotations)
@@ -62,24 +63,35 @@ func checkManager(m manager) finding.List {
 	return findings
 }
 
-func checkPullPolicy(at field, policy corev1.PullPolicy) {
-	checkOneOf(at, policy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
+// checkEnv allows a repeated name, since the last entry wins.
+func checkEnv(list field, env []corev1.EnvVar) {
+	for i, variable := range env {
+		if variable.ValueFrom != nil && variable.ValueFrom.FileKeyRef != nil {
+			list.index(i).child("valueFrom", "fileKeyRef").
+				invalid("needs an init container to write the file, and the pod has none", "use configMapKeyRef or secretKeyRef")
+		}
+		list.index(i).add(apicheck.EnvVar(variable))
+	}
 }
 
-func checkLabels(at field, labels map[string]string) {
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		at.child(key).conform("label key", key, validation.IsQualifiedName)
-		at.child(key).conform("label value", labels[key], validation.IsValidLabelValue)
+// checkResources leaves out the limits that could not be decoded, which would count as zero.
+func checkResources(at field, resources corev1.ResourceRequirements, undecoded finding.List) {
+	resources.Limits = maps.Clone(resources.Limits)
+	maps.DeleteFunc(resources.Limits, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		return hasErrorAt(undecoded, at.child("limits", string(name)).place())
+	})
+	if at.add(apicheck.Resources(resources)); len(resources.Claims) > 0 {
+		at.child("claims").invalid("must name resource claims of the pod, which has none", "remove it")
 	}
 }
 
 // checkOwnLabels checks labels that go on the install's own objects.
 func checkOwnLabels(at field, labels map[string]string) {
-	checkLabels(at, labels)
+	at.add(apicheck.Labels(labels))
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		switch {
-		case key == nameLabel && labels[key] != appName:
-			at.child(key).report(rollouts.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", appName)
+		case key == nameLabel && labels[key] != rollouts.Name:
+			at.child(key).report(rollouts.ReservedLabel, "must stay %s, by which the Service and the NetworkPolicy find the pods", rollouts.Name)
 		case strings.HasPrefix(key, object.KeyPrefix):
 			at.child(key).report(rollouts.ReservedLabel, "keys that start with %s are precast's own", object.KeyPrefix)
 		}
@@ -96,13 +108,7 @@ func checkAnnotations(at field, annotations map[string]string) {
 				"move it to the manager's own metadata.annotations")
 		case object.IsHostAnnotation(key):
 			entry.report(finding.ReservedAnnotation, "kustomize and kpt keep track of objects with this key")
-		default:
-			entry.conform("annotation key", key, isAnnotationKey)
 		}
 	}
-	if err := apivalidation.ValidateAnnotationsSize(annotations); err != nil {
-		at.invalid(err.Error(), "shorten or remove some of them")
-	}
+	at.add(apicheck.Annotations(annotations))
 }
-
-func isAnnotationKey(key string) []string { return validation.IsQualifiedName(strings.ToLower(key)) }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/schemas"
 )
 
@@ -23,7 +24,7 @@ func (i install) deployment() any {
 	}
 	return &appsv1.Deployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment"},
-		ObjectMeta: i.meta(appName),
+		ObjectMeta: i.meta(rollouts.Name),
 		Spec: appsv1.DeploymentSpec{
 			Replicas: &replicas,
 			Selector: i.selector(),
@@ -35,7 +36,7 @@ func (i install) deployment() any {
 
 // selector leaves out additional labels, since a Deployment's selector can never change.
 func (i install) selector() *metav1.LabelSelector {
-	return &metav1.LabelSelector{MatchLabels: merged(named(appName), i.pinned)}
+	return &metav1.LabelSelector{MatchLabels: merged(named(rollouts.Name), i.pinned)}
 }
 
 func (i install) podMeta() metav1.ObjectMeta {
@@ -49,7 +50,7 @@ func (i install) podMeta() metav1.ObjectMeta {
 func (i install) pod() corev1.PodSpec {
 	emptyDir := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	return corev1.PodSpec{
-		ServiceAccountName: appName,
+		ServiceAccountName: rollouts.Name,
 		SecurityContext:    &corev1.PodSecurityContext{RunAsNonRoot: new(true)},
 		NodeSelector:       merged(map[string]string{corev1.LabelOSStable: "linux"}, i.spec.NodePlacement.NodeSelector),
 		Tolerations:        i.spec.NodePlacement.Tolerations,
@@ -75,7 +76,7 @@ func (i install) affinity() *corev1.Affinity {
 
 func (i install) container() corev1.Container {
 	return corev1.Container{
-		Name:            appName,
+		Name:            rollouts.Name,
 		Image:           i.image(),
 		ImagePullPolicy: cmp.Or(i.spec.ImagePullPolicy, i.settings.ImagePullPolicy, corev1.PullIfNotPresent),
 		Args:            i.arguments(),

@@ -1,11 +1,10 @@
 package rollouts
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/model/apicheck"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -52,23 +51,9 @@ func (f field) require(value string) bool {
 	return value != ""
 }
 
-// conform holds a value against one of apimachinery's rules for names.
-func (f field) conform(what, value string, rule func(string) []string) {
-	if problems := rule(value); len(problems) > 0 {
-		f.invalid(fmt.Sprintf("%q is not a valid %s", value, what), strings.Join(problems, "; "))
-	}
-}
-
-// checkOneOf reports a value that is set and is none of those allowed.
-func checkOneOf[T ~string](at field, value T, allowed ...T) {
-	if value == "" || slices.Contains(allowed, value) {
-		return
-	}
-	var words []string
-	for _, word := range allowed {
-		words = append(words, string(word))
-	}
-	at.invalid(fmt.Sprintf("%q is not a known value", value), text.OneOf(string(value), words))
+// add reports what the API server would refuse in the field's value.
+func (f field) add(problems []apicheck.Problem) {
+	f.findings.Add(apicheck.Findings(f.input, f.path, problems)...)
 }
 
 // hasErrorAt reports whether there is an error at a field, or at one that holds it.

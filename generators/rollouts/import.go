@@ -21,7 +21,7 @@ var importer = &generate.Importer{
 	PinErrors: []finding.Rule{rollouts.ConflictingSelectorPin},
 	Wants: func(o *object.Object) bool {
 		return o.Is("", "ConfigMap") || isManager(o) || isServiceMonitor(o) ||
-			adopt.IsDeployment(o) && (o.Name == appName || rollouts.OperatorContainer(o.Node) != nil)
+			adopt.IsDeployment(o) && (o.Name == rollouts.Name || rollouts.OperatorContainer(o.Node) != nil)
 	},
 }
 

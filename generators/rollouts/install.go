@@ -9,14 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/pipeline/generate/rbac"
 	"precast.dev/precast/schemas"
 )
 
 const (
-	appName     = "argo-rollouts"
-	metricsName = appName + "-metrics"
-
 	nameLabel      = "app.kubernetes.io/name"
 	componentLabel = "app.kubernetes.io/component"
 	partOfLabel    = "app.kubernetes.io/part-of"
@@ -65,7 +63,7 @@ var sharedParts = []part{
 }
 
 func (i install) meta(name string) metav1.ObjectMeta {
-	standard := map[string]string{nameLabel: appName, componentLabel: appName, partOfLabel: appName}
+	standard := map[string]string{nameLabel: rollouts.Name, componentLabel: rollouts.Name, partOfLabel: rollouts.Name}
 	return metav1.ObjectMeta{
 		Name:        name,
 		Namespace:   i.namespace,
@@ -76,7 +74,7 @@ func (i install) meta(name string) metav1.ObjectMeta {
 
 // roleMeta has a namespace only in namespace scope, which decides between Role and ClusterRole.
 func (i install) roleMeta() metav1.ObjectMeta {
-	meta := i.meta(appName)
+	meta := i.meta(rollouts.Name)
 	if !i.spec.NamespaceScoped {
 		meta.Namespace = ""
 	}
@@ -87,20 +85,20 @@ func (i install) roleMeta() metav1.ObjectMeta {
 }
 
 func (i install) serviceAccount() any {
-	return &corev1.ServiceAccount{TypeMeta: coreType("ServiceAccount"), ObjectMeta: i.meta(appName)}
+	return &corev1.ServiceAccount{TypeMeta: coreType("ServiceAccount"), ObjectMeta: i.meta(rollouts.Name)}
 }
 
 func (i install) role() any { return rbac.Role(i.roleMeta(), controllerRules) }
 
 func (i install) binding() any {
-	return rbac.Binding(i.roleMeta(), i.roleMeta().Name, rbac.ServiceAccount(i.namespace, appName))
+	return rbac.Binding(i.roleMeta(), i.roleMeta().Name, rbac.ServiceAccount(i.namespace, rollouts.Name))
 }
 
 // aggregateRole extends one of Kubernetes' user-facing roles to the Rollouts kinds.
 func aggregateRole(userRole string, rules []rbacv1.PolicyRule) part {
-	name := appName + "-aggregate-to-" + userRole
+	name := rollouts.Name + "-aggregate-to-" + userRole
 	standard := map[string]string{
-		nameLabel: name, componentLabel: "aggregate-cluster-role", partOfLabel: appName,
+		nameLabel: name, componentLabel: "aggregate-cluster-role", partOfLabel: rollouts.Name,
 		rbacv1.GroupName + "/aggregate-to-" + userRole: "true",
 	}
 	return part{build: func(i install) any {
@@ -111,14 +109,14 @@ func aggregateRole(userRole string, rules []rbacv1.PolicyRule) part {
 
 // notificationSecret has no data, so that applying it keeps what users have put there.
 func (i install) notificationSecret() any {
-	return &corev1.Secret{TypeMeta: coreType("Secret"), ObjectMeta: i.meta(appName + "-notification-secret"), Type: corev1.SecretTypeOpaque}
+	return &corev1.Secret{TypeMeta: coreType("Secret"), ObjectMeta: i.meta(rollouts.NotificationSecretName), Type: corev1.SecretTypeOpaque}
 }
 
 func (i install) metricsService() any {
-	meta := i.meta(metricsName)
-	meta.Labels[nameLabel], meta.Labels[componentLabel] = metricsName, "server"
+	meta := i.meta(rollouts.MetricsServiceName)
+	meta.Labels[nameLabel], meta.Labels[componentLabel] = rollouts.MetricsServiceName, "server"
 	return &corev1.Service{TypeMeta: coreType("Service"), ObjectMeta: meta, Spec: corev1.ServiceSpec{
-		Selector: named(appName),
+		Selector: named(rollouts.Name),
 		Ports: []corev1.ServicePort{
 			{Name: metricsPortName, Port: metricsPort, TargetPort: intstr.FromInt32(metricsPort), Protocol: corev1.ProtocolTCP},
 		},
@@ -146,9 +144,9 @@ type scrapeEndpoint struct {
 func (i install) serviceMonitor() any {
 	return &serviceMonitor{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "monitoring.coreos.com/v1", Kind: "ServiceMonitor"},
-		ObjectMeta: metav1.ObjectMeta{Name: appName, Namespace: i.namespace},
+		ObjectMeta: metav1.ObjectMeta{Name: rollouts.Name, Namespace: i.namespace},
 		Spec: serviceMonitorSpec{
-			Selector:  metav1.LabelSelector{MatchLabels: named(metricsName)},
+			Selector:  metav1.LabelSelector{MatchLabels: named(rollouts.MetricsServiceName)},
 			Endpoints: []scrapeEndpoint{{Port: metricsPortName}},
 		},
 	}
@@ -157,9 +155,9 @@ func (i install) serviceMonitor() any {
 func (i install) networkPolicy() any {
 	return &networkingv1.NetworkPolicy{
 		TypeMeta:   metav1.TypeMeta{APIVersion: networkingv1.SchemeGroupVersion.String(), Kind: "NetworkPolicy"},
-		ObjectMeta: i.meta(appName + "-network-policy"),
+		ObjectMeta: i.meta(rollouts.NetworkPolicyName),
 		Spec: networkingv1.NetworkPolicySpec{
-			PodSelector: metav1.LabelSelector{MatchLabels: named(appName)},
+			PodSelector: metav1.LabelSelector{MatchLabels: named(rollouts.Name)},
 			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 			Ingress: []networkingv1.NetworkPolicyIngressRule{{Ports: []networkingv1.NetworkPolicyPort{
 				{Protocol: new(corev1.ProtocolTCP), Port: new(intstr.FromInt32(healthPort))},

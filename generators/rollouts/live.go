@@ -20,7 +20,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-var unpinnedSelector = map[string]string{nameLabel: appName}
+var unpinnedSelector = map[string]string{nameLabel: rollouts.Name}
 
 // liveInstall is a live Argo Rollouts Deployment. Its config and manager are nil where the export lacks them.
 type liveInstall struct {
@@ -53,10 +53,10 @@ func readExport(objects []*object.Object, findings *finding.List) generate.Live 
 		}
 	}
 	for _, o := range objects {
-		if !adopt.IsDeployment(o) || o.Name != appName || managerIn[o.Namespace] == nil && !isManagedInstall(o) {
+		if !adopt.IsDeployment(o) || o.Name != rollouts.Name || managerIn[o.Namespace] == nil && !isManagedInstall(o) {
 			continue
 		}
-		i := liveInstall{Object: o, config: byID[object.ID{Kind: "ConfigMap", Namespace: o.Namespace, Name: appName + "-config"}], manager: managerIn[o.Namespace]}
+		i := liveInstall{Object: o, config: byID[object.ID{Kind: "ConfigMap", Namespace: o.Namespace, Name: rollouts.Name + "-config"}], manager: managerIn[o.Namespace]}
 		decode.Into(node.Get(o.Node, "spec", "template"), &i.pod) // What does not fit shows as a change.
 		findings.Add(i.readSelector()...)
 		r.installs = append(r.installs, i)
@@ -68,17 +68,17 @@ func (r *liveCluster) Exists() bool { return len(r.installs) > 0 || r.operator !
 
 // isManagedInstall tells the operator's and precast's installs from those of Argo's own chart and manifests.
 func isManagedInstall(o *object.Object) bool {
-	return o.HasSource() || owningManager(o) != "" || o.Label(componentLabel) == appName
+	return o.HasSource() || owningManager(o) != "" || o.Label(componentLabel) == rollouts.Name
 }
 
 func (i *liveInstall) readSelector() finding.List {
 	var whole bool
 	i.selector, whole = adopt.SelectorOf(i.Object)
-	if whole && i.selector[nameLabel] == appName && !slices.ContainsFunc(slices.Collect(maps.Keys(i.selector)), isPrecastKey) {
+	if whole && i.selector[nameLabel] == rollouts.Name && !slices.ContainsFunc(slices.Collect(maps.Keys(i.selector)), isPrecastKey) {
 		return nil
 	}
 	return finding.List{finding.New(finding.UnreproducibleSelector, finding.At(i.Object, adopt.SelectorPath...),
-		"is %s, but a pin holds only matchLabels, with %s=%s and no key of precast's", node.JSON(node.Get(i.Node, adopt.SelectorPath...)), nameLabel, appName,
+		"is %s, but a pin holds only matchLabels, with %s=%s and no key of precast's", node.JSON(node.Get(i.Node, adopt.SelectorPath...)), nameLabel, rollouts.Name,
 	).WithFix("correct additionalMetadata.labels in the RolloutManager, let the operator recreate the Deployment, and export again")}
 }
 
@@ -87,7 +87,7 @@ func (i liveInstall) container() corev1.Container {
 	if len(all) == 0 {
 		return corev1.Container{}
 	}
-	return all[max(0, slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == appName }))]
+	return all[max(0, slices.IndexFunc(all, func(c corev1.Container) bool { return c.Name == rollouts.Name }))]
 }
 
 func (r *liveCluster) pins() (pins []schemas.RolloutsPin) {
@@ -111,7 +111,7 @@ func isOpenShiftPlugin(p schemas.RolloutsPlugin) bool { return p.Name == openShi
 func isManager(o *object.Object) bool { return o.Is(schemas.RolloutsGroup, schemas.KindRolloutManager) }
 
 func isServiceMonitor(o *object.Object) bool {
-	return o.Is("monitoring.coreos.com", "ServiceMonitor") && o.Name == appName
+	return o.Is("monitoring.coreos.com", "ServiceMonitor") && o.Name == rollouts.Name
 }
 
 // owningManager returns the name of the RolloutManager that owns an object, or "".

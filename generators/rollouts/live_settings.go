@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/workload"
 	"precast.dev/precast/internal/pipeline/generate/adopt"
@@ -96,7 +97,7 @@ func (r *liveCluster) shared(ofContainer, ofManager func(*node.Node) string) str
 	values := adopt.Tally{}
 	for _, i := range r.installs {
 		if i.manager == nil || ofManager(node.Get(i.manager.Node, "spec")) == "" {
-			values.Add(ofContainer(workload.MainContainer(i.Node, appName)), i.Namespace)
+			values.Add(ofContainer(workload.MainContainer(i.Node, rollouts.Name)), i.Namespace)
 		}
 	}
 	if len(values) > 1 {

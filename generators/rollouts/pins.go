@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/apicheck"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
@@ -50,11 +50,11 @@ func readPins(in *generate.Inputs, managers []manager) (map[string]pin, finding.
 func checkPin(at field, entry schemas.RolloutsPin) bool {
 	before := len(*at.findings)
 	if namespace := at.child("namespace"); namespace.require(entry.Namespace) {
-		namespace.conform("namespace", entry.Namespace, validation.IsDNS1123Label)
+		namespace.add(apicheck.Namespace(entry.Namespace))
 	}
 	checkOwnLabels(at.child("selector"), entry.Selector)
 	if _, present := entry.Selector[nameLabel]; !present {
-		at.child("selector").invalid(fmt.Sprintf("lacks %s: %s, which every install selects", nameLabel, appName),
+		at.child("selector").invalid(fmt.Sprintf("lacks %s: %s, which every install selects", nameLabel, rollouts.Name),
 			"copy all of the live Deployment's spec.selector.matchLabels")
 	}
 	return len(*at.findings) == before

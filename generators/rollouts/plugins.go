@@ -26,7 +26,7 @@ const (
 )
 
 func (i install) configMap() any {
-	return &corev1.ConfigMap{TypeMeta: coreType("ConfigMap"), ObjectMeta: i.meta(appName + "-config"), Data: map[string]string{
+	return &corev1.ConfigMap{TypeMeta: coreType("ConfigMap"), ObjectMeta: i.meta(rollouts.ConfigMapName), Data: map[string]string{
 		trafficPluginsKey: pluginText(i.trafficPlugins()),
 		metricPluginsKey:  pluginText(i.spec.Plugins.Metric),
 	}}

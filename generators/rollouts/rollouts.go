@@ -60,7 +60,7 @@ func readManager(o *object.Object) manager {
 	m := manager{Object: o, spec: typed.Spec, findings: unreadable}
 	m.scopeKnown = !hasErrorAt(unreadable, finding.At(o, "spec", "namespaceScoped"))
 	for _, f := range checkManager(m) {
-		// A field that could not be read is empty, which is no second mistake.
+		// A field that could not be decoded is empty. Do not report that as a second error.
 		if !hasErrorAt(unreadable, f.Place) {
 			m.findings.Add(f)
 		}

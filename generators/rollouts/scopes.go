@@ -17,7 +17,7 @@ func confine(managers []manager, in *generate.Inputs) {
 	scopes, _ := scope.Read(in.Objects) // The transformer reports what is wrong with them.
 	byNamespace := map[string]*scope.Scope{}
 	for i, scope := range scopes {
-		if scope.Deployment.Name == appName {
+		if scope.Deployment.Name == rollouts.Name {
 			byNamespace[scope.Deployment.Namespace] = &scopes[i]
 		}
 	}
@@ -46,7 +46,7 @@ func checkScopes(managers []manager, settings schemas.RolloutsSettings) finding.
 		}
 		if judged.IsConfined() && judged.Unreadable == nil && m.confinement == nil {
 			findings.Add(finding.New(rollouts.ControllerScopeMissing, finding.At(m.Object, namespacesAnnotation...),
-				"claims to be confined, but no ControllerScope names the Deployment %s/%s", m.Namespace, appName))
+				"claims to be confined, but no ControllerScope names the Deployment %s/%s", m.Namespace, rollouts.Name))
 		}
 	}
 	refused := rollouts.Check(set, settings)

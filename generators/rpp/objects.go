@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/domain/rpp"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
 )
 
 func configMap(p proxy) *corev1.ConfigMap {
@@ -17,20 +18,10 @@ func configMap(p proxy) *corev1.ConfigMap {
 	}
 }
 
-func downloadRole(proxy) *rbacv1.ClusterRole {
-	get := func(group, resource, name string) rbacv1.PolicyRule {
-		return rbacv1.PolicyRule{
-			APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: []string{name}, Verbs: []string{"get"},
-		}
-	}
-	return &rbacv1.ClusterRole{
-		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole"},
-		ObjectMeta: metadata("", rpp.RoleName),
-		Rules: []rbacv1.PolicyRule{
-			get("apps", "deployments/cli-binary", rpp.ProxyName),
-			get("", "configmaps", rpp.ConfigMapName),
-		},
-	}
+func downloadRole(proxy) any {
+	binary, config := rbac.Rule("apps", "deployments/cli-binary", "get"), rbac.Rule("core", "configmaps", "get")
+	binary.ResourceNames, config.ResourceNames = []string{rpp.ProxyName}, []string{rpp.ConfigMapName}
+	return rbac.Role(metadata("", rpp.RoleName), []rbacv1.PolicyRule{binary, config})
 }
 
 // downloadBinding is a RoleBinding, since both rules are needed in the proxy's namespace alone.

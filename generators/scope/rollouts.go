@@ -3,28 +3,25 @@ package scope
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 )
 
-const (
-	rolloutsName    = "argo-rollouts"
-	selfServiceFlag = "--self-service-notification-enabled"
-)
+const selfServiceFlag = "--self-service-notification-enabled"
 
 // isRollouts also recognises a controller that was installed from upstream's manifests or chart.
 func (c controller) isRollouts() bool {
 	for _, container := range kinds.Containers(c.deployment.ID, c.deployment.tree()) {
 		image, _, _ := strings.Cut(node.Text(container, "image"), "@")
 		repository, _, _ := strings.Cut(path.Base(image), ":")
-		if repository == rolloutsName || node.Text(container, "name") == rolloutsName {
+		if repository == rollouts.Name || node.Text(container, "name") == rollouts.Name {
 			return true
 		}
 	}
@@ -76,14 +73,7 @@ func (c controller) checkSecrets(rules []rbacv1.PolicyRule, referred []string) {
 
 func (c controller) checkSelfService() {
 	for at, container := range kinds.Containers(c.deployment.ID, c.deployment.tree()) {
-		enabled := false
-		for _, argument := range slices.Concat(node.Items(node.Get(container, "command")), node.Items(node.Get(container, "args"))) {
-			if flag, value, hasValue := strings.Cut(node.Text(argument), "="); flag == selfServiceFlag {
-				on, _ := strconv.ParseBool(value)
-				enabled = on || !hasValue
-			}
-		}
-		if enabled {
+		if rollouts.FlagIsOn(container, selfServiceFlag) {
 			c.report(finding.New(scope.TenantSecretsHidden, c.at(c.deployment, at.Child("args")...),
 				"%s needs to list and watch Secrets, which the controller may do only in %s", selfServiceFlag, c.deployment.Namespace))
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/base/text"
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
@@ -53,7 +54,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 }
 
 func isGeneratedByManager(in *generate.Inputs, s scope.Scope) bool {
-	return s.Deployment.Name == rolloutsName && slices.ContainsFunc(in.Objects, func(o *object.Object) bool {
+	return s.Deployment.Name == rollouts.Name && slices.ContainsFunc(in.Objects, func(o *object.Object) bool {
 		return isManager(o.ID) && o.Namespace == s.Deployment.Namespace
 	})
 }

@@ -122,13 +122,7 @@ func (c controller) sidecar(image string) corev1.Container {
 
 // restricted returns a security context for the restricted Pod Security Standard. It sets runAsUser only if it must, as OpenShift assigns its own.
 func (c controller) restricted() *corev1.SecurityContext {
-	context := &corev1.SecurityContext{
-		AllowPrivilegeEscalation: new(false),
-		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		ReadOnlyRootFilesystem:   new(true),
-		RunAsNonRoot:             new(true),
-		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
+	context := shimimage.SecurityContext()
 	if node.Equal(node.Get(c.pod(), "securityContext", "runAsUser"), node.Int(0)) {
 		context.RunAsUser = new(int64(nonRootUser))
 	}

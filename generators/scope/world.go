@@ -117,15 +117,5 @@ func withStep(before *generate.Object, cause generate.Cause, changes []undo.Chan
 			step.Wrote = append(step.Wrote, wrote)
 		}
 	}
-	after := *before
-	after.Shape, after.Build = "", func() *node.Node { return n }
-	after.History = func() []generate.Step { return append(historyOf(before), step) }
-	return &after
-}
-
-func historyOf(o *generate.Object) []generate.Step {
-	if o.History != nil {
-		return o.History()
-	}
-	return []generate.Step{{Cause: generate.Cause{Kind: generate.ByInput, Name: o.Source.String(), Place: finding.At(o.Source)}, Node: o.Build()}}
+	return before.WithSteps(step)
 }

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/patch"
 )
@@ -50,7 +49,7 @@ func (a *instance) sveltosCanRead(set *patchSet) bool {
 		needsNone := !slices.ContainsFunc(a.parts, func(p part) bool { return len(p.applied) > 0 })
 		return needsNone && a.override == nil
 	}
-	if a.kind == driftDetection && semver.Compare(a.settings.Version, "v1.14.0") >= 0 {
+	if a.kind == driftDetection && sveltos.IsAtLeast(a.settings.Version, "v1.14.0") {
 		return true // From this release on, its controller detects the format of each key separately.
 	}
 	isNew := func(p *namedPatch) bool { return !p.IsLegacy() }

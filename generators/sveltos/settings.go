@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
-	"golang.org/x/mod/semver"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -77,8 +76,8 @@ func notOneOf[T ~string](place finding.Place, value T, allowed ...T) finding.Fin
 }
 
 func (s *settings) readVersion(findings *finding.List) {
-	if s.Version != "" && semver.Canonical(s.Version) != s.Version {
-		example := cmp.Or(semver.Canonical("v"+strings.TrimLeft(s.Version, "vV")), sveltos.DefaultVersion)
+	if s.Version != "" && sveltos.CanonicalVersion(s.Version) != s.Version {
+		example := cmp.Or(sveltos.CanonicalVersion(strings.TrimLeft(s.Version, "vV")), sveltos.DefaultVersion)
 		findings.Add(finding.New(finding.InvalidField, s.at("version"), "%q is not a Sveltos release", s.Version).
 			WithFix("write it in full, as Sveltos does: %s", example))
 		s.Version = ""
@@ -97,7 +96,7 @@ func (s *settings) versionFindings() finding.List {
 			defaulted.Fix += ", or the Application parameter sveltos-version"
 		}
 		return finding.List{defaulted}
-	case s.Mode == schemas.ModeDeployments && semver.Compare(semver.MajorMinor(s.Version), newestTested) > 0 && !s.AllowUntestedVersion:
+	case s.Mode == schemas.ModeDeployments && sveltos.IsAfterLine(s.Version, newestTested) && !s.AllowUntestedVersion:
 		return finding.List{finding.New(sveltos.UntestedSveltosVersion, s.at("version"),
 			"precast knows the agents of Sveltos up to %s, and those of %s may differ", newestTested, s.Version)}
 	}

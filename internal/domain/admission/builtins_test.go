@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/model/node"

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/model/node"
@@ -16,9 +16,9 @@ import (
 
 func specOf(tb testing.TB, text string) schemas.AdmissionPolicySpec {
 	tb.Helper()
-	policy, err := ReadPolicy([]byte(text))
-	if err != nil {
-		tb.Fatal(err)
+	policy, findings := DecodePolicy(object.New(node.With(nil, treeOf(tb, text), "spec")))
+	if len(findings) > 0 {
+		tb.Fatal(findings)
 	}
 	return policy.Spec
 }
@@ -58,7 +58,7 @@ func requestOf(tb testing.TB, current, old string) Request {
 	return r
 }
 
-// admit runs both phases, and checks the patch with the library that an API server applies it with.
+// admit runs both phases, and checks the patch by applying it.
 func admit(t *testing.T, chain *Chain, r Request) Verdict {
 	t.Helper()
 	r.Scope = Mutating

@@ -9,27 +9,6 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-func TestReadPolicy(t *testing.T) {
-	const header = "apiVersion: precast.dev/v1alpha1\nkind: AdmissionPolicy\n"
-	for name, c := range map[string]struct{ text, err string }{
-		"a policy":         {text: header + "spec: {plugins: [{builtin: generic}]}\n---\n"},
-		"a veradco file":   {text: "failOnPluginLoadingFails: true\nplugins: [{path: a.so}]"},
-		"an empty file":    {"# nothing", "there is no policy"},
-		"another kind":     {"{apiVersion: v1, kind: Pod}", `found kind "Pod"`},
-		"a misspelt field": {"plugins: [{kind: Pod}]", "kinds"},
-		"two documents":    {"plugins: []\n---\nplugins: []", "expected one YAML document"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			policy, err := ReadPolicy([]byte(c.text))
-			if err != nil {
-				wantText(t, "the error", err.Error(), c.err)
-			} else if c.err != "" || len(policy.Spec.Plugins) != 1 {
-				t.Errorf("read %+v", policy)
-			}
-		})
-	}
-}
-
 func TestProblems(t *testing.T) {
 	module := "wasm: {file: f, digest: 'sha256:" + strings.Repeat("0", 64) + "'}"
 	cases := []struct {

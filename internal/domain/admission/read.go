@@ -1,49 +1,46 @@
 package admission
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
+	"reflect"
 
-	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"precast.dev/precast/internal/model/decode"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 
-// ReadPolicy reads an AdmissionPolicy, or a plain veradco configuration, which it names "veradco".
-// An unknown field is an error in both, since a misspelt filter would match everything.
-func ReadPolicy(text []byte) (*schemas.AdmissionPolicy, error) {
-	tree, err := parseYAML(text)
-	if err != nil {
-		return nil, err
+// WebhookName names the webhook's objects, its certificate and its field manager.
+const WebhookName = "precast-webhook"
+
+// DecodePolicy decodes an AdmissionPolicy, for the render and the webhook alike. An unknown field is an error,
+// since a misspelt filter would match everything. The field's type decides what a bare yes, no, on or off means:
+// a boolean, as for veradco and kubectl, or else text.
+func DecodePolicy(o *object.Object) (*schemas.AdmissionPolicy, finding.List) {
+	tree := o.Node
+	for _, problem := range decode.Into(o.Node, new(schemas.AdmissionPolicy)) {
+		value, isBool := node.YAML11Bool(node.Get(tree, problem.Path...))
+		if field := decode.TypeAt(reflect.TypeFor[schemas.AdmissionPolicy](), problem.Path); isBool && field != nil && field.Kind() == reflect.Bool {
+			tree = node.With(tree, node.Bool(value), problem.Path...)
+		}
 	}
-	if !node.IsMap(tree) || len(tree.Content) == 0 {
-		return nil, errors.New("there is no policy: expected an AdmissionPolicy, or a veradco configuration with a list of plugins")
-	}
-	policy := &schemas.AdmissionPolicy{}
-	switch kind, version := node.Text(tree, "kind"), node.Text(tree, "apiVersion"); {
-	case kind == "" && version == "":
-		policy.APIVersion, policy.Kind, policy.Name = schemas.APIVersion, schemas.KindAdmissionPolicy, "veradco"
-		err = fill(tree, &policy.Spec)
-	case kind == schemas.KindAdmissionPolicy && version == schemas.APIVersion:
-		err = fill(node.Without(tree, "status"), policy)
-	default:
-		err = fmt.Errorf("expected kind %s of %s, but found kind %q of %q", schemas.KindAdmissionPolicy, schemas.APIVersion, kind, version)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return policy, nil
+	return decode.Input[schemas.AdmissionPolicy](o.WithNode(tree))
 }
 
 // parseYAML returns the only document of text, or null if there is none.
 func parseYAML(text []byte) (*node.Node, error) {
-	if err := requireOneDocument(text); err != nil {
+	documents, err := node.ParseYAML(text)
+	if err != nil {
 		return nil, err
+	}
+	for i, document := range documents {
+		if i > 0 && !node.IsNull(document.Content[0]) {
+			return nil, fmt.Errorf("line %d: expected one YAML document, but another starts here", document.Line)
+		}
 	}
 	asJSON, err := yaml.YAMLToJSONStrict(text)
 	if err != nil {
@@ -52,34 +49,15 @@ func parseYAML(text []byte) (*node.Node, error) {
 	return node.FromJSON(asJSON)
 }
 
-func requireOneDocument(text []byte) error {
-	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
-	for first := true; ; first = false {
-		var document yamlv3.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case !first && len(document.Content) > 0 && document.Content[0].ShortTag() != "!!null":
-			return fmt.Errorf("line %d: expected one YAML document, but another starts here", document.Line)
-		}
-	}
-}
-
-func fill(tree *node.Node, target any) error {
-	var errs []error
-	for _, p := range decode.Into(tree, target) {
-		errs = append(errs, errors.New(Problem{Path: p.Path, Message: p.Message, Fix: p.Fix}.String()))
-	}
-	return errors.Join(errs...)
-}
-
 // configure fills target from a built-in's configuration.
 func configure(configuration string, target any) error {
 	tree, err := parseYAML([]byte(configuration))
 	if err != nil {
 		return err
 	}
-	return fill(tree, target)
+	var errs []error
+	for _, p := range decode.Into(tree, target) {
+		errs = append(errs, errors.New(Problem{Path: p.Path, Message: p.Message, Fix: p.Fix}.String()))
+	}
+	return errors.Join(errs...)
 }

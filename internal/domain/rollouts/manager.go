@@ -10,7 +10,7 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-// Manager is all that the rule needs to know of a RolloutManager, or of its Deployment.
+// Manager is what the check for overlapping scopes needs to know of a RolloutManager, or of its Deployment.
 type Manager struct {
 	object.ID
 	NamespaceScoped bool
@@ -35,18 +35,20 @@ func Read(o *object.Object) Manager {
 	return m
 }
 
-// runsNamespaced reads the flag as the controller does: the last one wins.
 func runsNamespaced(deployment *object.Object) bool {
-	namespaced := false
-	for _, container := range node.Items(node.Get(deployment.Node, "spec", "template", "spec", "containers")) {
-		for _, arg := range slices.Concat(node.Items(node.Get(container, "command")), node.Items(node.Get(container, "args"))) {
-			if flag, value, hasValue := strings.Cut(arg.Value, "="); flag == "--namespaced" {
-				on, _ := strconv.ParseBool(value)
-				namespaced = on || !hasValue
-			}
+	return slices.ContainsFunc(node.Items(node.Get(deployment.Node, "spec", "template", "spec", "containers")),
+		func(container *node.Node) bool { return FlagIsOn(container, "--namespaced") })
+}
+
+// FlagIsOn reads a boolean flag in a container's command and args as the controller does: the last one wins.
+func FlagIsOn(container *node.Node, name string) (on bool) {
+	for _, arg := range slices.Concat(node.Items(node.Get(container, "command")), node.Items(node.Get(container, "args"))) {
+		if flag, value, hasValue := strings.Cut(arg.Value, "="); flag == name {
+			on, _ = strconv.ParseBool(value)
+			on = on || !hasValue
 		}
 	}
-	return namespaced
+	return on
 }
 
 // IsConfined reports whether the controller runs in cluster scope, and yet sees only Namespaces.

@@ -16,7 +16,7 @@ import (
 // repository is a folder to run git in.
 type repository string
 
-// git's errors wrap nothing, so that none of them passes for a missing path.
+// git runs a command. Its errors wrap no other, so that none is mistaken for fs.ErrNotExist.
 func (r repository) git(stdin string, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := exec.Command("git", append([]string{"-C", string(r)}, args...)...) //nolint:gosec,noctx // No shell, and refs are never options.

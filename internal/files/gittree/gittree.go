@@ -61,7 +61,7 @@ func locateAll(paths []string) (repo repository, roots []string, err error) {
 	return repo, roots, nil
 }
 
-// workDir returns the working directory within the repository. One outside it is named so that nothing is below it.
+// workDir returns the working directory within the repository. If it is outside, the result is "..", which no path is below.
 func (r repository) workDir() string {
 	if here, err := absolutePath("."); err == nil {
 		if relative, inside := within(string(r), here); inside {

@@ -7,14 +7,13 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"testing/fstest"
+
+	"precast.dev/precast/internal/files/input"
 )
 
 const compareFolders = "check out both states and compare the two folders"
-
-var errLinkLoop = errors.New("too many levels of symbolic links")
 
 // commitFS is the files of one commit. It reads a file from Git when it is first asked for,
 // since a kustomization may name any file of the repository.
@@ -42,7 +41,7 @@ func (r repository) open(commit string) (*commitFS, error) {
 
 // likelyRead returns the manifests and symlinks at or below a path.
 func (c *commitFS) likelyRead(name string) []string {
-	if c.entries[name].mode == modeLink || !c.entries[name].isFolder() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) {
+	if c.entries[name].mode == modeLink || !c.entries[name].isFolder() && input.HasManifestExtension(name) {
 		return []string{name}
 	}
 	var names []string
@@ -79,39 +78,24 @@ func (c *commitFS) blob(name string) ([]byte, error) {
 
 // resolve follows the symlinks in a path.
 func (c *commitFS) resolve(name string) (string, error) {
-	const maxLinks = 40
-	resolved, links := ".", 0
-	for rest := name; rest != ""; {
-		var step string
-		step, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(resolved, step)
-		switch e, found := c.entries[next]; {
-		case next == "..":
-			return "", leavesRepository(name)
+	link := name
+	resolved, err := input.ResolveLinks(name, func(step string) (string, error) {
+		switch e, found := c.entries[step]; {
 		case !found:
 			return "", fs.ErrNotExist
 		case e.mode == modeSubmodule:
-			return "", fmt.Errorf("%s is a submodule, whose files are in another repository; leave it out with --exclude, or %s", next, compareFolders)
+			return "", fmt.Errorf("%s is a submodule, whose files are in another repository; leave it out with --exclude, or %s", step, compareFolders)
 		case e.mode != modeLink:
-			resolved = next
-			continue
+			return "", nil
 		}
-		target, err := c.blob(next)
-		switch links++; {
-		case err != nil:
-			return "", err
-		case links > maxLinks:
-			return "", errLinkLoop
-		case path.IsAbs(string(target)):
-			return "", leavesRepository(next)
-		}
-		rest = string(target) + "/" + rest
+		target, err := c.blob(step)
+		link = step
+		return string(target), err
+	})
+	if errors.Is(err, input.ErrLeavesTree) {
+		err = fmt.Errorf("the symlink %s leads out of the repository; give it a relative target within it, or %s", link, compareFolders)
 	}
-	return resolved, nil
-}
-
-func leavesRepository(link string) error {
-	return fmt.Errorf("the symlink %s leads out of the repository; give it a relative target within it, or %s", link, compareFolders)
+	return resolved, err
 }
 
 // locate returns the entry that a name stands for. The last step of the name is not followed, unless it is asked for.
@@ -133,7 +117,7 @@ func (c *commitFS) locate(name string, followsLast bool) (resolved string, err e
 	return resolved, nil
 }
 
-// file returns a file system with one entry under its last name, whose methods then serve for it.
+// file returns a MapFS that holds only this file, under its base name, so that MapFS implements Open, Lstat and ReadLink.
 func (c *commitFS) file(name string, followsLast bool) (fstest.MapFS, error) {
 	resolved, err := c.locate(name, followsLast)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func BenchmarkTenThousandClusters(b *testing.B) {
+func tenThousandClusters() (documents, items []string) {
 	const cluster = `apiVersion: lib.projectsveltos.io/v1beta1
 kind: SveltosCluster
 metadata:
@@ -18,11 +18,15 @@ spec:
     endpoint: https://cluster-%06[1]d.example.com
     aws: {clusterName: cluster-%06[1]d, region: eu-west-1}
 `
-	var documents, items []string
 	for i := range 10_000 {
 		documents = append(documents, fmt.Sprintf(cluster, i))
 		items = append(items, item(documents[i]))
 	}
+	return documents, items
+}
+
+func BenchmarkTenThousandClusters(b *testing.B) {
+	documents, items := tenThousandClusters()
 	stream := strings.Join(documents, "---\n")
 	objects, _ := Stream("fleet", strings.NewReader(stream), Options{})
 	for name, text := range map[string]string{"stream": stream, "list": listHead + strings.Join(items, ""), "JSON": asJSON(objects)} {

@@ -119,10 +119,7 @@ func (w *walk) findConfigs() []config {
 
 func (w *walk) configsIn(f *file) []config {
 	f.data, _ = w.load(f)
-	text := f.data
-	if bytes.IndexByte(text[:min(len(text), 8)], 0) >= 0 {
-		text, _ = decodeText(text) // UTF-16.
-	}
+	text, _ := decodeText(f.data)
 	f.mayHoldConfig = bytes.Contains(text, []byte(schemas.KindRenderConfig))
 	if !f.mayHoldConfig || !bytes.Contains(text, []byte("inputs")) {
 		return nil

@@ -17,11 +17,11 @@ const tagMerge = "!!merge"
 type expander struct {
 	// anchors holds nil for an anchor that is being expanded.
 	anchors map[*node.Node]*expansion
-	// borrows says that an alias names an anchor in another item.
-	borrows     bool
-	aliasValues int
-	problems    finding.List
-	// stopped says that there is no use in going on.
+	// usesOuterAnchor says that an alias names an anchor in another item.
+	usesOuterAnchor bool
+	aliasValues     int
+	problems        finding.List
+	// stopped is set after a problem that ends the expansion.
 	stopped bool
 }
 
@@ -64,7 +64,7 @@ func (e *expander) alias(n *node.Node, depth int) expansion {
 	target, seen := e.anchors[n.Alias]
 	switch {
 	case !seen:
-		e.borrows = true
+		e.usesOuterAnchor = true
 		target = new(e.expand(n.Alias, depth))
 	case target == nil:
 		return e.stop(n, problemAt(finding.InvalidSyntax, n.Line, "move the alias out of its anchor", "the anchor %s contains itself", n.Value))

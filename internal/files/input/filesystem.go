@@ -51,12 +51,20 @@ func (v virtual) Stat(name string) (fs.FileInfo, error)      { return fs.Stat(v.
 func (v virtual) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(v.FS, name) }
 func (v virtual) Sub(dir string) (fs.FS, error)              { return fs.Sub(v.FS, dir) }
 
-var (
-	errLinkLoop    = errors.New("too many levels of symbolic links")
-	errLinkOutside = errors.New("it leads out of the tree")
-)
+// ErrLeavesTree is the error for a path or symlink that leads out of an fs.FS.
+var ErrLeavesTree = errors.New("it leads out of the tree")
 
 func (v virtual) resolve(name string) (string, error) {
+	return ResolveLinks(name, func(name string) (string, error) {
+		if info, err := fs.Lstat(v.FS, name); err != nil || info.Mode()&fs.ModeSymlink == 0 {
+			return "", err
+		}
+		return fs.ReadLink(v.FS, name)
+	})
+}
+
+// ResolveLinks follows the symlinks in a relative slash path. readLink returns a link's target, or "" for a file or folder.
+func ResolveLinks(name string, readLink func(name string) (string, error)) (string, error) {
 	const maxLinks = 40
 	resolved, links := ".", 0
 	for rest := name; rest != ""; {
@@ -64,26 +72,20 @@ func (v virtual) resolve(name string) (string, error) {
 		step, rest, _ = strings.Cut(rest, "/")
 		next := path.Join(resolved, step)
 		if next == ".." {
-			return "", errLinkOutside
+			return "", ErrLeavesTree
 		}
-		info, err := fs.Lstat(v.FS, next)
-		if err != nil {
-			return "", err
-		}
-		if info.Mode()&fs.ModeSymlink == 0 {
-			resolved = next
-			continue
-		}
-		target, err := fs.ReadLink(v.FS, next)
-		switch links++; {
+		switch target, err := readLink(next); {
 		case err != nil:
 			return "", err
-		case links > maxLinks:
-			return "", errLinkLoop
+		case target == "":
+			resolved = next
+		case links == maxLinks:
+			return "", errors.New("too many levels of symbolic links")
 		case path.IsAbs(target):
-			return "", errLinkOutside
+			return "", ErrLeavesTree
+		default:
+			rest, links = target+"/"+rest, links+1
 		}
-		rest = target + "/" + rest
 	}
 	return resolved, nil
 }

@@ -30,8 +30,8 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed, false)
 		f.Add(seed, true)
 	}
-	f.Fuzz(func(t *testing.T, text string, fromHost bool) {
-		split, whole := readIn(1, text, fromHost), readIn(1<<20, text, fromHost)
+	f.Fuzz(func(t *testing.T, text string, isFunctionInput bool) {
+		split, whole := readIn(1, text, isFunctionInput), readIn(1<<20, text, isFunctionInput)
 		if split.findings.Failed() || whole.findings.Failed() {
 			return
 		}

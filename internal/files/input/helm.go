@@ -24,8 +24,8 @@ func mentionedKind(template []byte, kinds []schema.GroupKind) (kind string, offs
 
 var kindLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^ *"?kind"?: *["']?(\w+)`) })
 
-// passOverTemplates warns of the templates of a chart that would give precast an input once Helm has filled them in.
-func (w *walk) passOverTemplates(folder place) {
+// skipHelmTemplates warns of the templates of a chart that would give precast an input once Helm has filled them in.
+func (w *walk) skipHelmTemplates(folder place) {
 	templates := newWalk(w.source, w.Options)
 	templates.exclusions = w.exclusions
 	templates.addFolder(folder)

@@ -1,7 +1,7 @@
 // Package input turns files, folders, streams and ResourceLists into objects.
 //
-// A dropped document is a pruned agent, so whatever might be a manifest is
-// either read or reported. Only what is plainly something else is passed over.
+// A document that is silently dropped leads to a pruned object, so whatever might be a
+// manifest is either read or reported. Only what is clearly something else is skipped.
 package input
 
 import (
@@ -30,7 +30,7 @@ type Options struct {
 	Rendered bool
 	// Exclude holds gitignore patterns, which start from the working directory and from each named folder.
 	Exclude []string
-	// Kinds are those that the caller generates from. What resembles one is never passed over in silence.
+	// Kinds are those that the caller generates from. A document that resembles one is never skipped silently.
 	Kinds []schema.GroupKind
 }
 
@@ -74,15 +74,22 @@ func Stream(name string, r io.Reader, opts Options) ([]*object.Object, finding.L
 	return walk.read()
 }
 
-// ResourceList is what a host hands to a KRM function.
+// Documents parses a file as Stream does, but returns every document and list item, whether or not it is a valid manifest.
+func Documents(name string, data []byte) ([]*object.Object, error) {
+	run := newRun(Options{})
+	read := (&source{run: run, name: name, named: true, unchecked: true}).read(data)
+	return read.objects, run.finalFindings(read.findings).Err()
+}
+
+// ResourceList is the input that kustomize or kpt gives to a KRM function.
 type ResourceList struct {
 	Items          []*object.Object
 	FunctionConfig *object.Object
 	Results        []*node.Node
 }
 
-// ReadResourceList reads a function's input. The items are the host's to judge, so each is
-// handed on as it came, lists and nameless documents too. Keep does not see the function config.
+// ReadResourceList reads a function's input. Validating the items is left to kustomize or kpt, so each is
+// returned unchanged, even a list or a document without a name. Keep does not see the function config.
 func ReadResourceList(r io.Reader, opts Options) (ResourceList, finding.List) {
 	run := newRun(opts)
 	data, problem := run.readStream(StdinName, r)
@@ -90,10 +97,10 @@ func ReadResourceList(r io.Reader, opts Options) (ResourceList, finding.List) {
 		return ResourceList{}, finding.List{*problem}
 	}
 	if !run.chargeSeparators(StdinName, data) {
-		return ResourceList{}, run.conclude(nil)
+		return ResourceList{}, run.finalFindings(nil)
 	}
-	read := (&source{run: run, name: StdinName, named: true, fromHost: true}).read(data)
-	findings := run.conclude(read.findings)
+	read := (&source{run: run, name: StdinName, named: true, isFunctionInput: true}).read(data)
+	findings := run.finalFindings(read.findings)
 	if len(read.resourceLists) == 1 {
 		list := read.resourceLists[0]
 		list.Items = read.objects

@@ -41,10 +41,10 @@ func encoded(e encoding.Encoding, text string) string {
 }
 
 // readIn reads text in batches of that size, so that small inputs can take the paths of large ones.
-func readIn(batchBytes int, text string, fromHost bool) result {
+func readIn(batchBytes int, text string, isFunctionInput bool) result {
 	r := newRun(Options{})
 	r.batchBytes = batchBytes
-	return (&source{run: r, name: "f.yaml", named: true, fromHost: fromHost}).read([]byte(text))
+	return (&source{run: r, name: "f.yaml", named: true, isFunctionInput: isFunctionInput}).read([]byte(text))
 }
 
 func asJSON(objects []*object.Object) string {
@@ -85,8 +85,6 @@ func TestFormsOfTheSameObjects(t *testing.T) {
 		"BOMs joined by cat":  {byteOrderMark + a + byteOrderMark + "---\n" + b, 9},
 		"UTF-16LE and CRLF":   {encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), strings.ReplaceAll(clean, "\n", "\r\n")), 9},
 		"UTF-16BE":            {encoded(unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean), 9},
-		"UTF-16 without BOM":  {encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean), 9},
-		"UTF-32":              {encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), clean), 9},
 		"CR":                  {strings.ReplaceAll(clean, "\n", "\r"), 9},
 		"comment on marker":   {"--- # one\n" + a + "--- # two\n" + b, 10},
 		"empty documents":     {"---\n---\n# only\n---\n" + a + "---\nnull\n---\n{}\n---\n" + b + "---", 17},
@@ -161,6 +159,8 @@ func TestBrokenManifests(t *testing.T) {
 		"colon in a value":     {a + "x: a: b\ny: c\n", "5 InvalidSyntax", "quote a value"},
 		"open quote":           {a + "x: \"a\ny: c\n", "5 InvalidSyntax", "closing quote"},
 		"open bracket":         {a + "x: [a\ny: c\n", "5 InvalidSyntax", "']'"},
+		"UTF-16 without BOM":   {encoded(unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), a), "1 UnreadableInput", "byte order mark"},
+		"UTF-32":               {encoded(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), a), "1 UnreadableInput", "UTF-32"},
 		"Latin-1":              {a + "x: caf\xe9\ny: c\n", "5 InvalidSyntax", "UTF-8"},
 		"template":             {manifest("{{ .Name }}"), "4 InvalidSyntax", "template"},
 		"duplicate key":        {a + "  name: b\n", "5 DuplicateKey", "line 4"},

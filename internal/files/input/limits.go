@@ -48,7 +48,7 @@ type run struct {
 	aliasValues   atomic.Int64
 	separators    atomic.Int64
 	maxSeparators int64
-	// stopped is the limit on all inputs together that was passed.
+	// stopped is the finding for a limit on all inputs together, once one is exceeded.
 	stopped atomic.Pointer[finding.Finding]
 }
 
@@ -107,8 +107,8 @@ func (r *run) stop(file, fix, format string, limit int64) {
 	r.stopped.CompareAndSwap(nil, new(finding.New(finding.InputLimitExceeded, finding.Place{File: file}, format, limit).WithFix("%s", fix)))
 }
 
-// conclude returns the findings of a run. Of one that was cut short it gives only the reason.
-func (r *run) conclude(findings finding.List) finding.List {
+// finalFindings returns the findings of a run. If a limit stopped the run, it returns only that finding.
+func (r *run) finalFindings(findings finding.List) finding.List {
 	if reason := r.stopped.Load(); reason != nil {
 		return finding.List{*reason}
 	}
@@ -200,7 +200,7 @@ func tooDeep(line int) *finding.Finding {
 	return problemAt(finding.InputLimitExceeded, line, "flatten the document", "values are nested more than %d deep", MaxDepth)
 }
 
-// problemAt returns a finding that has yet to learn its file. An empty fix means the code's own.
+// problemAt returns a finding whose file is filled in by source.report. An empty fix means the code's default.
 func problemAt(code finding.Rule, line int, fix, format string, args ...any) *finding.Finding {
 	problem := finding.New(code, finding.Place{Line: line}, format, args...)
 	problem.Fix = cmp.Or(fix, problem.Fix)

@@ -69,10 +69,10 @@ func (s *source) addWholeList(out *result, list *node.Node) {
 	s.addList(out, list, func(envelope *node.Node) { s.addItems(out, envelope, items) })
 }
 
-// addList reads a list around its items, which addItems adds given the expanded envelope.
+// addList checks the fields of a list other than items, and calls addItems with those fields expanded.
 func (s *source) addList(out *result, written *node.Node, addItems func(envelope *node.Node)) {
-	out.manifests = true
-	if s.fromHost && !isResourceList(written) {
+	out.hasManifests = true
+	if s.isFunctionInput && !isResourceList(written) {
 		s.report(out, notResourceList(written))
 		return
 	}
@@ -82,7 +82,7 @@ func (s *source) addList(out *result, written *node.Node, addItems func(envelope
 	}
 	s.report(out, s.checkList(list.Node)...)
 	addItems(list.Node)
-	s.addItems(out, list.Node, node.Items(node.Get(list.Node, "items"))) // Those behind an alias.
+	s.addItems(out, list.Node, node.Items(node.Get(list.Node, "items"))) // Items that are only there once an alias is expanded.
 	if isResourceList(list.Node) {
 		s.addFunctionFields(out, list.Node, node.Get(written, "functionConfig"))
 	}
@@ -105,19 +105,19 @@ func (s *source) checkList(list *node.Node) finding.List {
 
 func (s *source) addItems(out *result, list *node.Node, items []*node.Node) {
 	for _, written := range items {
-		if s.gaveUp() {
+		if s.limitReached() {
 			return
 		}
-		if !s.fromHost && isList(written) && withinDepth(written, MaxDepth) {
+		if !s.isFunctionInput && isList(written) && withinDepth(written, MaxDepth) {
 			s.addWholeList(out, written)
 			continue
 		}
 		o := s.expand(out, written)
 		switch {
 		case o == nil || node.IsNull(o.Node):
-		case s.fromHost && node.IsMap(o.Node):
+		case s.isFunctionInput && node.IsMap(o.Node):
 			s.keep(out, o)
-		case s.fromHost:
+		case s.isFunctionInput:
 			s.report(out, *problemAt(finding.InvalidResourceList, written.Line, "make each item an object", "an item of the ResourceList is not a mapping"))
 		case isResourceList(list) && !s.resemblesManifest(o.Node):
 			// kpt passes on a kustomization.yaml, kind or no kind.
@@ -149,7 +149,7 @@ func (s *source) addFunctionFields(out *result, list, writtenConfig *node.Node) 
 	} else if node.IsMap(config) {
 		configs = append(configs, config)
 	}
-	if s.fromHost {
+	if s.isFunctionInput {
 		fields := ResourceList{Results: node.Items(results)}
 		for _, written := range configs {
 			fields.FunctionConfig = s.expand(out, written)

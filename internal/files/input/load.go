@@ -10,26 +10,26 @@ import (
 
 // read parses the files that the walk found, once it knows that they are within the limit.
 func (w *walk) read() ([]*object.Object, finding.List) {
-	files := slices.DeleteFunc(w.files, w.passesOver)
+	files := slices.DeleteFunc(w.files, w.isSkipped)
 	for _, f := range files {
 		if problem := w.measure(f); problem != nil {
 			return nil, append(w.findings, *problem)
 		}
 	}
-	// All are counted before any is parsed, so that a refusal costs only the text.
+	// All are counted before any is parsed, so that input over the limit is refused before trees are built.
 	w.findings.Add(slices.Concat(parallel.Map(files, w.loadFile)...)...)
 	all := join(parallel.Map(files, w.readFile))
-	return all.objects, w.conclude(append(w.findings, all.findings...))
+	return all.objects, w.finalFindings(append(w.findings, all.findings...))
 }
 
-// passesOver picks what should not even count towards the limit on size.
-func (w *walk) passesOver(f *file) bool {
+// isSkipped reports whether a file is left out before it counts towards the size limit.
+func (w *walk) isSkipped(f *file) bool {
 	return w.isRendered(f) || !f.named && f.data == nil && f.info.Size() > MaxDocumentBytes && !w.startsLikeManifest(f)
 }
 
 func (w *walk) isRendered(f *file) bool { return !f.named && w.rendered[f.Resolved] }
 
-// startsLikeManifest says yes when in doubt, and leaves the error to the full read.
+// startsLikeManifest returns true if the file cannot be read or decoded, so that the full read reports the error.
 func (w *walk) startsLikeManifest(f *file) bool {
 	opened, err := w.fsys.Open(f.Resolved)
 	if err != nil {

@@ -13,10 +13,10 @@ import (
 func (s *source) addDocuments(out *result, roots ...*node.Node) {
 	for _, root := range roots {
 		switch {
-		case node.IsNull(root) || s.gaveUp():
+		case node.IsNull(root) || s.limitReached():
 		case isList(root):
 			s.addWholeList(out, root)
-		case s.fromHost:
+		case s.isFunctionInput:
 			s.report(out, notResourceList(root))
 		default:
 			if o := s.expand(out, root); o != nil {
@@ -26,19 +26,24 @@ func (s *source) addDocuments(out *result, roots ...*node.Node) {
 	}
 }
 
-// addObject judges an expanded document or item.
+// addObject validates and keeps an expanded document or item.
 func (s *source) addObject(out *result, o *object.Object) {
 	switch {
+	case s.unchecked:
+		s.keep(out, o)
 	case isToolConfig(o.Node) || node.IsMap(o.Node) && len(o.Node.Content) == 0:
-	case isVeradcoConfig(o.Node):
-		s.addVeradcoConfig(out, o.Node)
+	case s.named && o.Kind == "" && AsPolicy(o) != nil:
+		s.keep(out, AsPolicy(o))
+	case isVeradcoConfig(o.Node): // In a folder it is skipped, since kustomize and kpt could not pass it on.
+		out.hasManifests = true
+		s.report(out, veradcoSkipped(o.Node))
 	case o.APIVersion == "" || o.Kind == "":
-		out.manifests = out.manifests || s.resemblesManifest(o.Node)
+		out.hasManifests = out.hasManifests || s.resemblesManifest(o.Node)
 		s.report(out, s.missingType(o.Node))
 	case isList(o.Node):
 		s.addWholeList(out, o.Node)
 	default:
-		out.manifests = out.manifests || !isOtherToolsFile(o, s.Kinds)
+		out.hasManifests = out.hasManifests || !isOtherToolsFile(o, s.Kinds)
 		typeProblems := checkType(o)
 		if problems := slices.Concat(typeProblems, checkMetadata(o)); len(problems) > 0 {
 			s.report(out, problems...)
@@ -68,7 +73,7 @@ func (s *source) missingType(n *node.Node) finding.Finding {
 	return *problemAt(finding.InvalidManifest, node.Line(n, missing[0]), "add "+finding.Enumerate(missing)+", or remove a stray --- above", "the object has no %s", missing[0])
 }
 
-// checkType finds letters that only look like those of a kind, and would make an input pass for something else.
+// checkType finds non-ASCII lookalike letters in apiVersion and kind, with which an input would go unrecognised.
 func checkType(o *object.Object) finding.List {
 	var problems finding.List
 	for _, field := range []string{"apiVersion", "kind"} {

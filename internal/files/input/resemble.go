@@ -67,7 +67,7 @@ func keyLike(n *node.Node, wanted string) string {
 // jsonAPIVersion finds a manifest in JSON below a comment, a code fence or a tool's warning.
 var jsonAPIVersion = regexp.MustCompile(`"apiVersion"\s*:\s*"`)
 
-// looksLikeManifest judges text that cannot be parsed: by apiVersion or kind at the top
+// looksLikeManifest recognises a manifest in text that cannot be parsed: by apiVersion or kind at the top
 // level or, where brackets hide the level, by an apiVersion with text for its value.
 func looksLikeManifest(text []byte) bool {
 	if jsonAPIVersion.Match(text) {

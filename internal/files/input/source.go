@@ -16,25 +16,27 @@ type source struct {
 	name string
 	// named is false for a file that was only found in a folder, and so need not hold manifests.
 	named bool
-	// fromHost says that the text must be a ResourceList, whose items go on unjudged.
-	fromHost bool
-	reported atomic.Int64
+	// isFunctionInput is set if the text must be a ResourceList, whose items are kept without validation.
+	isFunctionInput bool
+	// unchecked keeps every document, whether or not it is a valid manifest.
+	unchecked bool
+	reported  atomic.Int64
 }
 
-// result is what a stretch of input holds.
+// result is what was read from a part of the input.
 type result struct {
 	objects  []*object.Object
 	findings finding.List
-	// manifests says that some of it is a manifest, or was meant to be one.
-	manifests bool
-	// resourceLists are those from a host, without their items.
+	// hasManifests is set if any document is a manifest, even a broken one.
+	hasManifests bool
+	// resourceLists are those of a function's input, without their items.
 	resourceLists []ResourceList
 }
 
 func (r *result) add(other result) {
 	r.objects = append(r.objects, other.objects...)
 	r.findings = append(r.findings, other.findings...)
-	r.manifests = r.manifests || other.manifests
+	r.hasManifests = r.hasManifests || other.hasManifests
 	r.resourceLists = append(r.resourceLists, other.resourceLists...)
 }
 
@@ -56,7 +58,7 @@ func (s *source) report(out *result, problems ...finding.Finding) {
 	s.reported.Add(int64(len(problems)))
 }
 
-func (s *source) gaveUp() bool {
+func (s *source) limitReached() bool {
 	return s.reported.Load() >= MaxFileFindings || s.stopped.Load() != nil
 }
 
@@ -72,11 +74,11 @@ func (s *source) read(data []byte) result {
 	} else {
 		out = join(parallel.Map(batches, s.readBatch))
 	}
-	if s.gaveUp() {
-		out.manifests = out.manifests || looksLikeManifest(text)
+	if s.limitReached() {
+		out.hasManifests = out.hasManifests || looksLikeManifest(text)
 		s.report(&out, *problemAt(finding.InputLimitExceeded, 0, "correct the errors so far", "stopped reading the file after %d errors", MaxFileFindings))
 	}
-	if !s.named && !out.manifests {
+	if !s.named && !out.hasManifests {
 		return result{}
 	}
 	return out
@@ -84,7 +86,7 @@ func (s *source) read(data []byte) result {
 
 func (s *source) readBatch(b batch) result {
 	var out result
-	if b.joint && !s.gaveUp() {
+	if b.shareParser && !s.limitReached() {
 		if roots, err := parseYAML(b.text, b.start.line); err == nil {
 			s.addDocuments(&out, roots...)
 			return out
@@ -92,7 +94,7 @@ func (s *source) readBatch(b batch) result {
 	}
 	for document := range b.documents() {
 		switch {
-		case s.gaveUp():
+		case s.limitReached():
 			return out
 		case startsLikeJSON(document):
 			s.readJSON(&out, document)
@@ -140,7 +142,7 @@ func (s *source) readJSON(out *result, document span) {
 		} else {
 			s.refuse(out, value, jsonProblem(value))
 		}
-		if s.gaveUp() {
+		if s.limitReached() {
 			return
 		}
 	}
@@ -170,7 +172,7 @@ func (s *source) readJSONValue(out *result, value span) {
 
 // refuse reports a document that could not be parsed.
 func (s *source) refuse(out *result, document span, problem *finding.Finding) {
-	out.manifests = out.manifests || looksLikeManifest(document.text)
+	out.hasManifests = out.hasManifests || looksLikeManifest(document.text)
 	s.report(out, *problem)
 }
 
@@ -179,7 +181,7 @@ func (s *source) readList(list splitList) (out result, parsed bool) {
 	var failed atomic.Bool
 	s.addList(&out, list.envelope, func(envelope *node.Node) {
 		out.add(join(parallel.Map(list.batches, func(parse itemBatch) (read result) {
-			if s.gaveUp() {
+			if s.limitReached() {
 				return read
 			}
 			items, problem := parse()
@@ -203,24 +205,24 @@ func (s *source) expand(out *result, written *node.Node) *object.Object {
 	}
 	o := s.newObject(expanded)
 	if len(e.problems) > 0 {
-		out.manifests = out.manifests || s.resemblesManifest(expanded)
-		s.report(out, s.attribute(e.problems, o)...)
+		out.hasManifests = out.hasManifests || s.resemblesManifest(expanded)
+		s.report(out, s.withObject(e.problems, o)...)
 		return nil
 	}
-	if len(e.anchors) > 0 && !e.borrows {
+	if len(e.anchors) > 0 && !e.usesOuterAnchor {
 		o.Written = written
 	}
 	return o
 }
 
-// attribute names the object in its problems. A host's lines mean nothing in the user's file.
-func (s *source) attribute(problems finding.List, o *object.Object) finding.List {
+// withObject names the object in its problems. Line numbers in a function's input are not those of the user's file, so they are dropped.
+func (s *source) withObject(problems finding.List, o *object.Object) finding.List {
 	problems = slices.Clone(problems)
 	for i := range problems {
 		if o.Kind != "" && o.Name != "" {
 			problems[i].Object, problems[i].APIVersion = o.ID, o.APIVersion
 		}
-		if s.fromHost && o.File != "" {
+		if s.isFunctionInput && o.File != "" {
 			problems[i].File, problems[i].Line = o.File, 0
 		}
 	}
@@ -229,7 +231,7 @@ func (s *source) attribute(problems finding.List, o *object.Object) finding.List
 
 func (s *source) newObject(n *node.Node) *object.Object {
 	o := object.New(n)
-	if !s.fromHost {
+	if !s.isFunctionInput {
 		o.File, o.Lines = s.name, true
 	} else if o.File = o.Annotation(object.PathAnnotation); o.File == "" {
 		o.File = o.Annotation(object.LegacyPathAnnotation)

@@ -5,7 +5,7 @@ import (
 	"iter"
 )
 
-// span is a stretch of a file.
+// span is a contiguous part of a file.
 type span struct {
 	text []byte
 	// start is where in the file text begins.
@@ -67,30 +67,30 @@ func (s span) documents() iter.Seq[span] {
 	}
 }
 
-// batch is a run of documents for one core.
+// batch is a series of documents that one goroutine parses.
 type batch struct {
 	span
-	// joint says that one parser may read them all, which saves setting up one for each.
-	joint bool
+	// shareParser says that one parser may read them all, which saves setting up one for each.
+	shareParser bool
 }
 
 func (s span) batches(size int) []batch {
 	var batches []batch
 	for document := range s.documents() {
-		joint := len(document.text) <= size && isSelfContained(document.text) && !startsLikeJSON(document)
+		shareParser := len(document.text) <= size && isSelfContained(document.text) && !startsLikeJSON(document)
 		last := len(batches) - 1
 		if last < 0 || len(batches[last].text)+len(document.text) > size {
-			batches = append(batches, batch{document, joint})
+			batches = append(batches, batch{document, shareParser})
 			continue
 		}
 		start := batches[last].start
 		end := position{offset: document.start.offset + len(document.text)}
-		batches[last] = batch{s.between(start, end), joint && batches[last].joint}
+		batches[last] = batch{s.between(start, end), shareParser && batches[last].shareParser}
 	}
 	return batches
 }
 
-// isSelfContained rules out comments and aliases, which a parser lets stray between documents.
+// isSelfContained rules out comments and aliases, which a shared parser would carry from one document to the next.
 func isSelfContained(text []byte) bool {
 	return bytes.IndexByte(text, '#') < 0 && bytes.IndexByte(text, '*') < 0
 }

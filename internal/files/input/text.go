@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 
 	"precast.dev/precast/internal/model/finding"
 )
@@ -19,37 +18,18 @@ const (
 
 var newline = []byte{'\n'}
 
-// decodeText returns data as UTF-8 with plain line ends, unless it is not the file's real text.
+// decodeText returns data as UTF-8 with plain line ends. It reads UTF-8, and UTF-16 that starts with a byte order mark.
 func decodeText(data []byte) ([]byte, *finding.Finding) {
-	if wide, unit := wideEncoding(data); wide != nil {
-		decoded, err := wide.NewDecoder().Bytes(data)
-		if err != nil || len(data)%unit != 0 {
-			return nil, problemAt(finding.UnreadableInput, 0, saveAsUTF8, "the UTF-%d text ends in the middle of a character", 8*unit)
+	if !utf8.Valid(data) { // Valid text needs no copy.
+		decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		if cut := []byte(string(utf8.RuneError)); err != nil || bytes.HasSuffix(decoded, cut) && !bytes.HasSuffix(data, cut) {
+			return nil, problemAt(finding.UnreadableInput, 0, saveAsUTF8, "the UTF-16 text ends in the middle of a character")
 		}
 		data = decoded
 	}
-	text := bytes.TrimLeft(data, byteOrderMark)
-	text = toNewlines(toNewlines(text, "\r\n"), "\r")
+	text := toNewlines(toNewlines(bytes.TrimLeft(data, byteOrderMark), "\r\n"), "\r")
 	text = toNewlines(text, "\n"+byteOrderMark) // Files joined by cat keep their marks.
-	return text, damage(text)
-}
-
-// wideEncoding tells UTF-16 and UTF-32 by the mark, or by the zeros of a first ASCII character.
-func wideEncoding(data []byte) (wide encoding.Encoding, unit int) {
-	if len(data) < 2 {
-		return nil, 0
-	}
-	switch head := string(data[:min(4, len(data))]); {
-	case head == "\xFF\xFE\x00\x00":
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4
-	case head == "\x00\x00\xFE\xFF":
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), 4
-	case head[:2] == "\xFF\xFE" || head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), 2
-	case head[:2] == "\xFE\xFF" || head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), 2
-	}
-	return nil, 0
+	return text, checkIntact(text)
 }
 
 // toNewlines makes a newline of each old, and copies text only if it has to.
@@ -60,13 +40,14 @@ func toNewlines(text []byte, old string) []byte {
 	return bytes.ReplaceAll(text, []byte(old), newline)
 }
 
-// damage finds signs that text stands where a file's content should be, whatever that was.
-func damage(text []byte) *finding.Finding {
+// checkIntact refuses a Git LFS pointer, binary data and an unfinished merge, any of which could hide manifests.
+func checkIntact(text []byte) *finding.Finding {
 	if hasPrefix(text, "version https://git-lfs.github.com/spec/") {
 		return problemAt(finding.UnreadableInput, 1, "run `git lfs pull`, or keep manifests out of LFS", "the file is a Git LFS pointer, not its content")
 	}
 	if at := bytes.IndexByte(text, 0); at >= 0 {
-		return problemAt(finding.UnreadableInput, lineAt(text, at), saveAsUTF8, "the file holds a zero byte, so it is binary or damaged")
+		return problemAt(finding.UnreadableInput, lineAt(text, at), saveAsUTF8,
+			"the file holds a zero byte, so it is binary, damaged, UTF-32, or UTF-16 without a byte order mark")
 	}
 	for _, marker := range []string{"<<<<<<< ", ">>>>>>> "} {
 		if at := indexAtLineStart(text, marker); at >= 0 {

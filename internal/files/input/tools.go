@@ -29,7 +29,7 @@ func isToolConfig(n *node.Node) bool {
 }
 
 // isOtherToolsFile reports whether a document with apiVersion and kind is some tool's
-// settings, and not a manifest that has lost its metadata. In doubt it says no.
+// settings, and not a manifest that has lost its metadata. In doubt it returns false.
 func isOtherToolsFile(o *object.Object, inputs []schema.GroupKind) bool {
 	if hasKeyLike(o.Node, "metadata") || len(checkType(o)) > 0 {
 		return false

@@ -1,14 +1,37 @@
 package input
 
 import (
+	"reflect"
 	"slices"
 
+	"precast.dev/precast/internal/model/decode"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 
-// isVeradcoConfig recognises a list of plugins with their paths, beside nothing but veradco's switches.
+// AsPolicy returns the AdmissionPolicy that a document is, or nil. A veradco configuration, which has neither
+// apiVersion nor kind, becomes the spec of a policy named veradco.
+func AsPolicy(o *object.Object) *object.Object {
+	if o.Is(schemas.Group, schemas.KindAdmissionPolicy) {
+		return o
+	}
+	isPolicyField := func(key *node.Node) bool {
+		return decode.TypeAt(reflect.TypeFor[schemas.AdmissionPolicySpec](), []string{key.Value}) != nil
+	}
+	if o.Kind != "" || o.APIVersion != "" || !node.IsMap(o.Node) || len(o.Node.Content) == 0 ||
+		node.Get(o.Node, "plugins") == nil && !isPolicyField(o.Node.Content[0]) {
+		return nil
+	}
+	policy := object.New(node.Map(
+		node.String("apiVersion"), node.String(schemas.APIVersion), node.String("kind"), node.String(schemas.KindAdmissionPolicy),
+		node.String("metadata"), node.StringMap(map[string]string{"name": "veradco"}), node.String("spec"), o.Node))
+	policy.File, policy.Lines, policy.Node.Line = o.File, o.Lines, o.Node.Line
+	return policy
+}
+
+// isVeradcoConfig is stricter than AsPolicy, for files in a folder, where other tools' settings may have plugins too.
 func isVeradcoConfig(n *node.Node) bool {
 	for key := range node.Fields(n) {
 		if !slices.Contains([]string{"plugins", "failOnPluginLoadingFails", "activateDiscovery", "activateCRD"}, key) {
@@ -20,16 +43,7 @@ func isVeradcoConfig(n *node.Node) bool {
 	})
 }
 
-// addVeradcoConfig reads a named file as a policy. One in a folder is left out, since kustomize and kpt could not pass it on.
-func (s *source) addVeradcoConfig(out *result, config *node.Node) {
-	out.manifests = true
-	if !s.named {
-		s.report(out, *problemAt(finding.VeradcoConfigSkipped, config.Line, "", "this veradco configuration is not enforced"))
-		return
-	}
-	policy := node.Map(
-		node.String("apiVersion"), node.String(schemas.APIVersion), node.String("kind"), node.String(schemas.KindAdmissionPolicy),
-		node.String("metadata"), node.StringMap(map[string]string{"name": "veradco"}), node.String("spec"), config)
-	policy.Line = config.Line
-	s.keep(out, s.newObject(policy))
+func veradcoSkipped(config *node.Node) finding.Finding {
+	return *problemAt(finding.VeradcoConfigSkipped, config.Line, "put it under an AdmissionPolicy's spec, or name the file on the command line",
+		"this veradco configuration is not enforced")
 }

@@ -45,7 +45,7 @@ type walk struct {
 	files          []*file
 	kustomizations []Kustomization
 	exclusions     []exclusion
-	// fromWorkDir is the one of them that holds the option's patterns, if there are any.
+	// fromWorkDir holds the --exclude patterns relative to the working directory, if there are any.
 	fromWorkDir *exclusion
 	findings    finding.List
 	// These are by resolved path.
@@ -118,7 +118,7 @@ func (w *walk) addFolder(folder place) {
 			w.noteRendered(folder.Name, folder.Resolved)
 		case isHidden(base) || w.isExcluded(child.location, entry.IsDir()):
 		case base == "templates" && has("Chart.yaml"):
-			w.passOverTemplates(child)
+			w.skipHelmTemplates(child)
 		default:
 			w.addEntry(child, entry)
 		}
@@ -129,7 +129,7 @@ func (w *walk) addEntry(found place, entry fs.DirEntry) {
 	switch {
 	case entry.Type()&fs.ModeSymlink != 0:
 		w.addLink(found)
-	case entry.IsDir() || hasManifestExtension(found.Name):
+	case entry.IsDir() || HasManifestExtension(found.Name):
 		if info, err := entry.Info(); err != nil {
 			w.findings.Add(unreadable(found.Name, err))
 		} else {
@@ -154,7 +154,7 @@ func (w *walk) addLink(link place) {
 	}
 }
 
-// isDocumentOrScript recognises names that are neither a manifest nor a folder of them. Any other broken link may be either.
+// isDocumentOrScript recognises names that are neither a manifest nor a folder of them. A broken link with any other name is reported.
 func isDocumentOrScript(name string) bool {
 	return slices.Contains([]string{".md", ".txt", ".sh", ".go", ".py", ".tf", ".png", ".svg"}, strings.ToLower(path.Ext(name)))
 }
@@ -163,7 +163,7 @@ func (w *walk) addFound(found place, info fs.FileInfo) {
 	switch {
 	case info.IsDir() && !strings.HasPrefix(path.Base(found.Name), "."):
 		w.addFolder(found)
-	case info.Mode().IsRegular() && hasManifestExtension(found.Name):
+	case info.Mode().IsRegular() && HasManifestExtension(found.Name):
 		w.addFile(&file{place: found, info: info})
 	}
 }
@@ -190,13 +190,14 @@ func childName(folder, base string) string {
 	return strings.TrimSuffix(folder, "/") + "/" + base
 }
 
-func hasManifestExtension(name string) bool {
+// HasManifestExtension reports whether a file with this name is read when it is found in a folder.
+func HasManifestExtension(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
-// isHidden spares a dot file that may be a manifest, but not macOS's resource forks or Emacs' locks.
+// isHidden is false for a dot file that may be a manifest, except for macOS's resource forks or Emacs' locks.
 func isHidden(base string) bool {
-	return strings.HasPrefix(base, ".") && !hasManifestExtension(base) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".#")
+	return strings.HasPrefix(base, ".") && !HasManifestExtension(base) || strings.HasPrefix(base, "._") || strings.HasPrefix(base, ".#")
 }
 
 func unreadable(name string, err error) finding.Finding {

@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"regexp"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"go.yaml.in/yaml/v3"
 
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
@@ -26,24 +23,18 @@ func parseYAML(text []byte, line int) ([]*node.Node, error) {
 	if at := indexAtLineStart(text, "%YAML 1.2"); at >= 0 {
 		text = slices.Concat(text[:at], []byte("%YAML 1.1"), text[at+len("%YAML 1.2"):]) // The parser refuses the newer number.
 	}
-	var roots []*node.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document node.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return roots, nil
-		} else if err != nil {
-			return nil, err
-		}
-		for _, root := range document.Content {
-			root.HeadComment = cmp.Or(root.HeadComment, document.HeadComment)
-			root.FootComment = cmp.Or(root.FootComment, document.FootComment)
-			shiftLines(root, 0, line-1)
-			roots = append(roots, root)
-		}
+	roots, err := node.ParseYAML(text)
+	for i, document := range roots {
+		root := document.Content[0]
+		root.HeadComment = cmp.Or(root.HeadComment, document.HeadComment)
+		root.FootComment = cmp.Or(root.FootComment, document.FootComment)
+		shiftLines(root, 0, line-1)
+		roots[i] = root
 	}
+	return roots, err
 }
 
-// shiftLines moves the nodes below a line. It is for trees that nobody else has seen yet.
+// shiftLines moves the nodes below a line. It edits in place, so the tree must not be shared yet.
 func shiftLines(n *node.Node, below, by int) {
 	if n.Line > below {
 		n.Line += by
@@ -67,19 +58,19 @@ func yamlProblem(text []byte, line int, err error) *finding.Finding {
 	if !utf8.Valid(text) {
 		return notUTF8(span{text, position{line: line}})
 	}
-	index, culprit := faultyLine(text, message)
+	index, badLine := faultyLine(text, message)
 	if at, found := noBreakSpaceNear(text, index); found {
 		return problemAt(finding.InvalidSyntax, line+at, "type a plain space there", "invalid YAML: a no-break space follows the colon or dash")
 	}
 	fix := ""
-	switch indent := culprit[:skipSpace(culprit, 0)]; {
+	switch indent := badLine[:skipSpace(badLine, 0)]; {
 	case bytes.ContainsRune(indent, '\t'):
 		message, fix = "the line is indented with a tab", "indent with spaces: YAML allows no tabs there"
-	case hasPrefix(culprit[len(indent):], "```"):
+	case hasPrefix(badLine[len(indent):], "```"):
 		message, fix = "the line is a Markdown code fence", "remove the lines of backticks around the manifest"
 	case hasPrefix(text[skipSpace(text, 0):], "//"):
 		index, message, fix = lineAt(text, skipSpace(text, 0))-1, "// does not start a comment", "start a comment with #, or remove it"
-	case bytes.Contains(culprit, []byte("{{")):
+	case bytes.Contains(badLine, []byte("{{")):
 		fix = renderTemplate
 	case strings.Contains(message, "control char"):
 		fix = "remove the character, or escape it within double quotes"
@@ -112,7 +103,7 @@ const renderTemplate = "if this is a template, render it first or keep it out of
 // is on the first line with which the text fails in the same way.
 func faultyLine(text []byte, message string) (int, []byte) {
 	const maxSearchBytes = 1 << 20
-	padded := slices.Concat(newline, text) // The parser takes a first line for no line.
+	padded := slices.Concat(newline, text) // The parser leaves out the line number of an error on the first line.
 	failure := func(end int) string {
 		if _, err := parseYAML(padded[:end], 1); err != nil {
 			return err.Error()
@@ -128,7 +119,7 @@ func faultyLine(text []byte, message string) (int, []byte) {
 	index := reported - 2
 	switch {
 	case strings.Contains(message, "',' or") || strings.Contains(message, "node content"):
-		index++ // Only the scanner counts from one.
+		index++ // These errors are the parser's, which counts lines from zero.
 	case strings.HasPrefix(message, "found unexpected") || strings.Contains(message, "expected ':'"):
 	case len(text) <= maxSearchBytes:
 		index = sort.Search(len(ends), func(i int) bool { return failure(ends[i]) == whole })

@@ -100,7 +100,7 @@ func (b blockItems) envelope() *node.Node {
 }
 
 // parse returns the items from first up to next. Which item a comment belongs to depends on
-// both its neighbours, so they are parsed too, or a stand-in is, and dropped again.
+// both its neighbours, so they are parsed too, or a placeholder is, and dropped again.
 func (b blockItems) parse(first, next int) ([]*node.Node, *finding.Finding) {
 	if b.bounds[next].offset-b.bounds[first].offset > MaxDocumentBytes {
 		return nil, documentTooLarge(b.bounds[first].line)
@@ -112,14 +112,14 @@ func (b blockItems) parse(first, next int) ([]*node.Node, *finding.Finding) {
 	case b.bounds[first].afterComment && start.offset-b.bounds[first-1].offset <= MaxDocumentBytes:
 		start, before = b.bounds[first-1].position, 1
 	}
-	var standIn []byte
+	var placeholder []byte
 	switch {
 	case next+1 < len(b.bounds):
-		standIn, after = append(bytes.Repeat([]byte{' '}, b.indent), "- next: item\n"...), 1
+		placeholder, after = append(bytes.Repeat([]byte{' '}, b.indent), "- next: item\n"...), 1
 	case len(b.tail()) > 0:
-		standIn = []byte("next: key\n")
+		placeholder = []byte("next: key\n")
 	}
-	text := slices.Concat([]byte("items:\n"), b.document.between(start, b.bounds[next].position).text, standIn)
+	text := slices.Concat([]byte("items:\n"), b.document.between(start, b.bounds[next].position).text, placeholder)
 	roots, err := parseYAML(text, start.line-1)
 	if err != nil {
 		return nil, yamlProblem(text, start.line-1, err)

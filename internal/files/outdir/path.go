@@ -15,7 +15,7 @@ const (
 	networkingGroup = "networking.k8s.io"
 )
 
-// familiarKinds gives the group that goes without saying for a kind. An entry
+// familiarKinds gives the API group that is left out of the file names of a kind. An entry
 // added here renames files in every user's tree.
 var familiarKinds = map[string]string{
 	"ConfigMap": "", "Endpoints": "", "LimitRange": "", "Namespace": "", "Node": "", "PersistentVolume": "",

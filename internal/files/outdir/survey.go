@@ -11,7 +11,7 @@ import (
 	"syscall"
 )
 
-// oldTree is what a write finds.
+// oldTree is the state of the folder before a write.
 type oldTree struct {
 	disk disk
 	// index is the text of the index, or nil.
@@ -20,14 +20,14 @@ type oldTree struct {
 	listed []string
 	// stale are the listed files that are still there and no longer wanted, sorted.
 	stale []string
-	// staleByLook holds the same files, to find them under another name.
-	staleByLook map[look][]fs.FileInfo
-	// staleFolders are above a listed file that is no longer wanted. They go if they end up empty.
+	// staleByFingerprint holds the same files, to find them under another name.
+	staleByFingerprint map[fingerprint][]fs.FileInfo
+	// staleFolders are above a listed file that is no longer wanted. They are deleted if they end up empty.
 	staleFolders map[string]bool
 }
 
 func survey(d disk, files []File) (*oldTree, error) {
-	old := &oldTree{disk: d, staleByLook: map[look][]fs.FileInfo{}, staleFolders: map[string]bool{}}
+	old := &oldTree{disk: d, staleByFingerprint: map[fingerprint][]fs.FileInfo{}, staleFolders: map[string]bool{}}
 	var err error
 	if old.index, err = d.ReadFile(IndexFile); isAbsent(err) {
 		return old, nil
@@ -65,7 +65,7 @@ func (o *oldTree) addStale(name string) error {
 	// Anything else is the user's, since precast writes only regular files.
 	if info.Mode().IsRegular() {
 		o.stale = append(o.stale, name)
-		o.staleByLook[lookOf(info)] = append(o.staleByLook[lookOf(info)], info)
+		o.staleByFingerprint[fingerprintOf(info)] = append(o.staleByFingerprint[fingerprintOf(info)], info)
 	}
 	return nil
 }
@@ -116,13 +116,13 @@ func (o *oldTree) isBelowStale(name string) bool {
 	return false
 }
 
-// isStaleAlias reports whether a wanted file is about to go under another
+// isStaleAlias reports whether a wanted file is also a stale file, about to be deleted, under another
 // name: through a link, or on a file system that ignores case.
 func (o *oldTree) isStaleAlias(info fs.FileInfo) bool {
-	return slices.ContainsFunc(o.staleByLook[lookOf(info)], func(stale fs.FileInfo) bool { return os.SameFile(info, stale) })
+	return slices.ContainsFunc(o.staleByFingerprint[fingerprintOf(info)], func(stale fs.FileInfo) bool { return os.SameFile(info, stale) })
 }
 
-// explain names the parent that keeps name out of reach, if one does.
+// explain adds to an error the parent of name that is not a folder, if there is one.
 func (o *oldTree) explain(name string, cause error) error {
 	for folder := range parents(name) {
 		if info, err := o.disk.Lstat(folder); err == nil && !info.IsDir() {
@@ -142,14 +142,14 @@ func inTheWay(name string, info fs.FileInfo) error {
 	return fmt.Errorf("the %s %s is in the way: move it away, or render into another folder", what, name)
 }
 
-// look is what all names of one file have in common.
-type look struct {
+// fingerprint is equal for all names of one file, and narrows the candidates for os.SameFile.
+type fingerprint struct {
 	name          string
 	size, changed int64
 }
 
-func lookOf(info fs.FileInfo) look {
-	return look{strings.ToLower(info.Name()), info.Size(), info.ModTime().UnixNano()}
+func fingerprintOf(info fs.FileInfo) fingerprint {
+	return fingerprint{strings.ToLower(info.Name()), info.Size(), info.ModTime().UnixNano()}
 }
 
 func contains(sorted []string, name string) bool {

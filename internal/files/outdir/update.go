@@ -118,7 +118,7 @@ func (t *transaction) apply(c change) error {
 	return t.move(c.staged, c.path)
 }
 
-// swapIndex replaces the index in one step, there and back, since a tree without it would be the user's.
+// swapIndex replaces the index atomically, also in a rollback, since files without an index would count as the user's.
 func (t *transaction) swapIndex(from, to []byte) error {
 	if bytes.Equal(from, to) {
 		return nil

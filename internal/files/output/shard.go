@@ -13,9 +13,9 @@ import (
 // shardFile names the shard that a tree holds.
 const shardFile = ".precast-shard"
 
-// claimFor returns the file that marks a tree as a shard's. It refuses a sibling's tree,
+// shardMarker returns the file that marks a tree as a shard's. It refuses the tree of another shard,
 // so that a loop over the shards cannot end with the last one's files alone.
-func claimFor(shard fleet.Shard, dir string) ([]outdir.File, error) {
+func shardMarker(shard fleet.Shard, dir string) ([]outdir.File, error) {
 	if shard.IsWhole() {
 		return nil, nil
 	}

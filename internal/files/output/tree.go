@@ -41,7 +41,7 @@ func Tree(dir string, shard fleet.Shard, byTarget map[string][]object.Manifest) 
 }
 
 func treeFiles(dir string, shard fleet.Shard, byTarget map[string][]object.Manifest) ([]outdir.File, error) {
-	files, err := claimFor(shard, dir)
+	files, err := shardMarker(shard, dir)
 	if err != nil {
 		return nil, err
 	}

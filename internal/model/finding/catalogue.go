@@ -46,6 +46,6 @@ var (
 		"two objects that differ have the same kind, namespace and name",
 		"remove or rename one of them")
 	InvalidImage = Core.Define(Error, "InvalidImage",
-		"an image is not a valid reference, or a RolloutManager's spec.image has a tag or digest",
-		"write REGISTRY/REPOSITORY, and a RolloutManager's tag or digest in spec.version")
+		"an image is not a valid reference, or has a tag or digest that belongs in spec.version",
+		"write REGISTRY/REPOSITORY, and put the tag or digest in spec.version if the kind has that field")
 )

@@ -25,7 +25,7 @@ var (
 		"correct that error and write the list again")
 	VeradcoConfigSkipped = Core.Define(Warning, "VeradcoConfigSkipped",
 		"a folder holds a plain veradco configuration, which is no Kubernetes object",
-		"put it under an AdmissionPolicy's spec, or name the file on the command line")
+		"make it the spec of a policy object, or name the file on the command line")
 	HelmTemplateSkipped = Core.Define(Warning, "HelmTemplateSkipped",
 		"a Helm chart's template, which is never read, mentions a kind that precast reads",
 		"pipe `helm template` into `precast render -`, or leave the chart out with --exclude or spec.inputs.exclude")

@@ -9,14 +9,14 @@ var (
 		"an object looks like one of precast's inputs, but its kind is misspelt or its apiVersion is wrong",
 		"correct the kind or the apiVersion")
 	MissingNamespace = Core.Define(Error, "MissingNamespace",
-		"a cluster or a RolloutManager has no namespace, which is part of what is generated for it",
+		"a cluster or another input has no namespace, which is part of what is generated for it",
 		"add metadata.namespace, or give a default with spec.inputs.namespace or -n")
 	MultipleRenderConfigs = Core.Define(Error, "MultipleRenderConfigs",
 		"there is more than one RenderConfig",
 		"keep one, or render their folders apart")
 	InvalidFunctionConfig = Core.Define(Error, "InvalidFunctionConfig",
 		"the function config is neither a RenderConfig nor a ConfigMap",
-		"pass a RenderConfig, or a ConfigMap with keys such as sveltos.version")
+		"pass a RenderConfig, or a ConfigMap whose keys are the paths of its settings, such as inputs.namespace")
 	UsedAsGenerator = Core.Define(Error, "UsedAsGenerator",
 		"kustomize gave precast no resources, as it does to whatever is listed under generators",
 		"list precast's config under transformers: in kustomization.yaml, and the inputs under resources:")

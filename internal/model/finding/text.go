@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -49,6 +50,16 @@ func joinParts(parts ...string) string {
 
 // WriteText writes the findings for people, without colour.
 func WriteText(w io.Writer, findings List) error { return WritePainted(w, findings, false) }
+
+// Err returns the findings as one error, with their fixes, or nil if none of them is an error.
+func (l List) Err() error {
+	if !l.Failed() {
+		return nil
+	}
+	var lines strings.Builder
+	_ = WriteText(&lines, l.Sorted()) // A Builder never fails.
+	return errors.New(strings.TrimSpace(lines.String()))
+}
 
 // WritePainted writes the findings for people.
 func WritePainted(w io.Writer, findings List, palette text.Palette) error {

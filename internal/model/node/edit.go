@@ -15,8 +15,8 @@ func With(n, value *Node, path ...string) *Node {
 	if len(path) == 0 {
 		return value
 	}
-	if i := position(n, path[0]); i >= 0 {
-		return withChild(n, i, With(n.Content[i], value, path[1:]...))
+	if i := Position(n, path[0]); i >= 0 {
+		return WithChild(n, i, With(n.Content[i], value, path[1:]...))
 	}
 	key, child := String(path[0]), With(nil, value, path[1:]...)
 	if !IsMap(n) {
@@ -30,12 +30,12 @@ func Without(n *Node, path ...string) *Node {
 	if len(path) == 0 {
 		return n
 	}
-	i := position(n, path[0])
+	i := Position(n, path[0])
 	switch {
 	case i < 0:
 		return n
 	case len(path) > 1:
-		return withChild(n, i, Without(n.Content[i], path[1:]...))
+		return WithChild(n, i, Without(n.Content[i], path[1:]...))
 	case IsMap(n):
 		return WithContent(n, slices.Concat(n.Content[:i-1], n.Content[i+1:]))
 	default:
@@ -60,8 +60,8 @@ func Rewrite(n *Node, change func(*Node) *Node, pattern ...string) *Node {
 	case len(pattern) == 0:
 		return change(n)
 	case pattern[0] != Each:
-		if i := position(n, pattern[0]); i >= 0 {
-			return withChild(n, i, Rewrite(n.Content[i], change, pattern[1:]...))
+		if i := Position(n, pattern[0]); i >= 0 {
+			return WithChild(n, i, Rewrite(n.Content[i], change, pattern[1:]...))
 		}
 		return n
 	}
@@ -80,7 +80,8 @@ func Rewrite(n *Node, change func(*Node) *Node, pattern ...string) *Node {
 	return result
 }
 
-func withChild(n *Node, i int, child *Node) *Node {
+// WithChild returns n with child in place of n.Content[i].
+func WithChild(n *Node, i int, child *Node) *Node {
 	if n.Content[i] == child {
 		return n
 	}

@@ -84,7 +84,7 @@ func IsString(n *Node) bool {
 // Get follows a path of keys and list indices, and returns nil where it ends early.
 func Get(n *Node, path ...string) *Node {
 	for _, step := range path {
-		i := position(n, step)
+		i := Position(n, step)
 		if i < 0 {
 			return nil
 		}
@@ -130,7 +130,7 @@ func Line(n *Node, path ...string) int {
 	}
 	line := n.Line
 	for _, step := range path {
-		i := position(n, step)
+		i := Position(n, step)
 		if i < 0 {
 			break
 		}
@@ -146,8 +146,8 @@ func Line(n *Node, path ...string) int {
 	return line
 }
 
-// position returns where in n.Content the child named by step is, or -1.
-func position(n *Node, step string) int {
+// Position returns where in n.Content the child named by step is, or -1.
+func Position(n *Node, step string) int {
 	switch {
 	case IsMap(n):
 		for i := 0; i+1 < len(n.Content); i += 2 {

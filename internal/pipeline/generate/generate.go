@@ -99,6 +99,26 @@ type Edit struct {
 	Refers object.ID
 }
 
+// EditsByObject holds the edits of each input, in order.
+type EditsByObject map[object.ID][]Edit
+
+// GroupEdits groups edits by the input that they change.
+func GroupEdits(edits []Edit) EditsByObject {
+	byObject := EditsByObject{}
+	for _, edit := range edits {
+		byObject[edit.Object] = append(byObject[edit.Object], edit)
+	}
+	return byObject
+}
+
+// Apply returns an input with its edits.
+func (e EditsByObject) Apply(input *object.Object) *object.Object {
+	for _, edit := range e[input.ID] {
+		input = undo.Edit(input, edit.Change())
+	}
+	return input
+}
+
 // Change returns what the edit does to its object.
 func (e Edit) Change() undo.Change {
 	return undo.Change{Path: e.Path, Value: e.Value, First: e.First}

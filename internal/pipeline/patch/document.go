@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,7 +15,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// dialect is how a text is read. Sveltos and kustomize use a different library for each.
+// dialect is the version of YAML in which a text is read. Upstream uses a different library for each.
 type dialect int
 
 const (
@@ -38,7 +38,7 @@ type document struct {
 // origin places a text within the ConfigMap value.
 type origin struct {
 	firstLine int
-	// folded says that the text's lines are not the value's, as in a quoted string.
+	// folded is set if the text is a quoted or folded string, so that all its lines are reported as the first.
 	folded bool
 }
 
@@ -73,24 +73,17 @@ func (d *document) errorAt(n *node.Node, message, fix string) error {
 
 // parseYAML returns the one document of text that is not empty.
 func parseYAML(text string, at origin) (*yaml.Node, error) {
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
-		var next yaml.Node
-		err := decoder.Decode(&next)
-		switch {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, emptyPatch(at.firstLine)
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, invalidYAML(err, text, at)
-		case len(next.Content) == 0 || node.IsNull(next.Content[0]):
-		case root != nil:
-			return nil, &Error{"the patch has several YAML documents", "give each its own key in the ConfigMap", at.line(next.Line)}
-		default:
-			root = next.Content[0]
-		}
+	documents, err := node.ParseYAML([]byte(text))
+	documents = slices.DeleteFunc(documents, func(d *yaml.Node) bool { return node.IsNull(d.Content[0]) })
+	switch {
+	case err != nil:
+		return nil, invalidYAML(err, text, at)
+	case len(documents) == 0:
+		return nil, emptyPatch(at.firstLine)
+	case len(documents) > 1:
+		return nil, &Error{"the patch has several YAML documents", "give each its own key in the ConfigMap", at.line(documents[1].Line)}
 	}
+	return documents[0].Content[0], nil
 }
 
 func emptyPatch(line int) error {
@@ -112,8 +105,7 @@ func invalidYAML(err error, text string, at origin) error {
 
 // parseJSON reads a list of operations, and notes the line on which each starts.
 func parseJSON(text string, at origin) (*yaml.Node, error) {
-	list, err := node.FromJSON([]byte(text))
-	if err != nil {
+	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
 		line := 0
 		if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
 			line = 1 + strings.Count(text[:bad.Offset], "\n")
@@ -123,18 +115,7 @@ func parseJSON(text string, at origin) (*yaml.Node, error) {
 			`put keys and text in double quotes, or write a YAML list of "- op:" items`, at.line(line),
 		}
 	}
-	// YAML reads nearly all JSON, and knows lines. Without it they stay unknown.
-	if located, err := parseYAML(text, at); err == nil {
-		copyLines(list, located)
-	}
-	return list, nil
-}
-
-func copyLines(to, from *yaml.Node) {
-	to.Line = from.Line
-	for i := range min(len(to.Content), len(from.Content)) {
-		copyLines(to.Content[i], from.Content[i])
-	}
+	return node.FromValidJSONAt([]byte(text), 1), nil
 }
 
 func newDocument(source *yaml.Node, dialect dialect, at origin) (d *document, err error) {
@@ -211,14 +192,8 @@ func (d *document) readKey(source *yaml.Node, depth int) (*node.Node, error) {
 }
 
 func (d *document) readScalar(source *yaml.Node) (*node.Node, error) {
-	// JSON's strings have no column, and are text whatever they say.
-	if d.dialect == yaml11 && source.Style == 0 && source.Column > 0 {
-		switch source.Value {
-		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
-			return node.Bool(true), nil
-		case "n", "N", "no", "No", "NO", "off", "Off", "OFF":
-			return node.Bool(false), nil
-		}
+	if value, isBool := node.YAML11Bool(source); isBool && d.dialect == yaml11 {
+		return node.Bool(value), nil
 	}
 	if source.Tag == node.TagString || source.Tag == "!!timestamp" && d.dialect == yaml11 {
 		return node.String(source.Value), nil

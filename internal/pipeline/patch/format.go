@@ -7,7 +7,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// Format returns a ConfigMap data value in the new format. An empty target matches every object.
+// Format returns a ConfigMap data value with the fields patch and target. An empty target matches every object.
 func Format(body string, target Target) string {
 	var parts []*node.Node
 	for _, part := range targetParts {
@@ -18,7 +18,7 @@ func Format(body string, target Target) string {
 	return string(emit.Document(nil, node.Map(node.String("patch"), node.String(body), node.String("target"), node.Map(parts...))))
 }
 
-// FormatOperations returns a JSON patch as YAML. It starts with "- ", so Sveltos treats it leniently.
+// FormatOperations returns a JSON patch as YAML. It starts with "- ", so a remove of an absent field is skipped.
 func FormatOperations(ops []Operation) string {
 	var text []byte
 	for _, op := range ops {

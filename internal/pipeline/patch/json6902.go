@@ -15,7 +15,7 @@ func (p *Patch) applySteps(n, unpatched *node.Node) (_ *node.Node, err error) {
 	if p.invalid != nil {
 		return nil, p.invalid
 	}
-	// kustomize keeps notes in the annotations, so for a patch they always exist.
+	// kustomize adds internal annotations first, so a patch always finds metadata.annotations.
 	if !node.IsMap(node.Get(n, annotationsPath...)) && slices.ContainsFunc(p.steps, step.touchesAnnotations) {
 		n = node.With(n, node.Map(), annotationsPath...)
 	}
@@ -23,7 +23,7 @@ func (p *Patch) applySteps(n, unpatched *node.Node) (_ *node.Node, err error) {
 	var lastMove *step
 	for i := range p.steps {
 		s := &p.steps[i]
-		if s.Op == opRemove && p.lenient && node.Get(unpatched, s.probe...) == nil {
+		if s.Op == opRemove && p.skipsAbsentRemoves && node.Get(unpatched, s.existencePath...) == nil {
 			continue
 		}
 		if n, err = s.apply(n, &copies); err != nil {
@@ -40,7 +40,7 @@ func (p *Patch) applySteps(n, unpatched *node.Node) (_ *node.Node, err error) {
 }
 
 func (s step) touchesAnnotations() bool {
-	under := func(path []string) bool { return len(path) >= 2 && holdsAnnotations(path[:2]) }
+	under := func(path []string) bool { return len(path) >= 2 && containsAllAnnotations(path[:2]) }
 	return under(s.path) || under(s.from)
 }
 
@@ -115,10 +115,10 @@ func (s *step) editBelow(n *node.Node, op string, path []string, depth int, valu
 	if err != nil {
 		return nil, err
 	}
-	return withChild(n, i, child), nil
+	return node.WithChild(n, i, child), nil
 }
 
-// editChild returns nil where parent has no such place. To replace a key that is absent adds it.
+// editChild returns nil if parent has no such key or index. As in kustomize, a replace of an absent key adds it.
 func editChild(parent *node.Node, op, key string, value *node.Node) *node.Node {
 	switch {
 	case node.IsMap(parent) && op != opRemove:
@@ -137,7 +137,7 @@ func editChild(parent *node.Node, op, key string, value *node.Node) *node.Node {
 	case i < 0:
 		return nil
 	case op == opReplace:
-		return withChild(parent, i, value)
+		return node.WithChild(parent, i, value)
 	case node.IsMap(parent):
 		return node.Without(parent, key)
 	default:
@@ -150,12 +150,7 @@ func locate(n *node.Node, key string) int {
 	if node.IsList(n) {
 		return index(key, len(n.Content))
 	}
-	for i := 0; node.IsMap(n) && i+1 < len(n.Content); i += 2 {
-		if n.Content[i].Value == key {
-			return i + 1
-		}
-	}
-	return -1
+	return node.Position(n, key)
 }
 
 // index reads one of count positions, from the end if negative, and returns -1 for anything else.
@@ -168,15 +163,6 @@ func index(key string, count int) int {
 		return i + count
 	}
 	return i
-}
-
-func withChild(n *node.Node, i int, child *node.Node) *node.Node {
-	if n.Content[i] == child {
-		return n
-	}
-	content := slices.Clone(n.Content)
-	content[i] = child
-	return node.WithContent(n, content)
 }
 
 // missing explains why path cannot go on from parent, which is at path[:depth].

@@ -21,11 +21,11 @@ const (
 
 // strategicMerge is a compiled strategic merge.
 //
-// Its methods merge a part of the patch into the old value, and return nil for a value that goes.
-// What is new is merged into itself, which carries out the nulls and directives within it.
+// Its methods merge a part of the patch into the old value, and return nil for a value that is deleted.
+// A value that the object lacks is merged into itself, so that the nulls and directives within it take effect.
 type strategicMerge struct {
 	*document
-	// changes is the body less the identity, which the target decides.
+	// changes is the patch without apiVersion, kind, name and namespace, since the target selects the object.
 	changes   *node.Node
 	directive string
 }
@@ -46,7 +46,7 @@ func readMerge(source *yaml.Node, at origin) (*strategicMerge, error) {
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		m.changes = node.Without(m.changes, path...)
 	}
-	// So null does not remove one of the object's own labels: it sets it to "null".
+	// kustomize turns these values into text first, so null does not remove a label: it sets it to "null".
 	for _, field := range []string{"labels", "annotations"} {
 		if m.changes, err = withTextValues(m.changes, field, d.spelling); err != nil {
 			return nil, err
@@ -76,7 +76,7 @@ func (m *strategicMerge) apply(object *node.Node) (*node.Node, error) {
 	if bad != nil {
 		return nil, bad.at(m.document)
 	}
-	// A directive on metadata takes the identity with it.
+	// A $patch on metadata may have removed the name and namespace, which kustomize restores.
 	for _, field := range []string{"name", "namespace"} {
 		if value := node.Get(object, "metadata", field); value != nil {
 			result = node.With(result, value, "metadata", field)
@@ -181,7 +181,7 @@ func (m *strategicMerge) scalar(old, patch *node.Node) *node.Node {
 	return patch
 }
 
-// isQuoted reports whether Sveltos writes text in quotes or as a block when it hands an object to kustomize.
+// isQuoted reports whether text is in quotes or a block in the YAML that upstream gives to kustomize.
 func isQuoted(text string) bool {
 	const harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	if strings.Trim(text, harmless) == "" && !emit.LooksTyped(text) {

@@ -97,16 +97,16 @@ type listMerger struct {
 	*strategicMerge
 	shape        *shape
 	items, added []*node.Node
-	// twoKeys says that some item has the second key, which changes kustomize's rules.
-	twoKeys bool
+	// hasSecondKey says that some item has the second key, which changes kustomize's rules.
+	hasSecondKey bool
 }
 
 func (l *listMerger) mergeAll(changes []*node.Node, patch *node.Node) *conflict {
 	complete := l.shape.completeKeys(changes, l.items)
-	l.twoKeys = len(complete) > 0
+	l.hasSecondKey = len(complete) > 0
 	done := make([]itemKey, 0, 8)
 	for _, change := range changes {
-		key := filedUnder(l.shape.keyOf(change), complete, done)
+		key := lookupKey(l.shape.keyOf(change), complete, done)
 		i := l.shape.indexOf(changes, key)
 		if i < 0 || slices.Contains(done, key) {
 			continue
@@ -132,9 +132,9 @@ func (s *shape) completeKeys(changes, items []*node.Node) (keys []itemKey) {
 	return keys
 }
 
-// filedUnder returns the key that kustomize looks up in place of key. It gives a port without a
+// lookupKey returns the key that kustomize looks up in place of key. It gives a port without a
 // protocol the protocol of another, and then cannot find it, so that item of the patch is lost.
-func filedUnder(key itemKey, complete, done []itemKey) itemKey {
+func lookupKey(key itemKey, complete, done []itemKey) itemKey {
 	if key.second != "" {
 		return key
 	}
@@ -160,7 +160,7 @@ func (l *listMerger) mergeItem(change *node.Node, key itemKey) *conflict {
 	switch {
 	case bad != nil:
 		return bad
-	case merged == nil && l.twoKeys && key.second == "":
+	case merged == nil && l.hasSecondKey && key.second == "":
 		// Here kustomize deletes only items that have both keys.
 		if old == change {
 			l.items[i] = node.Without(old, directiveKey)
@@ -178,7 +178,7 @@ func (l *listMerger) mergeItem(change *node.Node, key itemKey) *conflict {
 
 // ordered puts the items that the patch names first, in its order. Of items with one key, the last stays.
 func (l *listMerger) ordered(changes []*node.Node) []*node.Node {
-	if l.twoKeys {
+	if l.hasSecondKey {
 		return l.addedFirst()
 	}
 	all := slices.Concat(l.added, l.items)

@@ -11,7 +11,7 @@ import (
 )
 
 // withTextValues passes the labels or annotations of n through a map of strings,
-// as kustomize does: every value becomes text, and an empty map goes.
+// as kustomize does: every value becomes text, and an empty map is removed.
 func withTextValues(n *node.Node, field string, text func(*node.Node) string) (*node.Node, error) {
 	values := node.Get(n, "metadata", field)
 	if !node.IsNull(values) && !node.IsMap(values) {
@@ -34,8 +34,8 @@ func withTextValues(n *node.Node, field string, text func(*node.Node) string) (*
 	return n, nil
 }
 
-// annotationText spells a value that a JSON patch put in an annotation. A number has been
-// a float on the way, so 1000000 is 1e+06, and a mapping or list has no text.
+// annotationText spells a value that a JSON patch put in an annotation. kustomize converts
+// a number to a float, so 1000000 is 1e+06, and a mapping or list has no text.
 func annotationText(n *node.Node) string {
 	text, isText := node.Canonical(n)
 	if isText {

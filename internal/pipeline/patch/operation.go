@@ -39,9 +39,9 @@ func (o Operation) takesValue() bool { return o.Op == opAdd || o.Op == opReplace
 type step struct {
 	Operation
 	path, from []string
-	// probe is path as Sveltos looks for it in the unpatched object: without empty keys.
-	probe        []string
-	number, line int
+	// existencePath is path without empty keys. A remove is skipped if the unpatched object has nothing there.
+	existencePath []string
+	number, line  int
 }
 
 func (s *step) fail(problem, fix string) error {
@@ -109,14 +109,14 @@ func compileStep(op Operation, number, line int) (s step, err error) {
 			return s, err
 		}
 	}
-	if op.Op == opTest && holdsAnnotations(s.path) || op.readsFrom() && holdsAnnotations(s.from) {
-		return s, s.fail("while Sveltos patches, the annotations also hold notes of kustomize", "name one label or annotation at a time")
+	if op.Op == opTest && containsAllAnnotations(s.path) || op.readsFrom() && containsAllAnnotations(s.from) {
+		return s, s.fail("during a patch, the annotations also hold kustomize's internal ones", "name one label or annotation at a time")
 	}
-	s.probe = slices.DeleteFunc(slices.Clone(s.path), func(key string) bool { return key == "" })
+	s.existencePath = slices.DeleteFunc(slices.Clone(s.path), func(key string) bool { return key == "" })
 	return s, nil
 }
 
-func holdsAnnotations(path []string) bool {
+func containsAllAnnotations(path []string) bool {
 	return len(path) <= len(annotationsPath) && slices.Equal(path, annotationsPath[:len(path)])
 }
 

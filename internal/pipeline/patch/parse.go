@@ -15,7 +15,7 @@ import (
 
 var envelopeFields = []string{"patch", "target"}
 
-// Parse compiles one data value of a patch ConfigMap, in the new format (patch and target) or as bare patch text.
+// Parse compiles one data value of a patch ConfigMap, either a mapping of patch and target, or bare patch text.
 func Parse(text string) (*Patch, error) {
 	if len(text) > maxText {
 		return nil, &Error{Message: "the patch is larger than the 1 MiB that a ConfigMap holds", Fix: "shorten it"}
@@ -41,13 +41,13 @@ func Parse(text string) (*Patch, error) {
 	return p, nil
 }
 
-// startsAsList is how Sveltos tells a JSON patch.
+// startsAsList recognises a JSON patch by its first characters alone, as upstream does.
 func startsAsList(text string) bool {
 	text = strings.TrimSpace(text)
 	return strings.HasPrefix(text, "[") || strings.HasPrefix(text, "- ")
 }
 
-// isEnvelope reports whether n is in the new format, or was meant to be.
+// isEnvelope reports whether n is a mapping of patch and target, even with those keys misspelt.
 func isEnvelope(n *yaml.Node) bool {
 	misspelt, bare := false, false
 	for key := range node.Fields(n) {
@@ -60,13 +60,13 @@ func isEnvelope(n *yaml.Node) bool {
 	return misspelt && !bare
 }
 
-// readEnvelope takes the body and the target from the new format, and returns where the body is.
+// readEnvelope reads the fields patch and target, and returns where the body is.
 func (p *Patch) readEnvelope(source *yaml.Node) (origin, error) {
 	d, err := newDocument(source, yaml11, origin{firstLine: 1})
 	if err != nil {
 		return origin{}, err
 	}
-	fields, err := foldedFields(d, d.root, "", envelopeFields)
+	fields, err := fieldsIgnoringCase(d, d.root, "", envelopeFields)
 	if err != nil {
 		return origin{}, err
 	}
@@ -89,8 +89,8 @@ func (p *Patch) readEnvelope(source *yaml.Node) (origin, error) {
 	return origin{firstLine: d.line(body), folded: true}, nil
 }
 
-// foldedFields returns the fields of the mapping n by their proper names, whatever their case.
-func foldedFields(d *document, n *node.Node, prefix string, names []string) (map[string]*node.Node, error) {
+// fieldsIgnoringCase returns the fields of the mapping n by their proper names, whatever their case.
+func fieldsIgnoringCase(d *document, n *node.Node, prefix string, names []string) (map[string]*node.Node, error) {
 	fields := map[string]*node.Node{}
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key := n.Content[i]
@@ -114,7 +114,7 @@ func readTarget(d *document, target *node.Node) (m matcher, err error) {
 	for _, part := range targetParts {
 		names = append(names, string(part))
 	}
-	fields, err := foldedFields(d, target, "target.", names)
+	fields, err := fieldsIgnoringCase(d, target, "target.", names)
 	if err != nil {
 		return m, err
 	}
@@ -126,7 +126,7 @@ func readTarget(d *document, target *node.Node) (m matcher, err error) {
 		case !node.IsScalar(value):
 			return m, d.errorAt(value, fmt.Sprintf("target.%s must be text", part), "write one line, such as a|b for a name or team=platform for a selector")
 		case d.spelling(value) != value.Value:
-			return m, d.errorAt(value, fmt.Sprintf("target.%s: Sveltos reads %s as %s", part, d.spelling(value), value.Value), "put it in quotes")
+			return m, d.errorAt(value, fmt.Sprintf("target.%s: YAML 1.1 reads %s as %s", part, d.spelling(value), value.Value), "put it in quotes")
 		}
 		if err := m.set(part, value.Value); err != nil {
 			return m, invalidPart(part, value.Value, err, d.line(value))
@@ -148,7 +148,7 @@ func (p *Patch) readBody(at origin) error {
 	switch {
 	case err != nil:
 	case node.IsList(source):
-		p.lenient = startsAsList(text)
+		p.skipsAbsentRemoves = startsAsList(text)
 		p.steps, err = readSteps(source, at)
 	case node.IsMap(source):
 		p.merge, err = readMerge(source, at)

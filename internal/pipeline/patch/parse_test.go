@@ -49,7 +49,7 @@ var badPatches = []struct{ name, text, want string }{
 	{"item that is text", "- remove", "not a mapping"},
 	{"relative pointer", "- {op: remove, path: spec/a}", "does not start with /"},
 	{"bad escape", "- {op: remove, path: /a~b}", "~ that escapes nothing"},
-	{"copy of all annotations", "- {op: copy, from: /metadata/annotations, path: /a}", "notes of kustomize"},
+	{"copy of all annotations", "- {op: copy, from: /metadata/annotations, path: /a}", "kustomize's internal ones"},
 	{"flow YAML", "[\n{op: remove, path: /a}]", "line 2: a patch that starts with [ must be JSON"},
 	{"two merges", mergeHead + "---\n" + mergeHead, "line 3: the patch has several YAML documents"},
 	{"no kind", "metadata: {name: a}", "has no kind"},
@@ -93,7 +93,7 @@ func TestPatchDescribesItself(t *testing.T) {
 		Format(move, Target{}):    {body: move, moves: true, operations: 1},
 	} {
 		p := mustParse(t, text)
-		if got := (facts{p.Body(), p.IsLegacy(), p.IsMerge(), p.lenient, p.MovesValues(), len(p.Operations()), p.Target()}); got != want {
+		if got := (facts{p.Body(), p.IsLegacy(), p.IsMerge(), p.skipsAbsentRemoves, p.MovesValues(), len(p.Operations()), p.Target()}); got != want {
 			t.Errorf("%q: got %+v, want %+v", text, got, want)
 		}
 	}
@@ -149,7 +149,7 @@ func TestFormattedPatchesReadBack(t *testing.T) {
 		}
 		built := FromOperations(ops...)
 		value := Format(built.Body(), target)
-		if p := mustParse(t, value); p.Target() != target || !p.lenient || !sameOperations(p.Operations(), ops) {
+		if p := mustParse(t, value); p.Target() != target || !p.skipsAbsentRemoves || !sameOperations(p.Operations(), ops) {
 			t.Errorf("reads back differently:\n%s", value)
 		}
 		got, err := built.Apply(agent, agent)

@@ -1,9 +1,9 @@
-// Package patch applies the patches of Sveltos' ConfigMaps to immutable trees.
+// Package patch implements kustomize's JSON 6902 patches, strategic merges and target selector, on immutable trees.
 //
-// Sveltos hands its patches to kustomize, so a result here is kustomize's, oddities
-// included, but it copies only the path to what changed and takes microseconds.
+// Upstream, here, is a controller that reads patches from a ConfigMap and gives them to kustomize. A result
+// is the same as upstream's, oddities included, but only the path to what changed is copied, which takes microseconds.
 //
-// The differences are deliberate. These are refused, where Sveltos would go on
+// The differences are deliberate. These are refused, where upstream would continue
 // with something that the author cannot have meant:
 //   - an unknown or repeated field, an empty patch, a second document, a malformed
 //     pointer, an unknown $patch, and an add, replace or test without a value;
@@ -11,9 +11,9 @@
 //     is absent, for either of which kustomize drops the other items;
 //   - a $patch on a port that the patch also lists without its protocol, which kustomize undoes;
 //   - annotations that are not a mapping;
-//   - a test, copy or move of all annotations, which would see kustomize's own notes.
+//   - a test, copy or move of all annotations, which would see kustomize's internal ones.
 //
-// And these go by the data, where kustomize goes by the text it happens to hold:
+// And these depend on the data alone, where kustomize depends on how it was written:
 //   - a merge leaves a list that it does not name alone, repeated keys and all;
 //   - a test compares values, so 1.0 is 1, and integers keep every digit;
 //   - a patch sees the result of the one before it, but not how that was quoted;
@@ -39,8 +39,8 @@ type Patch struct {
 	merge *strategicMerge
 
 	steps []step
-	// lenient drops a remove of what the unpatched object lacks. Sveltos does that only for text that starts with "[" or "- ".
-	lenient bool
+	// skipsAbsentRemoves drops a remove of what the unpatched object lacks. Upstream does that only for text that starts with "[" or "- ".
+	skipsAbsentRemoves bool
 	// invalid is why FromOperations could not compile its operations.
 	invalid error
 }
@@ -63,9 +63,10 @@ func (e *Error) Error() string {
 	return text
 }
 
-// FromOperations returns a lenient JSON patch with the default target. Apply reports a malformed operation.
+// FromOperations returns a JSON patch with the default target, which skips removes of absent fields.
+// Apply reports a malformed operation.
 func FromOperations(ops ...Operation) *Patch {
-	p := &Patch{body: FormatOperations(ops), matcher: defaultMatcher(), lenient: true}
+	p := &Patch{body: FormatOperations(ops), matcher: defaultMatcher(), skipsAbsentRemoves: true}
 	for i, op := range ops {
 		s, err := compileStep(op, i+1, 0)
 		if p.invalid == nil {
@@ -117,7 +118,7 @@ func (p *Patch) IsMerge() bool { return p.merge != nil }
 func (p *Patch) IsLegacy() bool { return p.legacy }
 
 // DeletesObject reports whether the patch is a merge with a top-level $patch: delete.
-// Sveltos then deploys the unpatched object, whatever the patches before and after it say.
+// Upstream then deploys the unpatched object, whatever the patches before and after it say.
 func (p *Patch) DeletesObject() bool { return p.IsMerge() && p.merge.directive == directiveDelete }
 
 // MovesValues reports whether the patch has a copy or move operation.

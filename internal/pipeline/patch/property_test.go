@@ -105,11 +105,11 @@ func (g generator) operation(object *node.Node) string {
 	if op == opTest && !g.oneIn(4) {
 		value = string(node.JSON(node.Get(object, path...)))
 	}
-	if op == opTest && holdsAnnotations(path) {
+	if op == opTest && containsAllAnnotations(path) {
 		op = opRemove
 	}
 	from := g.path(object)
-	for holdsAnnotations(from) {
+	for containsAllAnnotations(from) {
 		from = g.path(object)
 	}
 	return fmt.Sprintf("{op: %s, path: %q, from: %q, value: %s}", op, node.Pointer(path...), node.Pointer(from...), value)

@@ -32,7 +32,7 @@ func (s *shape) field(name string) *shape {
 
 type objectType struct{ apiVersion, kind string }
 
-// shapes has the kinds that Sveltos patches. Reading kustomize's own schema would take longer than a whole render.
+// shapes has the kinds that generators patch. Reading kustomize's own schema would take longer than a whole render.
 var shapes = map[objectType]func() *shape{
 	{"apps/v1", "Deployment"}:                              lazyShape[appsv1.Deployment](),
 	{"v1", "Service"}:                                      lazyShape[corev1.Service](),

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 )
 
 // Target says which objects a patch is for. An empty part matches everything. The selectors
@@ -68,10 +69,8 @@ func (t *Target) field(part TargetPart) *string {
 // Mismatch returns the first part of the target that the object n fails, or "" if it matches.
 func (p *Patch) Mismatch(n *node.Node) TargetPart {
 	m, metadata, kind := &p.matcher, node.Get(n, "metadata"), node.Text(n, "kind")
-	group, version, hasGroup := strings.Cut(node.Text(n, "apiVersion"), "/")
-	if !hasGroup {
-		group, version = "", group
-	}
+	apiVersion := node.Text(n, "apiVersion")
+	group, version := object.Group(apiVersion), object.Version(apiVersion)
 	switch {
 	case !m.group.matches(group):
 		return PartGroup
@@ -124,7 +123,7 @@ func (m *matcher) set(part TargetPart, value string) (err error) {
 	return err
 }
 
-// invalidPart words an error of matcher.set.
+// invalidPart explains an error of matcher.set.
 func invalidPart(part TargetPart, value string, cause error, line int) error {
 	if bad, ok := errors.AsType[*syntax.Error](cause); ok {
 		message := fmt.Sprintf("target.%s %q is not a regular expression: %s", part, value, bad.Code)
@@ -134,7 +133,7 @@ func invalidPart(part TargetPart, value string, cause error, line int) error {
 	return &Error{message, "write it as for kubectl, such as team=platform,env in (dev,test)", line}
 }
 
-// matchesNamespace tests an absent namespace twice: Sveltos sees it empty, and kustomize sees a stand-in.
+// matchesNamespace tests an absent namespace twice: upstream's filter sees it empty, and kustomize sees a placeholder.
 func (m *matcher) matchesNamespace(namespace, kind string) bool {
 	switch {
 	case namespace != "" || m.target.Namespace == "":
@@ -171,12 +170,5 @@ func (p pattern) matches(value string) bool {
 }
 
 func selects(selector labels.Selector, metadata *node.Node, field string) bool {
-	return selector == nil || selector.Matches(labelSet{node.Get(metadata, field)})
+	return selector == nil || selector.Matches(object.Labels{Node: node.Get(metadata, field)})
 }
-
-// labelSet shows a mapping to a selector. Being one pointer wide, it becomes an interface without allocating.
-type labelSet struct{ mapping *node.Node }
-
-func (s labelSet) Has(key string) bool              { return node.Get(s.mapping, key) != nil }
-func (s labelSet) Get(key string) string            { return node.Text(s.mapping, key) }
-func (s labelSet) Lookup(key string) (string, bool) { return s.Get(key), s.Has(key) }

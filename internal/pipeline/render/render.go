@@ -11,7 +11,6 @@ import (
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/registry"
-	"precast.dev/precast/internal/pipeline/undo"
 	"precast.dev/precast/internal/pipeline/validate"
 )
 
@@ -130,15 +129,10 @@ func DropGenerated(o *object.Object) *object.Object {
 
 // edited returns the inputs with the edits.
 func (r *Result) edited(edits []generate.Edit, findings *finding.List) []*object.Object {
-	byObject := map[object.ID][]generate.Edit{}
-	for _, edit := range edits {
-		byObject[edit.Object] = append(byObject[edit.Object], edit)
-	}
+	byObject := generate.GroupEdits(edits)
 	result := slices.Clone(r.Inputs)
 	for i, o := range result {
-		for _, edit := range byObject[o.ID] {
-			result[i] = undo.Edit(result[i], edit.Change())
-		}
+		result[i] = byObject.Apply(o)
 		items, _ := input.Unwrap(o)
 		for _, item := range items {
 			if byObject[item.ID] != nil || r.protects(item) {

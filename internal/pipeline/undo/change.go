@@ -10,7 +10,7 @@ import (
 
 // Change sets, adds or removes one field or list item.
 type Change struct {
-	// Path holds keys and the steps that Item makes, since list indices do not last.
+	// Path holds keys and the steps that Item makes, since list indices shift.
 	Path node.Path
 	// Value is nil for a removal.
 	Value *node.Node

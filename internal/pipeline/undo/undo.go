@@ -40,7 +40,7 @@ func Edit(o *object.Object, c Change) *object.Object {
 		return o
 	}
 	if list, last := split(c.Path); isItem(last) && !node.IsList(get(o.Node, list)) {
-		o = Set(o, list, node.List()) // With a record of its own, the list goes when its last item does.
+		o = Set(o, list, node.List()) // With a record of its own, the list is removed together with its last item.
 	}
 	edited := c.Apply(o.Node)
 	if edited == o.Node {
@@ -62,7 +62,7 @@ func Edit(o *object.Object, c Change) *object.Object {
 }
 
 // Restore returns the input as it was before any Edit. A value that the user has changed since stays.
-// A list item that precast added is its own, like a generated object, and goes whatever became of it.
+// A list item that precast added belongs to precast, like a generated object, and is removed even if it was changed.
 func Restore(o *object.Object) (*object.Object, error) {
 	records, err := read(o)
 	if err != nil || records == nil {

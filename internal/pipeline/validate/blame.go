@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"precast.dev/precast/internal/model/apicheck"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
@@ -11,19 +12,19 @@ import (
 
 // fault is a problem in a sample, and its cause if the sample has a history.
 type fault struct {
-	problem
+	apicheck.Problem
 	sample sample
 	cause  generate.Cause
 }
 
 func examine(s sample) []fault {
-	problems := inspect(s.ID, s.Build())
+	problems := apicheck.Object(s.ID, s.Build())
 	if len(problems) == 0 {
 		return nil
 	}
 	faults := make([]fault, len(problems))
 	for i, p := range problems {
-		faults[i] = fault{problem: p, sample: s}
+		faults[i] = fault{Problem: p, sample: s}
 	}
 	if s.History != nil {
 		blame(faults, s.ID, s.History())
@@ -31,18 +32,18 @@ func examine(s sample) []fault {
 	return faults
 }
 
-// blame gives each fault the cause of the first step from which on it is always there.
+// blame attributes each fault to the step that introduced it: the earliest one after which it is never absent.
 func blame(faults []fault, id object.ID, history []generate.Step) {
 	open := make([]*fault, len(faults))
 	for i := range faults {
 		open[i] = &faults[i]
 	}
 	for _, step := range slices.Backward(history) {
-		present := map[identity]bool{}
-		for _, p := range inspect(id, step.Node) {
-			present[p.identity] = true
+		present := map[apicheck.Key]bool{}
+		for _, p := range apicheck.Object(id, step.Node) {
+			present[p.Key] = true
 		}
-		if open = slices.DeleteFunc(open, func(f *fault) bool { return !present[f.identity] }); len(open) == 0 {
+		if open = slices.DeleteFunc(open, func(f *fault) bool { return !present[f.Key] }); len(open) == 0 {
 			return
 		}
 		for _, f := range open {
@@ -51,13 +52,13 @@ func blame(faults []fault, id object.ID, history []generate.Step) {
 	}
 }
 
-// report makes one finding of all the faults that one edit would mend.
+// report makes one finding of all the faults that have the same problem and cause.
 func report(faultsBySample [][]fault) finding.List {
 	type group struct {
-		identity
+		apicheck.Key
 		kind  string
 		cause generate.Cause
-		// source stands in for a cause that does not say which input it is.
+		// source is set only if the cause does not identify an input.
 		source *object.Object
 	}
 	var firsts []fault
@@ -65,7 +66,7 @@ func report(faultsBySample [][]fault) finding.List {
 	for _, faults := range faultsBySample {
 		counted := map[group]bool{}
 		for _, f := range faults {
-			key := group{identity: f.identity, kind: f.sample.Kind, cause: f.cause}
+			key := group{Key: f.Key, kind: f.sample.Kind, cause: f.cause}
 			if f.cause.Kind == "" || f.cause.Kind == generate.ByInput && !hasPlace(f.cause) {
 				key.source = f.sample.Source
 			}
@@ -102,5 +103,5 @@ func (f fault) finding() finding.Finding {
 	if f.cause.Kind != "" {
 		verdict = f.cause.String() + " makes " + subject + " invalid"
 	}
-	return finding.New(finding.InvalidField, place, "%s: %s: %s", verdict, f.path, f.message).WithFix("%s", f.fix)
+	return finding.New(finding.InvalidField, place, "%s: %s: %s", verdict, f.Path, f.Message).WithFix("%s", f.Fix)
 }

@@ -1,7 +1,4 @@
-// Package validate is the last look at everything generated, for what the API server would refuse.
-//
-// It errs on the server's side: where releases differ it takes the most lenient, and it refuses
-// nothing that a server would create, but for a repeated env name, which server-side apply refuses.
+// Package validate checks every generated object with apicheck, and attributes each problem to the input or patch that caused it.
 package validate
 
 import (
@@ -15,7 +12,7 @@ func Objects(objects []*generate.Object) finding.List {
 	return append(duplicates(objects), report(parallel.Map(samples(objects), examine))...)
 }
 
-// sample is an object that stands for all of its shape.
+// sample is checked in place of all count objects that have its Shape.
 type sample struct {
 	*generate.Object
 	count int

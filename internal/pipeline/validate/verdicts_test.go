@@ -6,6 +6,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"precast.dev/precast/internal/model/apicheck"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 )
@@ -97,10 +98,13 @@ var verdicts = []verdict{
 	{envTwice, deployment, container + "env", `[{name: A}, {name: A}]`, `env[1].name: "A" is a duplicate`},
 	{"env name with =", deployment, container + "env", `[{name: A=B}]`, `is not a valid variable name`},
 	{"relaxed env name", deployment, container + "env", `[{name: "1 a:b"}]`, accepted},
-	{"value and valueFrom", deployment, container + "env", `[{name: A, value: b, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]`, `has value and valueFrom`},
+	{"value and valueFrom", deployment, container + "env", `[{name: A, value: b, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]`, `only one of value and valueFrom`},
 	{"empty value and valueFrom", deployment, container + "env", `[{name: A, value: "", valueFrom: {fieldRef: {fieldPath: "metadata.labels['a']"}}}]`, accepted},
 	{"old field path", deployment, container + "env", `[{name: A, valueFrom: {fieldRef: {fieldPath: spec.host}}}]`, accepted},
 	{"field path", deployment, container + "env", `[{name: A, valueFrom: {fieldRef: {fieldPath: spec.nodename}}}]`, `is not supported`},
+	{"field version", deployment, container + "env", `[{name: A, valueFrom: {fieldRef: {apiVersion: v2, fieldPath: metadata.name}}}]`, `is not supported`},
+	{"resource field", deployment, container + "env", `[{name: A, valueFrom: {resourceFieldRef: {resource: cpu}}}]`, `is not supported`},
+	{"huge pages field", deployment, container + "env", `[{name: A, valueFrom: {resourceFieldRef: {resource: limits.hugepages-2Mi}}}]`, accepted},
 	{"empty valueFrom", deployment, container + "env", `[{name: A, valueFrom: {}}]`, `valueFrom: needs one of fieldRef`},
 	{"secret without key", deployment, container + "env", `[{name: A, valueFrom: {secretKeyRef: {name: a}}}]`, `key: is required`},
 	{"envFrom without source", deployment, container + "envFrom", `[{prefix: A}]`, `needs one of configMapRef, secretRef`},
@@ -206,8 +210,8 @@ func TestVerdicts(t *testing.T) {
 		t.Run(v.name, func(t *testing.T) {
 			o := v.object(t)
 			var got []string
-			for _, p := range inspect(o.ID, o.Node) {
-				got = append(got, p.path.String()+": "+p.message)
+			for _, p := range apicheck.Object(o.ID, o.Node) {
+				got = append(got, p.Path.String()+": "+p.Message)
 			}
 			if v.want == accepted && len(got) > 0 || v.want != accepted && (len(got) != 1 || !strings.Contains(got[0], v.want)) {
 				t.Errorf("got %q, want %q", got, v.want)
@@ -215,3 +219,8 @@ func TestVerdicts(t *testing.T) {
 		})
 	}
 }
+
+const (
+	requiredTerms  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
+)

@@ -5,17 +5,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"precast.dev/precast/internal/domain/admission/wasm"
+	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
 
@@ -30,49 +31,39 @@ var unfitForFileName = regexp.MustCompile(`[^\w-]+`)
 // Policy builds each entry's code in an AdmissionPolicy or a veradco configuration, for the folder dir.
 // It returns the text with wasm in place of those entries' code and path, and writes nothing.
 func Policy(ctx context.Context, name string, text []byte, dir string) ([]byte, []File, error) {
+	documents, err := input.Documents(name, text)
+	if err != nil {
+		return nil, nil, err
+	}
 	var rewritten bytes.Buffer
 	var files []File
 	encoder := yaml.NewEncoder(&rewritten) // Unlike emit, it keeps the user's comments.
 	encoder.SetIndent(2)
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", name, err)
-		}
-		for _, entry := range entriesWithCode(document.Content[0]) {
+	for _, document := range documents {
+		for _, entry := range entriesWithCode(input.AsPolicy(document)) {
 			file, err := buildEntry(ctx, entry, dir, len(files)+1)
 			if err != nil {
 				return nil, nil, fmt.Errorf("%s:%d: %w", name, entry.Line, err)
 			}
-			files = append(files, file)
+			files, document.Written = append(files, file), nil
 		}
-		if err := encoder.Encode(&document); err != nil {
+		if err := encoder.Encode(cmp.Or(document.Written, document.Node)); err != nil {
 			return nil, nil, err
 		}
 	}
 	if len(files) == 0 {
 		return nil, nil, fmt.Errorf("%s has no plugin entry with code", name)
 	}
-	err := encoder.Close()
+	err = encoder.Close()
 	return rewritten.Bytes(), files, err
 }
 
-func entriesWithCode(root *node.Node) (entries []*node.Node) {
-	switch node.Text(root, "kind") {
-	case schemas.KindAdmissionPolicy:
-		root = node.Get(root, "spec")
-	case "": // veradco's configuration has no kind.
-	default:
+func entriesWithCode(policy *object.Object) []*node.Node {
+	if policy == nil {
 		return nil
 	}
-	for _, entry := range node.Items(node.Get(root, "plugins")) {
-		if node.Text(entry, "code") != "" {
-			entries = append(entries, entry)
-		}
-	}
-	return entries
+	return slices.DeleteFunc(slices.Clone(node.Items(node.Get(policy.Node, "spec", "plugins"))),
+		func(entry *node.Node) bool { return node.Text(entry, "code") == "" })
 }
 
 // buildEntry edits entry in place. Names need not be unique, so the file's starts with a number.

@@ -1,21 +1,20 @@
 package webhook
 
 import (
-	"bytes"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/yaml"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
-
-var documentStart = regexp.MustCompile(`(?m)^---(\s|$)`)
 
 // policyFile is one policy and the ConfigMaps beside it. Objects of other kinds are passed over.
 type policyFile struct {
@@ -28,51 +27,42 @@ func readPolicyFile(path string) (*policyFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)
 	}
+	documents, err := input.Documents(path, text)
+	if err != nil {
+		return nil, err
+	}
 	file := new(policyFile)
-	for _, document := range documents(text) {
+	for _, document := range documents {
 		if err := file.add(document); err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, err
 		}
 	}
 	if file.policy == nil {
-		return nil, fmt.Errorf("%s holds no AdmissionPolicy and no veradco configuration", path)
+		return nil, fmt.Errorf("%s holds no AdmissionPolicy of %s and no veradco configuration", path, schemas.APIVersion)
 	}
 	return file, nil
 }
 
-// documents puts empty lines before each document, so that an error names the file's own line.
-func documents(text []byte) [][]byte {
-	var all [][]byte
-	start := 0
-	for _, marker := range append(documentStart.FindAllIndex(text, -1), []int{len(text)}) {
-		padding := bytes.Repeat([]byte("\n"), bytes.Count(text[:start], []byte("\n")))
-		all, start = append(all, slices.Concat(padding, text[start:marker[0]])), marker[0]
-	}
-	return all
-}
-
-func (f *policyFile) add(document []byte) error {
-	var header *struct {
-		Kind string `json:"kind"`
-	}
-	if err := yaml.Unmarshal(document, &header); err != nil || header == nil {
-		return err
-	}
-	switch header.Kind {
-	case "ConfigMap":
-		var configMap corev1.ConfigMap
-		err := yaml.Unmarshal(document, &configMap)
-		f.configMaps = append(f.configMaps, configMap)
-		return err
-	case "", schemas.KindAdmissionPolicy:
-		if f.policy != nil {
-			return errors.New("there is more than one policy: join their plugins, or run a webhook for each")
+func (f *policyFile) add(o *object.Object) error {
+	var findings finding.List
+	switch policy := input.AsPolicy(o); {
+	case o.Kind == "ConfigMap":
+		configMap := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace}}
+		if err := json.Unmarshal(node.JSON(node.Get(o.Node, "binaryData")), &configMap.BinaryData); err != nil {
+			return fmt.Errorf("%s: binaryData of %s: %w", o.File, o.ID, err)
 		}
-		var err error
-		f.policy, err = admission.ReadPolicy(document)
-		return err
+		f.configMaps = append(f.configMaps, configMap)
+	case policy == nil && o.Kind == "":
+		return fmt.Errorf("%s:%d: the document has no kind, and no list of plugins", o.File, o.Node.Line)
+	case policy == nil:
+	case policy.APIVersion != schemas.APIVersion:
+		return fmt.Errorf("%s:%d: expected the apiVersion %s, but found %q", o.File, o.Node.Line, schemas.APIVersion, o.APIVersion)
+	case f.policy != nil:
+		return fmt.Errorf("%s: there is more than one policy: join their plugins, or run a webhook for each", o.File)
+	default:
+		f.policy, findings = admission.DecodePolicy(policy)
 	}
-	return nil
+	return findings.Err()
 }
 
 // configMap returns the document that a reference means, or nil. Either may leave out the namespace.

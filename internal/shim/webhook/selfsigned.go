@@ -20,13 +20,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/reload"
 )
 
 const (
-	commonName      = "precast-webhook"
+	commonName      = admission.WebhookName
 	certificateLife = 365 * 24 * time.Hour
 	renewBefore     = certificateLife / 3
 	// settleTime is how long a new CA is in caBundle before its certificate is served, so that every API server trusts it by then.
@@ -35,7 +36,7 @@ const (
 	syncInterval   = 2 * time.Second
 	requestTimeout = 10 * time.Second
 	// fieldManager differs from that of precast-shim apply, whose next server-side apply would otherwise remove these fields.
-	fieldManager = "precast-webhook"
+	fieldManager = admission.WebhookName
 )
 
 var (

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+	corev1 "k8s.io/api/core/v1"
 
 	"precast.dev/precast/internal/base/version"
 	"precast.dev/precast/internal/model/finding"
@@ -37,4 +38,15 @@ func Resolve(in *generate.Inputs) (Image, finding.List) {
 			WithFix("write REGISTRY/REPOSITORY:TAG, with the repository in lower case")}
 	}
 	return image, nil
+}
+
+// SecurityContext returns that of a container that runs the image. It meets the restricted Pod Security Standard.
+func SecurityContext() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		ReadOnlyRootFilesystem:   new(true),
+		RunAsNonRoot:             new(true),
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
 }

@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"fmt"
@@ -18,8 +18,8 @@ func (c *checker) metadata(meta metav1.Object, name syntax) {
 	c.text(path.Child("namespace"), meta.GetNamespace(), dnsLabel)
 	c.labels(path.Child("labels"), meta.GetLabels())
 	c.annotations(path.Child("annotations"), meta.GetAnnotations())
-	c.adopt(path.Child("ownerReferences"), apivalidation.ValidateOwnerReferences(meta.GetOwnerReferences(), here))
-	c.adopt(path.Child("finalizers"), apivalidation.ValidateFinalizers(meta.GetFinalizers(), here))
+	c.addFieldErrors(path.Child("ownerReferences"), apivalidation.ValidateOwnerReferences(meta.GetOwnerReferences(), emptyPath))
+	c.addFieldErrors(path.Child("finalizers"), apivalidation.ValidateFinalizers(meta.GetFinalizers(), emptyPath))
 }
 
 func (c *checker) labels(path node.Path, labels map[string]string) {
@@ -48,7 +48,7 @@ func (c *checker) key(mapping node.Path, key string, rule syntax) {
 	c.text(mapping.Child(key), key, rule)
 }
 
-// size keeps the figure out of the message, so that the step that crossed the limit takes the blame.
+// size keeps the figure out of the message, so that the problem keeps its Key and is attributed to the step that first passed the limit.
 func (c *checker) size(path node.Path, size, limit int, limitText string) {
 	if size > limit {
 		c.refuse(path, "is larger than "+limitText, fmt.Sprintf("bring its %d bytes down to %d", size, limit))
@@ -61,7 +61,7 @@ func (c *checker) selector(path node.Path, selector *metav1.LabelSelector) {
 	}
 	c.labels(path.Child("matchLabels"), selector.MatchLabels)
 	for i, requirement := range selector.MatchExpressions {
-		c.adopt(path.Child("matchExpressions").Index(i),
-			metav1validation.ValidateLabelSelectorRequirement(requirement, metav1validation.LabelSelectorValidationOptions{}, here))
+		c.addFieldErrors(path.Child("matchExpressions").Index(i),
+			metav1validation.ValidateLabelSelectorRequirement(requirement, metav1validation.LabelSelectorValidationOptions{}, emptyPath))
 	}
 }

@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	rbacv1 "k8s.io/api/rbac/v1"

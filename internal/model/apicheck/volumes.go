@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"fmt"

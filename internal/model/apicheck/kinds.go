@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"fmt"
@@ -17,10 +17,10 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-// kind is how to check the objects of one API group and kind.
-type kind func(*checker, object.ID)
+// objectCheck checks the objects of one API group and kind.
+type objectCheck func(*checker, object.ID)
 
-var kinds = map[schema.GroupKind]kind{
+var checks = map[schema.GroupKind]objectCheck{
 	{Kind: "ConfigMap"}:      typed(subdomain, (*checker).configMap),
 	{Kind: "Namespace"}:      typed[corev1.Namespace](dnsLabel, nil),
 	{Kind: "Secret"}:         typed(subdomain, (*checker).secret),
@@ -41,8 +41,8 @@ var kinds = map[schema.GroupKind]kind{
 	{Group: admissionv1.GroupName, Kind: "ValidatingWebhookConfiguration"}: typed[admissionv1.ValidatingWebhookConfiguration](subdomain, nil),
 }
 
-func kindOf(id object.ID) kind {
-	if known, found := kinds[schema.GroupKind{Group: id.Group, Kind: id.Kind}]; found {
+func checkFor(id object.ID) objectCheck {
+	if known, found := checks[schema.GroupKind{Group: id.Group, Kind: id.Kind}]; found {
 		return known
 	}
 	if !strings.Contains(id.Group, ".") || strings.HasSuffix(id.Group, ".k8s.io") {
@@ -51,23 +51,23 @@ func kindOf(id object.ID) kind {
 	return untyped(subdomain)
 }
 
-// typed checks a kind of version v1 against its Go type, and then its meaning, if that has rules here.
+// typed checks a kind of version v1 against its Go type, and then with checkValues, unless that is nil.
 func typed[T any, P interface {
 	*T
 	metav1.Object
-}](name syntax, meaning func(*checker, *T)) kind {
+}](name syntax, checkValues func(*checker, *T)) objectCheck {
 	return func(c *checker, id object.ID) {
 		c.constant("apiVersion", schema.GroupVersion{Group: id.Group, Version: "v1"}.String())
 		c.constant("kind", id.Kind)
 		decoded := decodeStrictly[T](c, c.tree)
 		c.metadata(P(decoded), name)
-		if meaning != nil {
-			meaning(c, decoded)
+		if checkValues != nil {
+			checkValues(c, decoded)
 		}
 	}
 }
 
-func untyped(name syntax) kind {
+func untyped(name syntax) objectCheck {
 	return func(c *checker, _ object.ID) {
 		head := node.With(nil, node.Get(c.tree, "metadata"), "metadata")
 		c.metadata(decodeStrictly[metav1.PartialObjectMetadata](c, head), name)

@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"fmt"
@@ -8,6 +8,9 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
+// PullPolicies are the values of imagePullPolicy.
+var PullPolicies = []string{"Always", "IfNotPresent", "Never"}
+
 var protocols = []string{"SCTP", "TCP", "UDP"}
 
 func (c *checker) container(path node.Path, container *corev1.Container) {
@@ -16,7 +19,7 @@ func (c *checker) container(path node.Path, container *corev1.Container) {
 		c.refuse(path.Child("image"), fmt.Sprintf("is required, and container %.100q has none", container.Name),
 			"give it an image; to change an existing container, give the patch that container's name")
 	}
-	enum(c, path.Child("imagePullPolicy"), container.ImagePullPolicy, "Always", "IfNotPresent", "Never")
+	enum(c, path.Child("imagePullPolicy"), container.ImagePullPolicy, PullPolicies...)
 	enum(c, path.Child("terminationMessagePolicy"), container.TerminationMessagePolicy, "FallbackToLogsOnError", "File")
 	c.env(path.Child("env"), container.Env)
 	c.envFrom(path.Child("envFrom"), container.EnvFrom)

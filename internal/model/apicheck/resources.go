@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
+var standardResources = []string{"cpu", "ephemeral-storage", "memory"}
+
 func (c *checker) resources(path node.Path, resources corev1.ResourceRequirements) {
 	c.quantities(path.Child("limits"), resources.Limits)
 	c.quantities(path.Child("requests"), resources.Requests)
@@ -20,7 +22,7 @@ func (c *checker) resources(path node.Path, resources corev1.ResourceRequirement
 		limit.RoundUp(resource.Milli)
 		at := path.Child("requests", string(name))
 		switch {
-		case limited && request.Cmp(limit) > 0:
+		case limited && limit.Sign() >= 0 && request.Cmp(limit) > 0:
 			c.refuse(at, "is above its limit", fmt.Sprintf("lower the request of %s, or raise the limit of %s", &request, &limit))
 		case !mayOvercommit(string(name)) && (!limited || request.Cmp(limit) != 0):
 			c.refuse(at, "must equal its limit", "set the limit to "+request.String())
@@ -34,7 +36,7 @@ func (c *checker) quantities(list node.Path, quantities corev1.ResourceList) {
 		if strings.Contains(string(name), "/") || isHugePages(string(name)) {
 			c.text(path, string(name), labelKey)
 		} else {
-			requiredEnum(c, path, name, "cpu", "ephemeral-storage", "memory")
+			requiredEnum(c, path, name, standardResources...)
 		}
 		if quantity.Sign() < 0 {
 			c.refuse(path, quantity.String()+" is negative", "write 0 or more")

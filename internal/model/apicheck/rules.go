@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"fmt"
@@ -118,6 +118,8 @@ func (c *checker) unique(path node.Path, value string, seen names) {
 	seen[value] = true
 }
 
+const keepOne = "keep one; a strategic merge patch removes a field by setting it to null"
+
 // exactlyOne checks a struct whose pointer fields are alternatives.
 func (c *checker) exactlyOne(path node.Path, union any) {
 	if all, set := alternatives(union); len(set) == 0 {
@@ -128,8 +130,7 @@ func (c *checker) exactlyOne(path node.Path, union any) {
 
 func (c *checker) atMostOne(path node.Path, union any) {
 	if _, set := alternatives(union); len(set) > 1 {
-		c.refuse(path, "has "+finding.Enumerate(set)+", but may have only one",
-			"keep one; a strategic merge patch removes a field by setting it to null")
+		c.refuse(path, "has "+finding.Enumerate(set)+", but may have only one", keepOne)
 	}
 }
 
@@ -147,11 +148,11 @@ func alternatives(union any) (all, set []string) {
 	return all, set
 }
 
-// here is the root to give to apimachinery's validators, for adopt.
-var here = field.NewPath("")
+// emptyPath is the root to give to apimachinery's validators, for addFieldErrors.
+var emptyPath = field.NewPath("")
 
-// adopt takes in the verdicts of one of apimachinery's validators about the field at path.
-func (c *checker) adopt(path node.Path, errs field.ErrorList) {
+// addFieldErrors reports the errors of one of apimachinery's validators about the field at path.
+func (c *checker) addFieldErrors(path node.Path, errs field.ErrorList) {
 	for _, err := range errs {
 		steps := strings.FieldsFunc(err.Field, func(r rune) bool { return r == '.' || r == '[' || r == ']' })
 		c.refuse(path.Child(steps...), err.ErrorBody(), "correct the value")

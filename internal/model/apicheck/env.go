@@ -1,4 +1,4 @@
-package validate
+package apicheck
 
 import (
 	"strings"
@@ -9,25 +9,29 @@ import (
 )
 
 var envFields = []string{
-	"metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.serviceAccountName",
-	"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
+	"metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels['KEY']", "metadata.annotations['KEY']",
+	"spec.nodeName", "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
 }
+
+var envResources = []string{"limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage"}
 
 func (c *checker) env(list node.Path, variables []corev1.EnvVar) {
 	seen := names{}
 	for i, variable := range variables {
-		path := list.Index(i)
-		c.requiredText(path.Child("name"), variable.Name, envName)
-		c.unique(path.Child("name"), variable.Name, seen)
-		if variable.ValueFrom == nil {
-			continue
-		}
-		if variable.Value != "" {
-			c.refuse(path, "has value and valueFrom, but may have only one",
-				"keep one; a strategic merge patch removes a field by setting it to null")
-		}
-		c.valueFrom(path.Child("valueFrom"), variable.ValueFrom)
+		c.unique(list.Index(i).Child("name"), variable.Name, seen)
+		c.envVar(list.Index(i), variable)
 	}
+}
+
+func (c *checker) envVar(path node.Path, variable corev1.EnvVar) {
+	c.requiredText(path.Child("name"), variable.Name, envName)
+	if variable.ValueFrom == nil {
+		return
+	}
+	if variable.Value != "" {
+		c.refuse(path.Child("valueFrom"), "only one of value and valueFrom may be set", keepOne)
+	}
+	c.valueFrom(path.Child("valueFrom"), variable.ValueFrom)
 }
 
 func (c *checker) valueFrom(path node.Path, source *corev1.EnvVarSource) {
@@ -38,10 +42,12 @@ func (c *checker) valueFrom(path node.Path, source *corev1.EnvVarSource) {
 	if ref := source.SecretKeyRef; ref != nil {
 		c.keyRef(path.Child("secretKeyRef"), ref.Name, ref.Key)
 	}
-	if ref := source.ResourceFieldRef; ref != nil {
-		c.require(path.Child("resourceFieldRef", "resource"), ref.Resource != "")
+	if ref := source.ResourceFieldRef; ref != nil &&
+		!strings.HasPrefix(ref.Resource, "limits.hugepages-") && !strings.HasPrefix(ref.Resource, "requests.hugepages-") {
+		requiredEnum(c, path.Child("resourceFieldRef", "resource"), ref.Resource, envResources...)
 	}
 	if ref := source.FieldRef; ref != nil {
+		enum(c, path.Child("fieldRef", "apiVersion"), ref.APIVersion, "v1")
 		c.fieldRef(path.Child("fieldRef", "fieldPath"), ref.FieldPath)
 	}
 }

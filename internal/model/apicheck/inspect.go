@@ -1,4 +1,8 @@
-package validate
+// Package apicheck finds, offline, what the API server would refuse in an object or in a part of one.
+//
+// Where Kubernetes releases differ, it follows the most lenient. It accepts everything that a server
+// would create, except a repeated env name, which server-side apply refuses.
+package apicheck
 
 import (
 	"cmp"
@@ -10,34 +14,39 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-// problem is one reason for the API server to refuse an object.
-type problem struct {
-	identity
-	path node.Path
-	fix  string
+// Problem is one reason for the API server to refuse an object.
+type Problem struct {
+	Key
+	Path node.Path
+	Fix  string
 }
 
-// identity tells a problem from others, in every version of an object.
-type identity struct {
-	// anchor is the path with names for list indices, which shift as patches add items.
-	anchor  string
-	message string
+// Key identifies a problem across versions of an object.
+type Key struct {
+	// stablePath has item names in place of list indices, which shift as patches add items.
+	stablePath string
+	Message    string
 }
 
 // checker gathers the problems of one tree.
 type checker struct {
 	tree *node.Node
-	// mistyped holds the fields that did not decode, of which there is no more to say.
+	// mistyped holds the fields that did not decode. No further problem is reported for them.
 	mistyped []node.Path
-	problems []problem
+	problems []Problem
 }
 
-// inspect returns the problems of a tree that is meant to be the object id, in a fixed order.
-func inspect(id object.ID, tree *node.Node) []problem {
+// Object returns the problems of a tree that is meant to be the object id.
+func Object(id object.ID, tree *node.Node) []Problem {
+	return run(tree, func(c *checker) { checkFor(id)(c, id) })
+}
+
+// run returns the problems that check finds, in a fixed order.
+func run(tree *node.Node, check func(*checker)) []Problem {
 	c := &checker{tree: tree}
-	kindOf(id)(c, id)
-	slices.SortFunc(c.problems, func(a, b problem) int {
-		return cmp.Or(slices.Compare(a.path, b.path), strings.Compare(a.message, b.message))
+	check(c)
+	slices.SortFunc(c.problems, func(a, b Problem) int {
+		return cmp.Or(slices.Compare(a.Path, b.Path), strings.Compare(a.Message, b.Message))
 	})
 	return c.problems
 }
@@ -71,7 +80,7 @@ func withoutValue(tree *node.Node, path node.Path) *node.Node {
 	return node.Without(tree, path...)
 }
 
-// refuse reports a problem of meaning, unless it may only follow from a mistyped field.
+// refuse reports an invalid value, unless the cause may be a mistyped field.
 func (c *checker) refuse(path node.Path, message, fix string) {
 	overlaps := func(other node.Path) bool {
 		shared := min(len(path), len(other))
@@ -83,10 +92,10 @@ func (c *checker) refuse(path node.Path, message, fix string) {
 }
 
 func (c *checker) add(path node.Path, message, fix string) {
-	c.problems = append(c.problems, problem{identity{anchor(c.tree, path), message}, path, fix})
+	c.problems = append(c.problems, Problem{Key{stablePath(c.tree, path), message}, path, fix})
 }
 
-func anchor(tree *node.Node, path node.Path) string {
+func stablePath(tree *node.Node, path node.Path) string {
 	steps := slices.Clone(path)
 	for i, step := range path {
 		child := node.Get(tree, step)
