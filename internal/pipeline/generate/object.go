@@ -56,7 +56,7 @@ type Step struct {
 // Cause is something that gives fields their values.
 type Cause struct {
 	Kind CauseKind
-	// Name completes the kind for people: "setting" spec.sveltos.registry, "patch" NS/CONFIGMAP[KEY].
+	// Name completes the kind for people: "setting" spec.PATH, "patch" NS/CONFIGMAP[KEY].
 	Name  string
 	Place finding.Place
 }
