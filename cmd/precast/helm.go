@@ -37,7 +37,9 @@ Helm discards a post-renderer's stderr, so findings go to Helm's own stderr on L
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&log, "log", "", "also write the findings to `FILE`")
-	showUsageErrorsUnderHelm(cmd)
+	validate := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error { return showErrorUnderHelm(validate(cmd, args)) }
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return showErrorUnderHelm(err) })
 	return cmd
 }
 
@@ -48,16 +50,10 @@ func showUnderHelm(findings finding.List, log string) error {
 	if log == "" {
 		return nil
 	}
-	return toldToHelmUser(os.WriteFile(log, []byte(text.String()), 0o666)) //nolint:gosec // The user's own file, under the user's umask.
+	return showErrorUnderHelm(os.WriteFile(log, []byte(text.String()), 0o666)) //nolint:gosec // The user's own file, under the user's umask.
 }
 
-func showUsageErrorsUnderHelm(cmd *cobra.Command) {
-	validate := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error { return toldToHelmUser(validate(cmd, args)) }
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return toldToHelmUser(err) })
-}
-
-func toldToHelmUser(err error) error {
+func showErrorUnderHelm(err error) error {
 	if err != nil {
 		tellHelmUser(fmt.Sprintf("precast: %v\n", err))
 	}

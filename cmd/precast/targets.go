@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,12 +50,8 @@ type listedTarget struct {
 
 func writeTargets(w io.Writer, targets []string, format finding.Format) error {
 	if format == finding.Text {
-		for _, target := range targets {
-			if _, err := fmt.Fprintln(w, target); err != nil {
-				return err
-			}
-		}
-		return nil
+		_, err := io.WriteString(w, strings.Join(append(targets, ""), "\n"))
+		return err
 	}
 	listed := make([]listedTarget, len(targets))
 	for i, target := range targets {

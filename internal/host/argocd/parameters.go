@@ -2,6 +2,7 @@
 package argocd
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -94,10 +95,7 @@ func readValues(getenv func(string) string) (map[string]string, error) {
 }
 
 func boolean(values map[string]string, name string) (bool, error) {
-	if values[name] == "" {
-		return false, nil
-	}
-	value, err := strconv.ParseBool(values[name])
+	value, err := strconv.ParseBool(cmp.Or(values[name], "false"))
 	if err != nil {
 		return false, fmt.Errorf(`the Application's parameter %s is %q: write "true" or "false"`, name, values[name])
 	}

@@ -61,7 +61,11 @@ func IsCaller() bool { return os.Getenv("HELM_PLUGIN_DIR") != "" }
 func Show(text string) error {
 	out, err := os.OpenFile(fmt.Sprintf("/proc/%d/fd/2", os.Getppid()), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
-		if out, err = os.OpenFile(terminal(), os.O_WRONLY, 0); err != nil {
+		terminal := "/dev/tty"
+		if runtime.GOOS == "windows" {
+			terminal = "CONOUT$"
+		}
+		if out, err = os.OpenFile(terminal, os.O_WRONLY, 0); err != nil {
 			return err
 		}
 	}
@@ -76,10 +80,3 @@ func Show(text string) error {
 
 // roomForHelm is more than the bytes that Helm prints after a post-renderer has run, unless it prints manifests or notes.
 const roomForHelm = 512
-
-func terminal() string {
-	if runtime.GOOS == "windows" {
-		return "CONOUT$"
-	}
-	return "/dev/tty"
-}

@@ -62,7 +62,7 @@ func Run(items []*object.Object, config *object.Object, readFindings finding.Lis
 }
 
 func handedBack(result *render.Result, generated []object.Manifest) []Item {
-	taken := idsOf(generated)
+	taken := object.IDs(generated)
 	var inputs []Item
 	for _, o := range result.Inputs {
 		// kustomize refuses two objects of one name even if one is hidden, and has no file to lose.
@@ -72,14 +72,6 @@ func handedBack(result *render.Result, generated []object.Manifest) []Item {
 		}
 	}
 	return inputs
-}
-
-func idsOf(manifests []object.Manifest) map[object.ID]bool {
-	ids := make(map[object.ID]bool, len(manifests))
-	for _, m := range manifests {
-		ids[m.ID] = true
-	}
-	return ids
 }
 
 // ordered puts generated objects after the inputs, but an override before the clusters that name it.

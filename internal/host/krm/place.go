@@ -21,7 +21,7 @@ func fileOf(o *object.Object) string {
 // placed tells the host where each generated object goes: where the last pass
 // left it, or, if the host keeps files, into a file that nothing else is in.
 func placed(generated []object.Manifest, items []*object.Object) []object.Manifest {
-	earlier, files, wanted := map[object.ID]*object.Object{}, map[string]bool{}, idsOf(generated)
+	earlier, files, wanted := map[object.ID]*object.Object{}, map[string]bool{}, object.IDs(generated)
 	for _, o := range items {
 		if registry.IsGenerated(o) {
 			earlier[o.ID] = o

@@ -76,7 +76,7 @@ func findCases(dir string) []string {
 
 // findInputs returns the folder that holds the repository's fleet, and starts one if there is none.
 func (p *Plan) findInputs(cases []string) (string, error) {
-	objects, _, err := survey(p.Dir) // A repository may hold any other YAML.
+	objects, _, err := readFolder(p.Dir) // A repository may hold any other YAML.
 	if err != nil {
 		return "", err
 	}

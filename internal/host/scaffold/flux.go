@@ -3,6 +3,7 @@ package scaffold
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"precast.dev/precast/internal/model/node"
@@ -24,10 +25,11 @@ func Flux(dir string) (*Plan, error) {
 	}
 	f.addInputs(values{ProtectClusters: true})
 	const sync = asideFolder + "/flux/sync.yaml"
-	workflow := path.Join(wayUp(below), ".github/workflows/precast-render.yaml")
+	top, _ := filepath.Rel(filepath.FromSlash(below), ".") // below has no "..".
+	workflow := path.Join(filepath.ToSlash(top), ".github/workflows/precast-render.yaml")
 	f.add(workflow, "flux-workflow", values{Path: notAnOption(below)})
 	f.add(sync, "flux-sync", values{})
-	if f.kustomized || f.config != nil && node.Text(f.config.Node, "spec", "inputs", "protectClusters") != string(schemas.Always) {
+	if f.kustomized || f.config != nil && node.Text(f.spec(), "inputs", "protectClusters") != string(schemas.Always) {
 		f.step("Set spec.inputs.protectClusters: Always in your RenderConfig, so that Flux never deletes a cluster.")
 	}
 	f.step(setSourceVariables)
@@ -35,12 +37,4 @@ func Flux(dir string) (*Plan, error) {
 	f.step("Set url in %s, and add its objects to what Flux applies.", f.path(sync))
 	f.step("If a Flux Kustomization applies the inputs today, set its prune to false before you remove them from it.")
 	return f.Plan, nil
-}
-
-// wayUp returns the slash path that leads back from a folder to the top that its path starts at.
-func wayUp(folder string) string {
-	if folder == "." {
-		return folder
-	}
-	return strings.Repeat("../", strings.Count(folder, "/")+1)
 }

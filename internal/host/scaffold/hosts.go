@@ -28,8 +28,8 @@ type inputFolder struct {
 }
 
 func openFleet(dir string) (inputFolder, error) {
-	objects, findings, err := survey(dir)
-	if err = cmp.Or(err, unreadable(dir, findings)); err != nil {
+	objects, findings, err := readFolder(dir)
+	if err = cmp.Or(err, checkReadable(dir, findings)); err != nil {
 		return inputFolder{}, err
 	}
 	config, err := onlyConfig(objects)

@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -33,7 +31,7 @@ const (
 	maxConfigMapBytes = 1 << 20
 )
 
-// shimInstall fits examples/shim to a fleet's settings.
+// shimInstall adapts examples/shim to a fleet's settings.
 type shimInstall struct {
 	*runconfig.Config
 	image string
@@ -59,18 +57,18 @@ func Shim(dir string) (*Plan, error) {
 	p.add(shimFolder+"/kustomization.yaml", "shim-kustomization", values{Resources: install.files()})
 	p.Files = append(p.Files, File{shimFolder + "/" + configFile, snapshot})
 	for _, name := range install.files() {
-		p.Files = append(p.Files, File{shimFolder + "/" + name, install.fitted(name)})
+		p.Files = append(p.Files, File{shimFolder + "/" + name, install.configuredFile(name)})
 	}
-	install.advise(p)
+	install.addSteps(p)
 	return p, nil
 }
 
 // shimConfig reads the fleet's RenderConfig, or plans one for a folder that has none.
 func (p *Plan) shimConfig() (*runconfig.Config, error) {
 	var source input.Source
-	if info, err := os.Stat(p.Dir); err == nil && !info.IsDir() {
-		return nil, fmt.Errorf("%s is a file; name a folder", p.Dir)
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if found, err := isFolder(p.Dir); err != nil {
+		return nil, err
+	} else if found {
 		source.Paths = []string{notAnOption(p.Dir)}
 	}
 	config, err := runconfig.Read(source)
@@ -104,20 +102,23 @@ func (s shimInstall) files() []string {
 	return files
 }
 
-// fitted returns one of the example's files, with the user's settings.
-func (s shimInstall) fitted(name string) []byte {
+// configuredFile returns one of the example's files, with the user's settings.
+func (s shimInstall) configuredFile(name string) []byte {
 	objects, _ := input.FS(example.Files, name, input.Options{}) // The files are built in, and tested.
-	var fitted []*node.Node
+	var configured []*node.Node
 	for _, o := range objects {
 		// The rights for managers include listing Deployments everywhere.
 		if o.Name != recordRole+"-deployments" || !s.servesManagers() {
-			fitted = append(fitted, s.fit(o))
+			configured = append(configured, s.configure(o))
 		}
 	}
-	return documents(fitted)
+	return documents(configured)
 }
 
-func (s shimInstall) fit(o *object.Object) *node.Node {
+func (s shimInstall) configure(o *object.Object) *node.Node {
+	replaceWith := func(value *node.Node) func(*node.Node) *node.Node {
+		return func(*node.Node) *node.Node { return value }
+	}
 	switch {
 	case o.Kind == "Deployment":
 		return node.Rewrite(o.Node, replaceWith(node.String(s.image)), "spec", "template", "spec", "containers", node.Each, "image")
@@ -131,10 +132,6 @@ func (s shimInstall) fit(o *object.Object) *node.Node {
 		return node.With(o.Node, node.List(slices.DeleteFunc(slices.Clone(node.Items(node.Get(o.Node, "rules"))), s.isUnneeded)...), "rules")
 	}
 	return o.Node
-}
-
-func replaceWith(value *node.Node) func(*node.Node) *node.Node {
-	return func(*node.Node) *node.Node { return value }
 }
 
 func (s shimInstall) record() *seal.Seal {
@@ -170,8 +167,7 @@ func (s shimInstall) snapshot() []*node.Node {
 	}
 	if len(nodes) == settings && len(s.Inputs) > 0 {
 		// Any object will do to keep the config from being bare.
-		nodes = append(nodes, node.Map(node.String("apiVersion"), node.String("v1"), node.String("kind"), node.String("ConfigMap"),
-			node.String("metadata"), node.StringMap(map[string]string{"name": "shared-with-render", "namespace": shimNamespace})))
+		nodes = append(nodes, stub(&object.Object{APIVersion: "v1", ID: object.ID{Kind: "ConfigMap", Namespace: shimNamespace, Name: "shared-with-render"}}))
 	}
 	return nodes
 }
@@ -186,18 +182,14 @@ func stub(o *object.Object) *node.Node {
 	return n
 }
 
-func documents(nodes []*node.Node) []byte {
-	var text []byte
-	for i, n := range nodes {
-		if i > 0 {
-			text = append(text, "---\n"...)
-		}
-		text = emit.Document(text, n)
+func documents(nodes []*node.Node) (text []byte) {
+	for _, n := range nodes {
+		text = emit.Document(append(text, "---\n"...), n)
 	}
-	return text
+	return bytes.TrimPrefix(text, []byte("---\n"))
 }
 
-func (s shimInstall) advise(p *Plan) {
+func (s shimInstall) addSteps(p *Plan) {
 	folder := p.path(shimFolder)
 	switch {
 	case s.SharedWithRender():

@@ -26,6 +26,17 @@ func (id ID) String() string {
 // Is reports whether the object is of that API group and kind.
 func (id ID) Is(group, kind string) bool { return id.Group == group && id.Kind == kind }
 
+func (id ID) self() ID { return id }
+
+// IDs returns the set of IDs of any values that embed one.
+func IDs[T interface{ self() ID }](items []T) map[ID]bool {
+	ids := make(map[ID]bool, len(items))
+	for _, item := range items {
+		ids[item.self()] = true
+	}
+	return ids
+}
+
 // Group returns the API group of an apiVersion.
 func Group(apiVersion string) string {
 	group, _, found := strings.Cut(apiVersion, "/")

@@ -21,29 +21,25 @@ func (k *Kustomization) Build() ([]*object.Object, finding.List) {
 // Render builds a kustomization that lists precast. The extra objects join the inputs of its last call. It can be called once.
 func (k *Kustomization) Render(extra []*object.Object, opts render.Options) *render.Result {
 	if k.problems.Failed() {
-		return refusal(k.problems, opts)
+		opts.ReadFindings = slices.Concat(opts.ReadFindings, k.problems)
+		return render.Run(nil, opts)
 	}
-	for way := k.root.firstCall(); way != nil; {
+	for chain := k.root.firstCall(); chain != nil; {
 		out := &output{options: opts}
 		var before *layer
-		before, out.options.FunctionConfig = cut(way, out)
-		guards := way[len(way)-1].takeGuards()
+		before, out.options.FunctionConfig = cut(chain, out)
+		guards := chain[len(chain)-1].takeGuards()
 		inputs, findings := k.gather(before, beforeHashes)
-		if way = k.root.firstCall(); way == nil && (len(inputs) > 0 || !findings.Failed()) {
+		if chain = k.root.firstCall(); chain == nil && (len(inputs) > 0 || !findings.Failed()) {
 			inputs = append(inputs, extra...)
 		}
 		out.inputs, out.options.ReadFindings = inputs, slices.Concat(opts.ReadFindings, findings)
-		isFinal := way == nil && k.isFinal(out)
+		isFinal := chain == nil && k.isFinal(out)
 		if out.render(isFinal, guards); isFinal || out.result.Findings.Failed() {
 			return out.result
 		}
 	}
 	return k.finish(opts)
-}
-
-func refusal(problems finding.List, opts render.Options) *render.Result {
-	opts.ReadFindings = slices.Concat(opts.ReadFindings, problems)
-	return render.Run(nil, opts)
 }
 
 // takeGuards removes the guards that follow a cut. The library would take far longer over them than precast does over a fleet.
@@ -81,8 +77,8 @@ func (k *Kustomization) finish(opts render.Options) *render.Result {
 	if !findings.Failed() {
 		findings.Add(duplicates(built, k.root.file)...)
 		findings.Add(danglingAfterBuild(outputs, built)...)
-		findings.Add(unseen(outputs, built, k.root.file)...)
-		result = joined(outputs, built, finding.Place{File: k.root.file})
+		findings.Add(changedAfterPrecast(outputs, built, k.root.file)...)
+		result = joinResults(outputs, built, finding.Place{File: k.root.file})
 	}
 	if opts.AllTargets && len(result.Targets()) > 1 {
 		findings.Add(k.overlayNotApplied()...)
@@ -108,9 +104,9 @@ func (k *Kustomization) overlayNotApplied() finding.List {
 }
 
 // buildRest returns the objects that kustomize prints. Where nothing is left to do but
-// hashes and name references, the library is spared the objects that those cannot touch.
+// hashes and name references, the objects that those cannot touch bypass the library.
 func (k *Kustomization) buildRest(outputs []*output) ([]*object.Object, finding.List) {
-	var spared []*object.Object
+	var bypassed []*object.Object
 	if k.root.onlyLists() {
 		var inputs []*object.Object
 		for _, out := range outputs {
@@ -118,11 +114,11 @@ func (k *Kustomization) buildRest(outputs []*output) ([]*object.Object, finding.
 		}
 		names := k.root.formerNames(inputs)
 		for _, out := range outputs {
-			spared = append(spared, out.spare(names)...)
+			bypassed = append(bypassed, out.bypass(names)...)
 		}
 	}
 	built, findings := k.gather(k.root, finished)
-	return slices.DeleteFunc(append(built, spared...), (*object.Object).IsLocalConfig), findings
+	return slices.DeleteFunc(append(built, bypassed...), (*object.Object).IsLocalConfig), findings
 }
 
 func duplicates(built []*object.Object, file string) finding.List {
@@ -137,8 +133,8 @@ func duplicates(built []*object.Object, file string) finding.List {
 	return findings
 }
 
-// unseen reports the inputs that an overlay adds or changes after precast has run. An operator will still act on them.
-func unseen(outputs []*output, built []*object.Object, file string) finding.List {
+// changedAfterPrecast reports the inputs that an overlay adds or changes after precast has run. An operator will still act on them.
+func changedAfterPrecast(outputs []*output, built []*object.Object, file string) finding.List {
 	given := map[string]*object.Object{}
 	predicts := false
 	for _, out := range outputs {
@@ -164,8 +160,8 @@ func unseen(outputs []*output, built []*object.Object, file string) finding.List
 		"kustomize adds, renames or changes %s after precast has run, so the agents here do not reflect that", finding.Enumerate(names))}
 }
 
-// joined returns one result for the calls of a build, whose manifests are the built objects.
-func joined(outputs []*output, built []*object.Object, overlay finding.Place) *render.Result {
+// joinResults returns one result for the calls of a build, whose manifests are the built objects.
+func joinResults(outputs []*output, built []*object.Object, overlay finding.Place) *render.Result {
 	reworks := make([]render.Rework, len(outputs))
 	fromPrecast := map[*object.Object]bool{}
 	for i, out := range outputs {

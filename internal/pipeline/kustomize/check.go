@@ -72,8 +72,7 @@ func sourceFiles(sources types.KvPairSources) []string {
 	return files
 }
 
-func replacementFiles(replacements []types.ReplacementField) []string {
-	var files []string
+func replacementFiles(replacements []types.ReplacementField) (files []string) {
 	for _, replacement := range replacements {
 		files = append(files, replacement.Path)
 	}
@@ -125,14 +124,8 @@ func programOf(config *object.Object) string {
 
 // isPrecast recognises precast by its own kind, whatever runs it, or else by the name of the program or image.
 func isPrecast(config *object.Object) bool {
-	if config.Group == schemas.Group {
-		return true
-	}
-	name := path.Base(programOf(config))
-	if end := strings.IndexAny(name, ":@"); end >= 0 {
-		name = name[:end]
-	}
-	return strings.TrimSuffix(name, ".exe") == "precast"
+	program, _, _ := strings.Cut(strings.ReplaceAll(path.Base(programOf(config)), "@", ":"), ":")
+	return config.Group == schemas.Group || strings.TrimSuffix(program, ".exe") == "precast"
 }
 
 // guarded returns the object that a transformer patches with nothing. Such a guard only proves that the object exists.

@@ -3,6 +3,7 @@ package kustomize
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,9 +34,9 @@ func overrideRef(cluster *object.Object, key string) object.ID {
 	return object.ID{Kind: "ConfigMap", Namespace: cmp.Or(namespace, cluster.Namespace), Name: name}
 }
 
-func dangling(cluster *object.Object, key string, renamed *object.ID) finding.Finding {
+func dangling(cluster *object.Object, key string, renamed object.ID) finding.Finding {
 	fate := "removed from the output"
-	if renamed != nil {
+	if renamed != (object.ID{}) {
 		fate = "turned into " + renamed.String()
 	}
 	return finding.New(finding.DanglingOverride, finding.At(cluster, "metadata", "annotations", key),
@@ -44,10 +45,10 @@ func dangling(cluster *object.Object, key string, renamed *object.ID) finding.Fi
 
 // danglingAfterBuild reports the references that held in precast's output and no longer hold in the build's.
 func danglingAfterBuild(outputs []*output, built []*object.Object) finding.List {
-	present := idsOf(built)
+	present := object.IDs(built)
 	var findings finding.List
 	for _, out := range outputs {
-		became, written := out.trace(built), idsOf(slices.DeleteFunc(slices.Clone(out.items), (*object.Object).IsLocalConfig))
+		became, written := out.trace(built), object.IDs(slices.DeleteFunc(slices.Clone(out.items), (*object.Object).IsLocalConfig))
 		for _, was := range out.items {
 			cluster := became[was.ID]
 			if cluster == nil && was.IsLocalConfig() && out.result.Shard().Holds(was.ID) {
@@ -57,13 +58,8 @@ func danglingAfterBuild(outputs []*output, built []*object.Object) finding.List 
 			}
 			for key, ref := range overrideRefs(cluster) {
 				before := overrideRef(was, key)
-				if present[ref] || !written[before] || was.Annotation(key) != cluster.Annotation(key) {
-					continue
-				}
-				if renamed := became[before]; renamed != nil {
-					findings.Add(dangling(cluster, key, &renamed.ID))
-				} else {
-					findings.Add(dangling(cluster, key, nil))
+				if !present[ref] && written[before] && was.Annotation(key) == cluster.Annotation(key) {
+					findings.Add(dangling(cluster, key, cmp.Or(became[before], new(object.Object)).ID))
 				}
 			}
 		}
@@ -74,48 +70,27 @@ func danglingAfterBuild(outputs []*output, built []*object.Object) finding.List 
 	return findings
 }
 
-func idsOf(objects []*object.Object) map[object.ID]bool {
-	ids := make(map[object.ID]bool, len(objects))
-	for _, o := range objects {
-		ids[o.ID] = true
-	}
-	return ids
-}
-
 // DanglingOverrides reports the clusters of a built stream that name a ConfigMap which the stream holds only under another name.
-// A ConfigMap that is merely absent may be applied in another way. generated are the stream's ConfigMaps that precast made.
+// A ConfigMap that is merely absent may be applied in another chain. generated are the stream's objects that precast made.
 func DanglingOverrides(objects []*object.Object, generated []object.ID) finding.List {
-	unused, isGenerated := map[object.ID]bool{}, map[object.ID]bool{}
-	for _, id := range generated {
-		unused[id], isGenerated[id] = true, true
-	}
-	for _, o := range objects {
-		if o.Is("", "ConfigMap") {
-			unused[o.ID] = true
-		}
-	}
+	isGenerated, present := object.IDs(generated), object.IDs(objects)
+	maps.Copy(present, isGenerated)
+	maps.DeleteFunc(present, func(id object.ID, _ bool) bool { return !id.Is("", "ConfigMap") })
+	unused := maps.Clone(present)
 	for _, o := range objects {
 		for _, ref := range overrideRefs(o) {
-			if _, isPresent := unused[ref]; isPresent {
-				unused[ref] = false
-			}
+			delete(unused, ref)
 		}
 	}
-	var candidates []object.ID
-	for id, isUnused := range unused {
-		if isUnused {
-			candidates = append(candidates, id)
-		}
-	}
-	slices.SortFunc(candidates, object.Compare)
+	candidates := slices.SortedFunc(maps.Keys(unused), object.Compare)
 	var findings finding.List
 	for _, cluster := range objects {
 		for key, ref := range overrideRefs(cluster) {
-			if _, isPresent := unused[ref]; isPresent {
+			if present[ref] {
 				continue
 			}
 			if i := slices.IndexFunc(candidates, func(id object.ID) bool { return isRenamed(ref, id, cluster.ID, isGenerated[id]) }); i >= 0 {
-				findings.Add(dangling(cluster, key, &candidates[i]))
+				findings.Add(dangling(cluster, key, candidates[i]))
 			}
 		}
 	}

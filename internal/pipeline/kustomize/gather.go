@@ -52,14 +52,14 @@ func (k *Kustomization) gather(l *layer, until stage) ([]*object.Object, finding
 	case findings.Failed() || k.problems.Failed(): // The library must not see a layer that was refused.
 		return nil, findings
 	}
-	built, err := runLibrary(k.source, wrapped(l, until), until != beforeHashes)
+	built, err := runLibrary(k.source, stoppingAt(l, until), until != beforeHashes)
 	if err != nil {
 		return nil, append(findings, finding.New(finding.KustomizeFailed, finding.Place{File: l.file}, "%v", err))
 	}
 	origins := originsOf(read)
 	return parallel.Map(built, func(n *node.Node) *object.Object {
 		o := object.New(withSavedAnnotations(n))
-		if o = placed(o, origins.of(o), l.file); until == finishedWithLocalConfig {
+		if o = withOrigin(o, origins.of(o), l.file); until == finishedWithLocalConfig {
 			return o.WithNode(object.WithoutAnnotations(o.Node, object.IsHostAnnotation))
 		}
 		return o
@@ -76,8 +76,8 @@ func quoteAmbiguousText(n *node.Node) {
 	}
 }
 
-// wrapped returns the layer that the library must build to stop at a stage.
-func wrapped(l *layer, until stage) *layer {
+// stoppingAt returns the layer that the library must build to stop at a stage.
+func stoppingAt(l *layer, until stage) *layer {
 	if until == finished {
 		return l
 	}
@@ -165,8 +165,8 @@ func (all origins) of(o *object.Object) *object.Object {
 	return cmp.Or(all.byTag[o.Annotation(tagAnnotation)], all.byIdentity[firstIdentity(o)])
 }
 
-// placed gives an object that the library built the file and lines of its origin, or else the kustomization's file.
-func placed(o, origin *object.Object, kustomization string) *object.Object {
+// withOrigin gives an object that the library built the file and lines of its origin, or else the kustomization's file.
+func withOrigin(o, origin *object.Object, kustomization string) *object.Object {
 	if o.File = kustomization; origin != nil {
 		o.File, o.Lines, o.Node = cmp.Or(origin.File, kustomization), origin.Lines, withLayoutOf(origin.Node, o.Node)
 	}

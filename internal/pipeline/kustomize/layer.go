@@ -75,21 +75,21 @@ func (l *layer) changesObjects() bool {
 // onlyLists reports whether the build gives the resources as they are, so that the library is not needed.
 func (l *layer) onlyLists() bool { return !slices.ContainsFunc(l.all(), (*layer).changesObjects) }
 
-// firstCall returns the way to the first layer that runs precast, from the kustomization that gathers its inputs
+// firstCall returns the chain of layers to the first layer that runs precast, from the kustomization that gathers its inputs
 // through the components between them. It returns nil if no layer runs precast.
 func (l *layer) firstCall() []*layer {
 	for _, r := range l.resources {
 		if r.base != nil {
-			if way := r.base.firstCall(); way != nil {
-				return way
+			if chain := r.base.firstCall(); chain != nil {
+				return chain
 			}
 		}
 	}
 	for _, c := range l.components {
-		if way := c.firstCall(); way != nil && way[0] == c {
-			return append([]*layer{l}, way...)
-		} else if way != nil {
-			return way
+		if chain := c.firstCall(); chain != nil && chain[0] == c {
+			return append([]*layer{l}, chain...)
+		} else if chain != nil {
+			return chain
 		}
 	}
 	if slices.ContainsFunc(l.transformers, isPrecast) {
@@ -98,22 +98,22 @@ func (l *layer) firstCall() []*layer {
 	return nil
 }
 
-// cut splits the layers on a way at the call of precast. It returns a new layer that builds precast's inputs, and the
-// function config. The layers on the way are left with what happens afterwards, and with out in place of those inputs.
-func cut(way []*layer, out *output) (before *layer, config *object.Object) {
-	l := way[0]
+// cut splits the layers of a chain at the call of precast. It returns a new layer that builds precast's inputs, and the
+// function config. The layers of the chain are left with what happens afterwards, and with out in place of those inputs.
+func cut(chain []*layer, out *output) (before *layer, config *object.Object) {
+	l := chain[0]
 	before = new(*l)
 	before.validators = nil
 	var rest []*layer
-	if len(way) == 1 {
+	if len(chain) == 1 {
 		at := slices.IndexFunc(l.transformers, isPrecast)
 		before.transformers, config, l.transformers = l.transformers[:at:at], l.transformers[at], l.transformers[at+1:]
 		l.fields = schemaFields(l.fields)
 		l.fields.Vars = before.fields.Vars //nolint:staticcheck // Deprecated fields still build.
 	} else {
-		at := slices.Index(l.components, way[1])
+		at := slices.Index(l.components, chain[1])
 		var inner *layer
-		inner, config = cut(way[1:], out)
+		inner, config = cut(chain[1:], out)
 		rest, before.components = l.components[at:], slices.Concat(l.components[:at], []*layer{inner})
 		before.fields, before.transformers = schemaFields(l.fields), nil
 		before.fields.ConfigMapGenerator, before.fields.SecretGenerator = l.fields.ConfigMapGenerator, l.fields.SecretGenerator
@@ -123,7 +123,7 @@ func cut(way []*layer, out *output) (before *layer, config *object.Object) {
 	built := &layer{resources: before.resources, components: l.components[:len(l.components)-len(rest)]}
 	l.resources, l.components, l.generators = nil, rest, nil
 	l.inherit(built.all()[1:])
-	if len(way) == 1 {
+	if len(chain) == 1 {
 		l.resources = append(l.resources, resource{output: out})
 	}
 	return before, config
@@ -144,9 +144,9 @@ func (l *layer) inherit(built []*layer) {
 	}
 }
 
-// patchFiles returns the names of the files that the layer applies as patches.
-func (l *layer) patchFiles() []string {
-	var names []string
+// PatchFiles returns the clean names of the files that the kustomization itself applies as patches.
+func (k *Kustomization) PatchFiles() (names []string) {
+	l := k.root
 	for _, p := range slices.Concat(l.fields.Patches, l.fields.PatchesJson6902) { //nolint:staticcheck // Deprecated fields still build.
 		names = append(names, path.Join(l.folder.Name, p.Path))
 	}

@@ -54,9 +54,6 @@ func (k *Kustomization) File() string { return k.root.file }
 // Folders returns the resolved folders of the kustomization and of all that it uses, its own first.
 func (k *Kustomization) Folders() []string { return k.folders }
 
-// PatchFiles returns the clean names of the files that the kustomization itself applies as patches.
-func (k *Kustomization) PatchFiles() []string { return k.root.patchFiles() }
-
 // ChangesObjects reports whether the kustomization itself does more than list resources.
 func (k *Kustomization) ChangesObjects() bool {
 	return k.root.changesObjects() || len(k.root.components) > 0
@@ -232,4 +229,18 @@ func (r *layerReader) fail(near, format string, args ...any) {
 
 func (r *layerReader) refuse(near, format string, args ...any) {
 	r.problems.Add(finding.New(finding.KustomizeUnsupported, r.place(near), format, args...))
+}
+
+// FileListingPrecast returns the kustomization file of a folder on disk if it, a base or
+// a component lists precast, or might if it could be read. Otherwise it returns "".
+func FileListingPrecast(dir string) string {
+	source := input.Source{Paths: []string{dir}}
+	folder, _, err := source.Follow(input.Path{Name: dir, Resolved: dir}, ".")
+	if err != nil {
+		return ""
+	}
+	if k := Open(source, folder, 0); k.ListsPrecast() {
+		return k.File()
+	}
+	return ""
 }

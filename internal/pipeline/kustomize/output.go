@@ -29,8 +29,8 @@ type output struct {
 	result  *render.Result
 	// items are what a function would give back, each with a tag.
 	items []*object.Object
-	// spared are the items that need not go through the library.
-	spared map[*object.Object]bool
+	// bypassed are the items that need not go through the library.
+	bypassed map[*object.Object]bool
 }
 
 // render runs precast. Unless its output is final, it renders the target of the settings, which is the one that kustomize builds.
@@ -66,10 +66,7 @@ func (out *output) checkGuards(guards []*object.Object) {
 
 func (out *output) handBack() []*object.Object {
 	generated := parallel.Map(out.result.Generation(), func(m object.Manifest) *object.Object { return object.New(m.Build()) })
-	taken := make(map[object.ID]bool, len(generated))
-	for _, o := range generated {
-		taken[o.ID] = true
-	}
+	taken := object.IDs(generated)
 	var items []*object.Object
 	for _, o := range out.result.Inputs {
 		// kustomize refuses two objects of one name, even if one is local-config.
@@ -86,10 +83,7 @@ func tagged(o *object.Object) *object.Object {
 
 // addOtherShards gives patches the objects of other shards to match, as local-config.
 func (out *output) addOtherShards() {
-	present := map[object.ID]bool{}
-	for _, o := range out.items {
-		present[o.ID] = true
-	}
+	present := object.IDs(out.items)
 	for _, o := range out.result.Generated {
 		if o.Target == out.result.Target && !o.Predicted && !present[o.ID] {
 			present[o.ID] = true
@@ -100,27 +94,26 @@ func (out *output) addOtherShards() {
 
 // objects returns the items that go through the library.
 func (out *output) objects() []*object.Object {
-	return slices.DeleteFunc(slices.Clone(out.items), func(o *object.Object) bool { return out.spared[o] })
+	return slices.DeleteFunc(slices.Clone(out.items), func(o *object.Object) bool { return out.bypassed[o] })
 }
 
-func (out *output) stream() []byte {
-	var text []byte
+func (out *output) stream() (text []byte) {
 	for _, o := range out.objects() {
 		text = emit.Document(append(text, "---\n"...), o.Node)
 	}
 	return text
 }
 
-// spare keeps from the library, and returns, the items that mention none of the names.
-func (out *output) spare(names map[string]bool) []*object.Object {
-	out.spared = map[*object.Object]bool{}
-	var spared []*object.Object
+// bypass returns the items that mention none of the names, and leaves them out of the library's input.
+func (out *output) bypass(names map[string]bool) []*object.Object {
+	out.bypassed = map[*object.Object]bool{}
+	var bypassed []*object.Object
 	for _, o := range out.items {
 		if !mentions(o.Node, names) && !names[firstIdentity(o).Name] {
-			out.spared[o], spared = true, append(spared, o)
+			out.bypassed[o], bypassed = true, append(bypassed, o)
 		}
 	}
-	return spared
+	return bypassed
 }
 
 func mentions(n *node.Node, names map[string]bool) bool {

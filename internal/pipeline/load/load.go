@@ -42,9 +42,18 @@ type Inputs struct {
 
 // Read reads a source. Of the reader's options, it takes Keep and Rendered.
 func Read(source input.Source, opts Options, reader input.Options) *Inputs {
-	var stream builtStream
-	reader.MaxBytes, reader.Exclude, reader.Keep = opts.MaxBytes, opts.Exclude, stream.watching(reader.Keep)
-	reader.Kinds = registry.GroupKinds()
+	var lock sync.Mutex
+	var generated []object.ID // What an earlier pass generated is noted before the filter drops it.
+	keep := reader.Keep
+	reader.Keep = func(o *object.Object) *object.Object {
+		if registry.IsGenerated(o) {
+			lock.Lock()
+			generated = append(generated, o.ID)
+			lock.Unlock()
+		}
+		return keep(o)
+	}
+	reader.MaxBytes, reader.Exclude, reader.Kinds = opts.MaxBytes, opts.Exclude, registry.GroupKinds()
 	listing := source.List(reader)
 	in := &Inputs{source: source, plan: newPlan(source, listing, opts)}
 	built, findings := in.plan.build(source, listing, reader)
@@ -53,8 +62,8 @@ func Read(source input.Source, opts Options, reader input.Options) *Inputs {
 	}
 	in.Objects, in.Findings = in.plan.withoutPatches(listing.Read())
 	in.Objects, in.Findings = append(in.Objects, built...), slices.Concat(in.Findings, findings, in.plan.findings)
-	if stream.hasGenerated || len(built) > 0 || slices.Contains(source.Paths, "-") {
-		in.Findings.Add(kustomize.DanglingOverrides(in.Objects, stream.configMaps)...)
+	if len(generated) > 0 || len(built) > 0 || slices.Contains(source.Paths, "-") {
+		in.Findings.Add(kustomize.DanglingOverrides(in.Objects, generated)...)
 	}
 	return in
 }
@@ -68,31 +77,11 @@ func (in *Inputs) Render(opts render.Options) *render.Result {
 	switch len(in.plan.rendered) {
 	case 0:
 		result := render.Run(in.Objects, opts)
-		in.nameFolders(result.Findings)
+		in.suggestFolders(result.Findings)
 		return result
 	case 1:
 		return in.plan.rendered[0].Render(in.Objects, opts)
 	}
 	opts.ReadFindings = finding.List{severalOverlays(in.plan.rendered)}
 	return render.Run(nil, opts)
-}
-
-// builtStream notes the signs that what is read came out of precast, before a filter drops them.
-type builtStream struct {
-	lock         sync.Mutex
-	hasGenerated bool
-	configMaps   []object.ID
-}
-
-func (s *builtStream) watching(keep func(*object.Object) *object.Object) func(*object.Object) *object.Object {
-	return func(o *object.Object) *object.Object {
-		if registry.IsGenerated(o) {
-			s.lock.Lock()
-			if s.hasGenerated = true; o.Is("", "ConfigMap") {
-				s.configMaps = append(s.configMaps, o.ID)
-			}
-			s.lock.Unlock()
-		}
-		return keep(o)
-	}
 }

@@ -21,8 +21,8 @@ func folderNames(overlays []*kustomize.Kustomization) []string {
 	return names
 }
 
-// nameFolders improves the fix of errors that come of rendering several environments at once.
-func (in *Inputs) nameFolders(findings finding.List) {
+// suggestFolders improves the fix of errors that come of rendering several environments at once.
+func (in *Inputs) suggestFolders(findings finding.List) {
 	if !findings.Failed() {
 		return
 	}

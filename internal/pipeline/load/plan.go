@@ -31,7 +31,7 @@ func newPlan(source input.Source, listing *input.Listing, opts Options) plan {
 	named := map[*kustomize.Kustomization]bool{}
 	for _, found := range listing.Kustomizations() {
 		// What a named kustomization does not list is no part of its build.
-		if !found.Named && slices.ContainsFunc(wanted, func(k *kustomize.Kustomization) bool { return named[k] && holds(k, found.Path) }) {
+		if !found.Named && slices.ContainsFunc(wanted, func(k *kustomize.Kustomization) bool { return named[k] && covers(k, found.Path) }) {
 			continue
 		}
 		k := kustomize.Open(source, found.Path, opts.MaxBytes)
@@ -47,7 +47,7 @@ func newPlan(source input.Source, listing *input.Listing, opts Options) plan {
 		}
 	}
 	for _, k := range all {
-		if !slices.ContainsFunc(wanted, func(user *kustomize.Kustomization) bool { return holds(user, k.Folder()) }) {
+		if !slices.ContainsFunc(wanted, func(user *kustomize.Kustomization) bool { return covers(user, k.Folder()) }) {
 			p.ignore(k, named[k] && opts.WarningsHidden)
 		}
 	}
@@ -66,8 +66,8 @@ func (p *plan) mode(config *object.Object, opts Options) schemas.When {
 	return cmp.Or(setting, schemas.Auto)
 }
 
-// holds reports whether a folder is in or below one that a kustomization uses.
-func holds(k *kustomize.Kustomization, folder input.Path) bool {
+// covers reports whether a folder is in or below one that a kustomization uses.
+func covers(k *kustomize.Kustomization, folder input.Path) bool {
 	return slices.ContainsFunc(k.Folders(), func(used string) bool {
 		_, isBelow := input.Below(used, folder.Resolved)
 		return isBelow || used == folder.Resolved
@@ -76,6 +76,9 @@ func holds(k *kustomize.Kustomization, folder input.Path) bool {
 
 // outermost drops the kustomizations that are a base of another. Of those that are each other's base, the first stays.
 func outermost(all []*kustomize.Kustomization) []*kustomize.Kustomization {
+	uses := func(user, base *kustomize.Kustomization) bool {
+		return slices.Contains(user.Folders(), base.Folder().Resolved)
+	}
 	var kept []*kustomize.Kustomization
 	for _, k := range all {
 		if !slices.ContainsFunc(kept, func(user *kustomize.Kustomization) bool { return uses(user, k) }) {
@@ -83,10 +86,6 @@ func outermost(all []*kustomize.Kustomization) []*kustomize.Kustomization {
 		}
 	}
 	return kept
-}
-
-func uses(user, base *kustomize.Kustomization) bool {
-	return slices.Contains(user.Folders(), base.Folder().Resolved)
 }
 
 // ignore warns of a kustomization that is passed over. Under a host that hides warnings, leaving
@@ -151,13 +150,13 @@ func (p *plan) withoutPatches(objects []*object.Object, findings finding.List) (
 	if len(patchFiles) == 0 {
 		return objects, findings
 	}
-	anywhere := func(id object.ID) object.ID { return object.ID{Group: id.Group, Kind: id.Kind, Name: id.Name} }
+	withoutNamespace := func(id object.ID) object.ID { return object.ID{Group: id.Group, Kind: id.Kind, Name: id.Name} }
 	patched := map[object.ID]bool{}
 	for _, o := range objects {
-		patched[anywhere(o.ID)] = patched[anywhere(o.ID)] || !patchFiles[path.Clean(o.File)]
+		patched[withoutNamespace(o.ID)] = patched[withoutNamespace(o.ID)] || !patchFiles[path.Clean(o.File)]
 	}
 	objects = slices.DeleteFunc(objects, func(o *object.Object) bool {
-		return patchFiles[path.Clean(o.File)] && patched[anywhere(o.ID)] && !mayBeNeeded(o.ID)
+		return patchFiles[path.Clean(o.File)] && patched[withoutNamespace(o.ID)] && !mayBeNeeded(o.ID)
 	})
 	return objects, slices.DeleteFunc(findings, func(f finding.Finding) bool {
 		return patchFiles[path.Clean(f.File)] && (f.Is(finding.InvalidManifest) || f.Is(finding.UnquotedValue)) && !mayBeNeeded(f.Object)

@@ -33,13 +33,15 @@ func NewExternal(config *object.Object, entries []schemas.InputSelector) (*Exter
 			return finding.At(config, node.Path{"spec", "inputs", "external", strconv.Itoa(i)}.Child(field...)...)
 		}
 		selector, err := labels.Parse(entry.LabelSelector)
+		_, badNamespace := path.Match(entry.Namespace, "")
+		_, badName := path.Match(entry.Name, "")
 		switch {
 		case entry == schemas.InputSelector{}:
 			findings.Add(finding.New(finding.InvalidField, at(), "the entry is empty, and would select every input").
 				WithFix("set kind, namespace, name or labelSelector"))
 		case err != nil:
 			findings.Add(finding.New(finding.InvalidField, at("labelSelector"), "%v", err).WithFix("write a label selector, such as env=prod,tier in (a,b)"))
-		case !isPattern(entry.Namespace) || !isPattern(entry.Name):
+		case badNamespace != nil || badName != nil:
 			findings.Add(finding.New(finding.InvalidField, at(), "the name or the namespace is a malformed pattern").WithFix("write it out, with * for any text"))
 		default:
 			e.selectors[i] = &inputSelector{InputSelector: entry, labels: selector}
@@ -62,11 +64,6 @@ func (e *External) Matches(o *object.Object) bool {
 func (s *inputSelector) matches(o *object.Object) bool {
 	return (s.Kind == "" || s.Kind == o.Kind) && fitsPattern(s.Namespace, o.Namespace) && fitsPattern(s.Name, o.Name) &&
 		s.labels.Matches(object.Labels{Node: node.Get(o.Node, "metadata", "labels")})
-}
-
-func isPattern(pattern string) bool {
-	_, err := path.Match(pattern, "")
-	return err == nil
 }
 
 func fitsPattern(pattern, text string) bool {

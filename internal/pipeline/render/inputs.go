@@ -24,7 +24,7 @@ type inputs struct {
 	selection
 	// all has every object that was not generated, and distinct each named one once.
 	all, distinct []*object.Object
-	// findings include readFindings, which are those of Options that matter.
+	// findings include readFindings, which are the relevant ones of Options.
 	findings, readFindings finding.List
 }
 
@@ -43,11 +43,10 @@ func readInputs(objects []*object.Object, opts Options) inputs {
 	read.distinct = distinctInputs(read.all, &ofObjects)
 	read.takeObjects(opts)
 
-	matters := read.matters()
-	read.readFindings = onlyAbout(opts.ReadFindings, matters)
+	read.readFindings = read.relevant(opts.ReadFindings)
 	read.findings.Add(read.readFindings...)
-	read.findings.Add(onlyAbout(ofObjects, matters)...)
-	read.findings.Add(read.emptiness(opts)...)
+	read.findings.Add(read.relevant(ofObjects)...)
+	read.findings.Add(read.checkNotEmpty(opts)...)
 	return read
 }
 
@@ -161,8 +160,8 @@ func (read *inputs) takeObjects(opts Options) {
 	}
 }
 
-// emptiness reports inputs from which nothing can be generated. That is more often a wrong path than an empty fleet.
-func (read *inputs) emptiness(opts Options) finding.List {
+// checkNotEmpty reports inputs from which nothing can be generated. That is more often a wrong path than an empty fleet.
+func (read *inputs) checkNotEmpty(opts Options) finding.List {
 	isSettings := func(o *object.Object) bool { return registry.IsSettings(o.ID) }
 	isSource := func(o *object.Object) bool { return registry.IsSource(o.ID) }
 	var served []string

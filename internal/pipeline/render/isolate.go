@@ -1,7 +1,6 @@
 package render
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 	"precast.dev/precast/internal/pipeline/registry"
 )
 
-// Isolated is a render of the sources that no error touches.
+// Isolated is a render of the sources that no error affects.
 type Isolated struct {
 	// Result may be written in spite of its findings, which are those of all inputs.
 	*Result
@@ -28,93 +27,66 @@ func Readers(objects []*object.Object, opts Options) generate.Readers {
 // first, so after this many an error holds back every source of its generator.
 const exactRounds = 10
 
-// Isolate renders again without the sources that errors touch, until what is left has no error.
+// Isolate renders again without the sources that errors affect, until what is left has no error.
 func Isolate(objects []*object.Object, opts Options) Isolated {
 	opts.AllowEmpty = true
-	isolated := Isolated{Result: Run(objects, opts), Held: map[object.ID]finding.List{}}
-	findings := isolated.Findings
+	result, held := Run(objects, opts), map[object.ID]finding.List{}
+	findings := result.Findings
 	if !findings.Failed() {
-		return isolated
+		return Isolated{result, held}
 	}
 	readers := Readers(objects, opts)
+	// An input that only held sources read would report that they are missing.
+	isLeftOut := func(o *object.Object) bool {
+		return held[o.ID] != nil || registry.IsSource(o.ID) && len(readers[o.ID]) > 0 &&
+			!slices.ContainsFunc(readers[o.ID], func(source object.ID) bool { return held[source] == nil })
+	}
 	for round := 0; ; round++ {
-		held, causes := blame{readers: readers, objects: objects, broadly: round >= exactRounds}.hold(isolated.Findings)
-		if len(held) == 0 {
-			break
-		}
-		if round > 0 {
-			findings.Add(causes...)
-		}
-		maps.Copy(isolated.Held, held)
-		// An input that only serves held sources would report that they are missing.
-		servesOnlyHeld := func(id object.ID) bool {
-			return registry.IsSource(id) && len(readers[id]) > 0 && !slices.ContainsFunc(readers[id], func(source object.ID) bool { return isolated.Held[source] == nil })
-		}
-		objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return held[o.ID] != nil || servesOnlyHeld(o.ID) })
-		isolated.Result = Run(objects, opts)
-	}
-	isolated.Findings = findings
-	return isolated
-}
-
-// blame works out which of the remaining sources an error touches.
-type blame struct {
-	readers generate.Readers
-	objects []*object.Object
-	// broadly gives up on telling one source of a generator from the others.
-	broadly bool
-}
-
-// hold returns the sources that the errors touch, and the errors that touch any.
-func (b blame) hold(findings finding.List) (map[object.ID]finding.List, finding.List) {
-	held, remaining := map[object.ID]finding.List{}, map[object.ID]bool{}
-	for _, o := range b.objects {
-		remaining[o.ID] = true
-	}
-	var causes finding.List
-	for _, f := range findings {
-		if f.Severity != finding.Error {
-			continue
-		}
-		touchesAny := false
-		for _, id := range b.touched(f) {
-			if remaining[id] {
-				held[id], touchesAny = append(held[id], f), true
+		remaining, heldBefore := object.IDs(objects), len(held)
+		for _, f := range result.Findings {
+			if f.Severity != finding.Error {
+				continue
+			}
+			sources := slices.DeleteFunc(slices.Clone(affected(f, readers, objects, round < exactRounds)), func(id object.ID) bool { return !remaining[id] })
+			for _, id := range sources {
+				held[id] = append(held[id], f)
+			}
+			if round > 0 && len(sources) > 0 {
+				findings.Add(f)
 			}
 		}
-		if touchesAny {
-			causes.Add(f)
+		if len(held) == heldBefore {
+			result.Findings = findings
+			return Isolated{result, held}
 		}
+		objects = slices.DeleteFunc(slices.Clone(objects), isLeftOut)
+		result = Run(objects, opts)
 	}
-	return held, causes
 }
 
-func (b blame) touched(f finding.Finding) []object.ID {
-	readers, isRead := b.readers[f.Object]
-	switch {
+// affected returns the sources that an error holds back. Unless exact, an error in a source affects all of its generator's.
+func affected(f finding.Finding, readers generate.Readers, objects []*object.Object, exact bool) (sources []object.ID) {
+	switch _, isRead := readers[f.Object]; {
 	case isRead || f.Object.Is("", "ConfigMap"):
-		return readers
-	case registry.IsSource(f.Object) && !b.broadly:
+		return readers[f.Object]
+	case registry.IsSource(f.Object) && exact:
 		return []object.ID{f.Object}
 	case f.Missing != object.ID{}:
-		return b.readers[f.Missing]
+		return readers[f.Missing]
 	}
-	for _, d := range registry.Definitions {
-		if hasKind(d, f.Object) || strings.HasPrefix(f.Field, "spec."+d.Name) {
-			return b.sourcesOf(d)
-		}
+	definitions := registry.Definitions
+	isOwner := func(d generate.Definition) bool {
+		return hasKind(d, f.Object) || strings.HasPrefix(f.Field, "spec."+d.Name)
 	}
-	return b.sourcesOf(registry.Definitions...)
-}
-
-func (b blame) sourcesOf(definitions ...generate.Definition) []object.ID {
-	var ids []object.ID
-	for _, o := range b.objects {
+	if i := slices.IndexFunc(definitions, isOwner); i >= 0 {
+		definitions = definitions[i : i+1]
+	}
+	for _, o := range objects {
 		if slices.ContainsFunc(definitions, func(d generate.Definition) bool { return d.Generate != nil && hasKind(d, o.ID) }) {
-			ids = append(ids, o.ID)
+			sources = append(sources, o.ID)
 		}
 	}
-	return ids
+	return sources
 }
 
 func hasKind(d generate.Definition, id object.ID) bool {

@@ -26,7 +26,7 @@ func checkInputKind(o *object.Object, known []generate.Kind) (finding.Finding, b
 			return wrongAPIVersion(o, k), true
 		}
 	}
-	return misspeltKind(o, known)
+	return checkMisspeltKind(o, known)
 }
 
 func checkKnownKind(o *object.Object, k generate.Kind) (finding.Finding, bool) {
@@ -54,7 +54,7 @@ func wrongAPIVersion(o *object.Object, k generate.Kind) finding.Finding {
 		WithFix("write apiVersion: %s", k.APIVersion())
 }
 
-func misspeltKind(o *object.Object, known []generate.Kind) (finding.Finding, bool) {
+func checkMisspeltKind(o *object.Object, known []generate.Kind) (finding.Finding, bool) {
 	var ownKinds []string
 	for _, k := range known {
 		if text.Distance(o.Kind, k.Name) <= 2 && mayBeMeant(k, o) {

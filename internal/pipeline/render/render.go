@@ -93,7 +93,7 @@ func Run(objects []*object.Object, opts Options) *Result {
 		findings.Add(result.checkSize(opts.MostObjects)...)
 	}
 	opts.ReadFindings = read.readFindings
-	result.Findings = judge(withVariableFixes(findings), in, opts)
+	result.Findings = applySeverities(withVariableFixes(findings), in, opts)
 	return result
 }
 

@@ -74,19 +74,18 @@ func (r *Result) Config() *object.Object { return r.config }
 // Shard returns the shard that was asked for.
 func (r *Result) Shard() fleet.Shard { return r.shard }
 
-// InShard reports whether a generated object is in the shard that was asked for.
-func (r *Result) InShard(o *generate.Object) bool {
+func (r *Result) inShard(o *generate.Object) bool {
 	return r.shard.Holds(cmp.Or(o.NamedBy, o.Source.ID))
 }
 
 // Predicted returns the objects of the shard that an operator will build: those of the target, if one was asked for.
 func (r *Result) Predicted() []*generate.Object {
 	return slices.DeleteFunc(slices.Clone(r.Generated), func(o *generate.Object) bool {
-		return !o.Predicted || !r.InShard(o) || r.Target != "" && o.Target != r.Target
+		return !o.Predicted || !r.inShard(o) || r.Target != "" && o.Target != r.Target
 	})
 }
 
-func (r *Result) writes(o *generate.Object) bool { return !o.Predicted && r.InShard(o) }
+func (r *Result) writes(o *generate.Object) bool { return !o.Predicted && r.inShard(o) }
 
 // targetFindings refuse a target that would render as nothing, and point out the targets that are left out.
 func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.List {
@@ -102,11 +101,11 @@ func (r *Result) targetFindings(inputs []*object.Object, opts Options) finding.L
 	unknown := func(reason string) finding.Finding {
 		return finding.New(finding.UnknownTarget, r.targetPlace, "%s %s", r.Target, reason)
 	}
+	isInput, closest := object.IDs(inputs)[cluster], text.Closest(r.Target, managed)
 	switch {
-	case !slices.ContainsFunc(inputs, func(o *object.Object) bool { return o.ID == cluster }):
-		if closest := text.Closest(r.Target, managed); closest != "" {
-			return finding.List{unknown("is not among the inputs").WithFix("did you mean %s?", closest)}
-		}
+	case !isInput && closest != "":
+		return finding.List{unknown("is not among the inputs").WithFix("did you mean %s?", closest)}
+	case !isInput:
 		return finding.List{unknown("is not among the inputs")}
 	case !r.shard.Holds(cluster):
 		return finding.List{unknown("is in shard " + r.shard.Of(cluster).String()).WithFix("render that shard, or none")}

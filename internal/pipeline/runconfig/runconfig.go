@@ -81,20 +81,14 @@ func isAboutContent(f finding.Finding) bool {
 // Errors returns the findings that make a config unusable. A patch ConfigMap that the files lack may be in the cluster,
 // and a warning that spec.strict has made an error holds back only the live objects that draw it.
 func Errors(findings finding.List) error {
-	harmless := map[finding.Code]bool{}
-	for _, meaning := range registry.Catalogue() {
-		harmless[meaning.Code] = meaning.Severity != finding.Error
-	}
-	var lines []string
+	warnings := render.WarningCodes()
+	var problems []error
 	for _, f := range findings {
-		if f.Severity == finding.Error && !harmless[f.Code] && f.Missing == (object.ID{}) {
-			lines = append(lines, f.String())
+		if f.Severity == finding.Error && !slices.Contains(warnings, string(f.Code)) && f.Missing == (object.ID{}) {
+			problems = append(problems, errors.New(f.String()))
 		}
 	}
-	if lines == nil {
-		return nil
-	}
-	return errors.New(strings.Join(lines, "\n"))
+	return errors.Join(problems...)
 }
 
 // SharedWithRender reports whether the config is also render's input. Otherwise it is bare, and run has the cluster to itself.

@@ -34,8 +34,6 @@ func (s Source) input() *object.Object {
 // sources is the view of the kinds that the generators read.
 type sources struct{}
 
-func (sources) whole() bool { return true }
-
 func (sources) trim(o metav1.Object) {
 	content := o.(*unstructured.Unstructured)
 	id := object.ID{Group: object.Group(content.GetAPIVersion()), Kind: content.GetKind()}

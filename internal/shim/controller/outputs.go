@@ -62,8 +62,6 @@ func (r *reconciler) watchOutputs(ctx context.Context, stream *apply.Stream) {
 	}
 }
 
-func (*outputs) whole() bool { return false }
-
 // digestKey holds, in the cache only, a digest of all but the status.
 const digestKey = "digest"
 

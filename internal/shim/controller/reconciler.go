@@ -126,9 +126,8 @@ func (r *reconciler) forcible(stream *apply.Stream, report *apply.Report) *apply
 	for _, result := range report.Results {
 		for _, conflict := range result.Conflicts {
 			objects[result.Object], sources[result.Source] = true, true
-			if slices.ContainsFunc(r.opts.Policies, func(p Policy) bool { return p.FieldManager != "" && p.FieldManager == conflict.Manager }) {
-				contested[result.Source] = true
-			}
+			isOperator := func(p Policy) bool { return p.FieldManager != "" && p.FieldManager == conflict.Manager }
+			contested[result.Source] = contested[result.Source] || slices.ContainsFunc(r.opts.Policies, isOperator)
 		}
 	}
 	part := *stream

@@ -22,8 +22,6 @@ type references struct {
 	fetched map[object.ID]*unstructured.Unstructured
 }
 
-func (*references) whole() bool { return false }
-
 func (*references) trim(o metav1.Object) {
 	o.SetAnnotations(nil)
 	o.SetLabels(nil)

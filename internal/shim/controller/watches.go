@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -35,8 +36,6 @@ type watchKey struct {
 
 // view is how much of its objects a watch keeps, and which changes call for a reconcile.
 type view interface {
-	// whole is false for a watch of metadata alone.
-	whole() bool
 	// trim cuts an object down before it is cached.
 	trim(o metav1.Object)
 	// matters has a nil before for a new object, and a nil after for a deleted one.
@@ -138,7 +137,7 @@ func (w *watches) start(key watchKey) *watcher {
 }
 
 func (w *watches) listWatch(key watchKey) *cache.ListWatch {
-	if key.view.whole() {
+	if key.view == (sources{}) { // Every other view needs only metadata.
 		objects := w.client.Objects(key.Resource, key.namespace)
 		return &cache.ListWatch{ListWithContextFunc: asListFunc(objects.List), WatchFuncWithContext: objects.Watch}
 	}
@@ -177,9 +176,4 @@ func objectOf(event any) metav1.Object {
 	return o
 }
 
-func (w *watcher) err() error {
-	if failure := w.failure.Load(); failure != nil {
-		return *failure
-	}
-	return nil
-}
+func (w *watcher) err() error { return *cmp.Or(w.failure.Load(), new(error)) }

@@ -78,12 +78,12 @@ func isOfInstall(item *apply.Item) bool {
 // checkOperator refuses to work against a running operator, which would take its fields back,
 // and delete the cluster's RBAC when its RolloutManager goes. A dry run may come before it is stopped.
 func checkOperator(ctx context.Context, c *kube.Client, opts Options, report *apply.Report) error {
-	sign, err := signOfOperator(ctx, c)
+	evidence, err := findOperator(ctx, c)
 	switch {
-	case sign != "" && !opts.DryRun && !opts.IgnoreOperator:
-		return fmt.Errorf("the Rollouts operator still runs: %s (if that is not the operator, pass --ignore-operator)", sign)
-	case sign != "":
-		report.Warnings = append(report.Warnings, "the Rollouts operator still runs: "+sign)
+	case evidence != "" && !opts.DryRun && !opts.IgnoreOperator:
+		return fmt.Errorf("the Rollouts operator still runs: %s (if that is not the operator, pass --ignore-operator)", evidence)
+	case evidence != "":
+		report.Warnings = append(report.Warnings, "the Rollouts operator still runs: "+evidence)
 	case err != nil:
 		report.Warnings = append(report.Warnings, fmt.Sprintf("make sure that the Rollouts operator is stopped, as that could not be checked: %v", err))
 	}

@@ -33,10 +33,7 @@ func controllers(targets []apply.Located) []apply.Located {
 
 // omittedParts finds what is not in the stream, and would be deleted with the RolloutManager.
 func omittedParts(ctx context.Context, c *kube.Client, targets []apply.Located) ([]apply.Located, error) {
-	rendered := map[object.ID]bool{}
-	for _, t := range targets {
-		rendered[t.ID] = true
-	}
+	rendered := object.IDs(targets)
 	var omitted []apply.Located
 	for _, part := range optionalParts {
 		resource, err := c.Resource(ctx, part.apiVersion, part.kind)

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -20,17 +21,15 @@ import (
 // operatorLease is the name under which the operator elects a leader.
 const operatorLease = "rolloutsmanager.argoproj.io"
 
-// signOfOperator returns evidence that the Rollouts operator runs, or "".
-func signOfOperator(ctx context.Context, c *kube.Client) (string, error) {
-	sign, err := operatorDeployment(ctx, c)
-	if sign != "" {
-		return sign, nil
+// findOperator returns evidence that the Rollouts operator runs, or "".
+func findOperator(ctx context.Context, c *kube.Client) (string, error) {
+	evidence, err := operatorDeployment(ctx, c)
+	if evidence != "" {
+		return evidence, nil
 	}
-	// The lease also gives away an operator that was renamed, or runs outside the cluster.
-	if sign, leaseErr := operatorLeader(ctx, c); sign != "" || leaseErr != nil {
-		return sign, leaseErr
-	}
-	return "", err
+	// The lease also reveals an operator that was renamed, or runs outside the cluster.
+	evidence, leaseErr := operatorLeader(ctx, c)
+	return evidence, cmp.Or(leaseErr, err)
 }
 
 func operatorDeployment(ctx context.Context, c *kube.Client) (string, error) {

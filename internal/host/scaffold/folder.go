@@ -15,15 +15,21 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// survey returns the objects that the user keeps in dir, which need not exist. Their files are relative to it.
-func survey(dir string) ([]*object.Object, finding.List, error) {
-	switch info, err := os.Stat(dir); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil, nil
-	case err != nil:
+// isFolder is false for a path that does not exist, and fails for any other that is no folder.
+func isFolder(dir string) (bool, error) {
+	info, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err == nil && !info.IsDir() {
+		err = fmt.Errorf("%s is a file; name a folder", dir)
+	}
+	return err == nil, err
+}
+
+// readFolder returns the objects that the user keeps in dir, which need not exist. Their files are relative to it.
+func readFolder(dir string) ([]*object.Object, finding.List, error) {
+	if found, err := isFolder(dir); !found {
 		return nil, nil, err
-	case !info.IsDir():
-		return nil, nil, fmt.Errorf("%s is a file; name a folder", dir)
 	}
 	objects, findings := input.Paths([]string{notAnOption(dir)}, nil, input.Options{})
 	var kept []*object.Object
@@ -39,8 +45,8 @@ func survey(dir string) ([]*object.Object, finding.List, error) {
 	return kept, findings, nil
 }
 
-// unreadable refuses to guess: a file that cannot be read may hold a RenderConfig.
-func unreadable(dir string, findings finding.List) error {
+// checkReadable refuses to guess: a file that cannot be read may hold a RenderConfig.
+func checkReadable(dir string, findings finding.List) error {
 	for _, f := range findings {
 		if f.Severity == finding.Error {
 			return fmt.Errorf("nothing was written: %s: %s; to see every such error, run: precast render %s", f.Position(), f.Message, argument(dir))

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -12,8 +13,8 @@ import (
 	"precast.dev/precast/internal/pipeline/registry"
 )
 
-// judge applies the settings that decide what a finding weighs.
-func judge(findings finding.List, in *generate.Inputs, opts Options) finding.List {
+// applySeverities applies spec.ignore and spec.strict.
+func applySeverities(findings finding.List, in *generate.Inputs, opts Options) finding.List {
 	findings.Add(checkIgnored(in)...)
 	if opts.ReadFindings.Failed() {
 		// What seems absent may be in the part that could not be read.
@@ -21,7 +22,7 @@ func judge(findings finding.List, in *generate.Inputs, opts Options) finding.Lis
 			return f.Missing != object.ID{} || f.Severity == finding.Warning
 		})
 	}
-	var judged finding.List
+	var adjusted finding.List
 	for _, f := range foldWarnings(findings.Sorted()) {
 		switch {
 		case f.Severity != finding.Error && slices.Contains(in.Settings.Ignore, string(f.Code)):
@@ -32,9 +33,9 @@ func judge(findings finding.List, in *generate.Inputs, opts Options) finding.Lis
 			f.Severity = finding.Error
 			f.Message += " (a warning, but the render is strict)"
 		}
-		judged.Add(f)
+		adjusted.Add(f)
 	}
-	return judged.Sorted()
+	return adjusted.Sorted()
 }
 
 // checkSize reports an output that one Application cannot hold.
@@ -54,46 +55,78 @@ func (r *Result) checkSize(most int) finding.List {
 			"if etcd's limit was raised, add %[3]s to spec.ignore", shards, shards-1, finding.ApplicationTooLarge.Code)}
 }
 
-func checkIgnored(in *generate.Inputs) finding.List {
-	var silenceable []string
-	for _, meaning := range registry.Catalogue() {
-		if meaning.Severity != finding.Error {
-			silenceable = append(silenceable, string(meaning.Code))
+// WarningCodes returns the codes of the findings that are no errors by default.
+func WarningCodes() (codes []string) {
+	for _, rule := range registry.Catalogue() {
+		if rule.Severity != finding.Error {
+			codes = append(codes, string(rule.Code))
 		}
 	}
+	return codes
+}
+
+func checkIgnored(in *generate.Inputs) finding.List {
+	warnings := WarningCodes()
 	var findings finding.List
 	for i, code := range in.Settings.Ignore {
-		if !slices.Contains(silenceable, code) {
+		if !slices.Contains(warnings, code) {
 			findings.Add(finding.New(finding.InvalidField, in.Setting("ignore", strconv.Itoa(i)), "%q is not the code of a warning", code).
-				WithFix("%s", text.OneOf(code, silenceable)))
+				WithFix("%s", text.OneOf(code, warnings)))
 		}
 	}
 	return findings
 }
 
-// mostRepeats is how often one warning is shown before the rest are counted.
-const mostRepeats = 10
+// maxRepeats is how often one warning is shown before the rest are counted.
+const maxRepeats = 10
 
 // foldWarnings keeps a field that a whole fleet shares from burying every other finding.
 func foldWarnings(sorted finding.List) finding.List {
-	type likeness struct {
+	type repeatKey struct {
 		code           finding.Code
 		field, message string
 	}
-	total, seen := map[likeness]int{}, map[likeness]int{}
+	total, seen := map[repeatKey]int{}, map[repeatKey]int{}
 	for _, f := range sorted {
-		total[likeness{f.Code, f.Field, f.Message}]++
+		total[repeatKey{f.Code, f.Field, f.Message}]++
 	}
 	var folded finding.List
 	for _, f := range sorted {
-		like := likeness{f.Code, f.Field, f.Message}
-		if seen[like]++; f.Severity != finding.Error && seen[like] > mostRepeats {
+		key := repeatKey{f.Code, f.Field, f.Message}
+		if seen[key]++; f.Severity != finding.Error && seen[key] > maxRepeats {
 			continue
 		}
-		if rest := total[like] - mostRepeats; f.Severity != finding.Error && seen[like] == mostRepeats && rest > 0 {
+		if rest := total[key] - maxRepeats; f.Severity != finding.Error && seen[key] == maxRepeats && rest > 0 {
 			f.Message += fmt.Sprintf(" (and in %s more)", finding.Plural(rest, "object"))
 		}
 		folded.Add(f)
 	}
 	return folded
+}
+
+// relevant drops the findings about inputs that are neither written nor read by a generator, since a repository holds many unrelated files.
+func (read *inputs) relevant(findings finding.List) finding.List {
+	if len(findings) == 0 {
+		return nil
+	}
+	readers, isUnused := registry.Readers(read.Inputs), map[object.ID]bool{}
+	for _, o := range read.all {
+		isWritten := !isLocal(o) && !read.GeneratedOnly && read.Target == ""
+		_, isRead := readers[o.ID]
+		soFar, hasCopy := isUnused[o.ID]
+		isUnused[o.ID] = (soFar || !hasCopy) && o.Kind != "" && !isWritten && !isRead && registry.KindOf(o.ID) == nil
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return isUnused[f.Object] })
+}
+
+var variable = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}`)
+
+// withVariableFixes corrects the advice for a value that is wrong only because Flux or envsubst has yet to fill it in.
+func withVariableFixes(findings finding.List) finding.List {
+	for i, f := range findings {
+		if name := variable.FindString(f.Message); name != "" && f.Severity == finding.Error {
+			findings[i] = f.WithFix("substitute %s before precast reads it, as in `flux envsubst < FILE | precast render -`", name)
+		}
+	}
+	return findings
 }
