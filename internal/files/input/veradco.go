@@ -14,7 +14,7 @@ import (
 // AsPolicy returns the AdmissionPolicy that a document is, or nil. A veradco configuration, which has neither
 // apiVersion nor kind, becomes the spec of a policy named veradco.
 func AsPolicy(o *object.Object) *object.Object {
-	if o.Is(schemas.Group, schemas.KindAdmissionPolicy) {
+	if o.Kind == schemas.KindAdmissionPolicy && (o.Group == schemas.Group || o.APIVersion == "") {
 		return o
 	}
 	isPolicyField := func(key *node.Node) bool {
