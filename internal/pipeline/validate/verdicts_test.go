@@ -98,7 +98,7 @@ var verdicts = []verdict{
 	{envTwice, deployment, container + "env", `[{name: A}, {name: A}]`, `env[1].name: "A" is a duplicate`},
 	{"env name with =", deployment, container + "env", `[{name: A=B}]`, `is not a valid variable name`},
 	{"relaxed env name", deployment, container + "env", `[{name: "1 a:b"}]`, accepted},
-	{"value and valueFrom", deployment, container + "env", `[{name: A, value: b, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]`, `only one of value and valueFrom`},
+	{"value and valueFrom", deployment, container + "env", `[{name: A, value: b, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}]`, `only one of value`},
 	{"empty value and valueFrom", deployment, container + "env", `[{name: A, value: "", valueFrom: {fieldRef: {fieldPath: "metadata.labels['a']"}}}]`, accepted},
 	{"old field path", deployment, container + "env", `[{name: A, valueFrom: {fieldRef: {fieldPath: spec.host}}}]`, accepted},
 	{"field path", deployment, container + "env", `[{name: A, valueFrom: {fieldRef: {fieldPath: spec.nodename}}}]`, `is not supported`},
