@@ -56,7 +56,10 @@ func readExport(objects []*object.Object, findings *finding.List) generate.Live 
 		if !adopt.IsDeployment(o) || o.Name != rollouts.Name || managerIn[o.Namespace] == nil && !isManagedInstall(o) {
 			continue
 		}
-		i := liveInstall{Object: o, config: byID[object.ID{Kind: "ConfigMap", Namespace: o.Namespace, Name: rollouts.ConfigMapName}], manager: managerIn[o.Namespace]}
+		i := liveInstall{
+			Object: o,
+			config: byID[object.ID{Kind: "ConfigMap", Namespace: o.Namespace, Name: rollouts.ConfigMapName}], manager: managerIn[o.Namespace],
+		}
 		decode.Into(node.Get(o.Node, "spec", "template"), &i.pod) // What does not fit shows as a change.
 		findings.Add(i.readSelector()...)
 		r.installs = append(r.installs, i)
