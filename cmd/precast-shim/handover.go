@@ -6,6 +6,7 @@ import (
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/handover"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/policy"
 	"precast.dev/precast/internal/shim/policy/rollouts/adopt"
 )
 
@@ -46,7 +47,7 @@ Do not delete the operator's manifests: they hold the five Rollouts CRDs, and ev
 
 func newDetach() *cobra.Command {
 	var flags streamFlags
-	var opts handover.DetachOptions
+	opts := handover.DetachOptions{Policies: policy.All}
 	cmd := &cobra.Command{
 		Use:   "detach -f FILE|DIR|-",
 		Short: "Hand objects over to another tool, and leave them running",

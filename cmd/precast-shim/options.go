@@ -14,8 +14,8 @@ func addPlanOptions(cmd *cobra.Command, opts *apply.Options) {
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.Prune, "prune", false, "delete the set's generated objects that have left the stream, which must be sealed")
 	flags.Var(count{&opts.MaxPrune, 0}, "max-prune", "the most objects to prune (default: 100, and above 10 at most 20% of the set)")
-	flags.BoolVar(&opts.ForceConflicts, "force-conflicts", false, "take fields that other managers hold")
-	flags.BoolVar(&opts.Replace, "replace", false, "delete and create an object whose selector or roleRef differs")
+	flags.BoolVar(&opts.ForceConflicts, "force-conflicts", false, "take fields that other field managers own")
+	flags.BoolVar(&opts.Replace, "replace", false, "delete and create an object if an immutable field differs, such as its selector")
 	flags.BoolVar(&opts.TakeOver, "take-over", false, "take objects that belong to another set, also for a stream without a seal")
 }
 

@@ -12,6 +12,7 @@ import (
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/shim/controller"
+	"precast.dev/precast/internal/shim/policy"
 	"precast.dev/precast/internal/shim/policy/rollouts"
 	"precast.dev/precast/internal/shim/policy/sveltos"
 )
@@ -92,6 +93,7 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	cli.ChoiceVar(cmd, &f.report.format, "output", "o", "with --once, the report's format", "text", "json")
 	flags.DurationVar(&f.Resync, "resync", 10*time.Minute, "reconcile this often, even if nothing seems to have changed")
 
+	f.Apply.Policies = policy.All
 	addPlanOptions(cmd, &f.Apply)
 	addPaceOptions(cmd, &f.Apply)
 	flags.Lookup("prune").Usage = "delete generated objects that are no longer rendered (default true without -f)"

@@ -10,6 +10,7 @@ import (
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
+	"precast.dev/precast/internal/shim/policy"
 )
 
 // streamFlags are those of every command that takes rendered output to a cluster.
@@ -82,6 +83,7 @@ func (f *streamFlags) run(cmd *cobra.Command, do verb, opts apply.Options) (*app
 		}
 		defer cmd.PrintErr("\r\x1b[K")
 	}
+	opts.Policies = policy.All
 	return do(cmd.Context(), client, stream, opts)
 }
 

@@ -264,7 +264,7 @@ var _ = Describe("beside Sveltos, apply", func() {
 		applied(stream)
 		theirs := sveltosFor(upgraded(), cluster).deployAs(upstream.randomName())
 
-		shim(stream, "diff").exits(1).says("second agent")
+		shim(stream, "diff").exits(1).says("has a duplicate")
 		shim(stream, "apply").exits(1).says("v1.14.0")
 
 		Expect(upstream.agent().ResourceVersion).To(Equal(theirs.ResourceVersion))

@@ -224,13 +224,38 @@ subjects: [{kind: ServiceAccount, name: web}]
 	})
 
 	It("never follows from an error, even one about an immutable field", func() {
-		frozen := func(value string) string {
-			return coreInput("ConfigMap", ns, "frozen", "immutable: true\ndata: {a: "+value+"}")
+		claim := func(mode string) string {
+			return coreInput("PersistentVolumeClaim", ns, "data", "spec: {accessModes: ["+mode+"], resources: {requests: {storage: 1Gi}}}")
 		}
-		applied(frozen("one"))
+		applied(claim("ReadWriteOnce"))
+		before := uidOf(claim("ReadWriteOnce"))
 
-		shim(frozen("two"), "apply", "--replace").exits(1).says("immutable")
+		shim(claim("ReadWriteMany"), "apply", "--replace").exits(1).says("immutable")
 
-		Expect(dataOfConfigMap(ns, "frozen")).To(HaveKeyWithValue("a", "one"))
+		Expect(uidOf(claim("ReadWriteOnce"))).To(Equal(before))
 	})
+
+	const pod = "template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: IMAGE, resources: {limits: {cpu: '0.5'}}}]"
+	DescribeTable("covers each kind that precast diff calls replaced", func(apiVersion, kind, rest, one, two, field string) {
+		with := func(value, label string) string {
+			return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata: {name: it, namespace: " + ns + ", labels: {l: " + label + "}}\n" +
+				strings.ReplaceAll(rest, one, value) + "\n"
+		}
+		applied(with(one, "a"))
+		before := uidOf(with(one, "a"))
+		Expect(applied(with(one, "b"), "--replace").of(kind, "it").Action).To(Equal("updated"))
+		shim(with(two, "b"), "apply").exits(1).says(field, "--replace")
+		Expect(uidOf(with(one, "a"))).To(Equal(before))
+
+		Expect(applied(with(two, "b"), "--replace").of(kind, "it").Action).To(Equal("replaced"))
+
+		Expect(uidOf(with(two, "b"))).NotTo(Equal(before))
+		Expect(applied(with(two, "b")).of(kind, "it").Action).To(Equal("unchanged"))
+	},
+		Entry("an immutable ConfigMap", "v1", "ConfigMap", "immutable: true\ndata: {a: one}", "one", "two", "data"),
+		Entry("a Secret's type", "v1", "Secret", "type: example.com/one\nstringData: {a: b}", "one", "two", "type"),
+		Entry("a Job's template", "batch/v1", "Job", "spec: {"+pod+", restartPolicy: Never}}}", "IMAGE", "other", "spec.template"),
+		Entry("a StatefulSet's service", "apps/v1", "StatefulSet", "spec: {serviceName: one, selector: {matchLabels: {a: b}}, "+pod+"}}}",
+			"one", "two", "spec.serviceName"),
+	)
 })

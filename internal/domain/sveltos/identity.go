@@ -9,6 +9,9 @@ import (
 	"precast.dev/precast/schemas"
 )
 
+// FieldManager is the field manager of all of Sveltos' controllers.
+const FieldManager = "application/apply-patch"
+
 // The labels of a centralized agent. Sveltos finds it by the first four.
 const (
 	LabelClusterName      = "cluster-name"

@@ -1,21 +1,33 @@
-// Package apply is the one applier. A run surveys the cluster, plans a step for each
-// object, refuses what it can foresee to fail, and only then writes.
+// Package apply is the one applier. A run has three parts:
+//
+//   - A Snapshot holds all that is read from the cluster, dry runs included.
+//   - Plan is a pure function from a stream, a snapshot and options to a ChangeSet.
+//   - An Executor carries that out under the set's lock.
+//
+// A dry run, a diff and a status read the same ChangeSet and execute nothing.
+// The package knows no generator: their rules come in as a list of Policy values.
 package apply
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
-	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/shim/apply/record"
+	"precast.dev/precast/internal/shim/apply/report"
 	"precast.dev/precast/internal/shim/kube"
 )
 
 // Options adjust a run. The zero value applies, and does nothing more.
 type Options struct {
+	// Verb is set by the function that starts the run.
+	Verb     Verb
+	Policies []Policy
+
 	DryRun, Prune, ForceConflicts, Replace, TakeOver, Wait bool
 	// ShowChanges makes a dry run tell which fields would change.
 	ShowChanges bool
@@ -25,7 +37,7 @@ type Options struct {
 	BatchSize, MaxRestarts *int
 	// Timeout bounds each wait: for the lock, for a batch, and for readiness.
 	Timeout time.Duration
-	// Isolate confines a problem to the objects of its source, where it would otherwise stop the run or its prune.
+	// Isolate confines a problem to the objects of its failure group, where it would otherwise stop the run or its prune.
 	Isolate bool
 	// Spare picks sources whose objects are never pruned.
 	Spare func(source string) bool
@@ -33,50 +45,39 @@ type Options struct {
 	Progress func(phase string, done, total int)
 }
 
-// DefaultTimeout stands for a Timeout of zero.
-const DefaultTimeout = 5 * time.Minute
+// Verb is what a run does with its stream.
+type Verb int
 
-// run is one attempt at a stream.
-type run struct {
-	Options
-	// readOnly rules out even dry runs, which need the right to write.
-	readOnly bool
-	// deleting says that the stream names what is to go.
-	deleting bool
-	client   *kube.Client
-	stream   *Stream
-	// record is nil for a stream without a seal.
-	record *record
-	steps  []*step
-	stale  []*stale
-	// siblings are the set's other records, and members those of all its records, where the run has listed them.
-	siblings []*record
-	members  []member
-	// shardSize counts the members that a prune may delete from, of which its limit is a share.
-	shardSize int
-	// departed are the members that this run has deleted, or taken out of the set.
-	departed map[object.ID]bool
-	// agents are the live ones, by the namespace that was listed.
-	agents   map[string]*agentIndex
-	clusters *clusterIndex
-	installs func() ([]install, error)
+// The verbs.
+const (
+	VerbApply Verb = iota
+	// VerbStatus only reads. It makes no dry run either, since that needs the right to write.
+	VerbStatus
+	VerbDelete
+	VerbDetach
+)
 
-	mutex    sync.Mutex
-	warnings []string
-}
+// The defaults of Options.
+const (
+	DefaultTimeout     = 5 * time.Minute
+	DefaultMaxRestarts = 50
+	DefaultBatchSize   = 25
+)
 
-func newRun(ctx context.Context, client *kube.Client, stream *Stream, opts Options) *run {
-	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
-	r := &run{Options: opts, client: client, stream: stream, departed: map[object.ID]bool{}}
-	r.forgetLiveState(ctx)
-	return r
-}
+// The types of a run's outcome.
+type (
+	Report = report.Report
+	Result = report.Result
+	Action = report.Action
+)
 
-// forgetLiveState makes the next question about clusters or Rollouts installs go to the server.
-func (r *run) forgetLiveState(ctx context.Context) {
-	r.clusters = newClusterIndex(ctx, r.client)
-	r.installs = sync.OnceValues(func() ([]install, error) { return liveInstalls(ctx, r.client) })
-}
+// The actions, as described in package report.
+const (
+	Created, Updated, Restarted, Replaced = report.Created, report.Updated, report.Restarted, report.Replaced
+	Pruned, Deleted, Adopted, Detached    = report.Pruned, report.Deleted, report.Adopted, report.Detached
+	Unchanged, Kept, Skipped              = report.Unchanged, report.Kept, report.Skipped
+	Conflicted, Failed                    = report.Conflicted, report.Failed
+)
 
 // Apply makes the cluster match the stream. The error is for a run that was
 // refused or cut short; what failed for one object alone is in the report.
@@ -84,94 +85,95 @@ func Apply(ctx context.Context, client *kube.Client, stream *Stream, opts Option
 	if opts.Prune && stream.Seal == nil {
 		return &Report{DryRun: opts.DryRun}, errors.New("--prune needs a sealed stream: set spec.set in the RenderConfig, and pass the output on whole")
 	}
-	return planAndWrite(ctx, client, stream, opts, (*run).plan, (*run).write)
+	return run(ctx, client, stream, opts, func(ctx context.Context, x *Executor) error { return x.apply(ctx) })
 }
 
-// planAndWrite takes the set's lock between the two, and only if there is something to write.
-// Taking it fails if another run has come between, and then the plan is made again.
-func planAndWrite(ctx context.Context, client *kube.Client, stream *Stream, opts Options, plan, write func(*run, context.Context) error) (*Report, error) {
-	for attempt := 0; ; attempt++ {
-		r := newRun(ctx, client, stream, opts)
-		err := r.readRecord(ctx)
-		if err == nil {
-			err = plan(r, ctx)
-		}
-		if err != nil {
-			return r.refusal(), err
-		}
-		if attempt < mostReclaims && r.reclaim(ctx) {
-			continue
-		}
-		if !opts.DryRun && r.hasWrites() {
-			if err = r.locked(ctx, write); errors.Is(err, errOvertaken) {
-				continue
-			}
-		}
-		if err == nil && !opts.DryRun {
-			r.removeEmptyRecords(ctx)
-		}
-		if err == nil && !r.deleting {
-			err = errors.Join(r.checkGrants(ctx), r.checkOldBinding(ctx))
-		}
-		if err == nil && opts.Wait && !opts.DryRun {
-			err = r.wait(ctx)
-		}
-		return r.report(), err
-	}
+// Delete removes the stream's generated objects, under prune's protections. Inputs stay: they are the user's.
+func Delete(ctx context.Context, client *kube.Client, stream *Stream, opts Options) (*Report, error) {
+	opts.Verb, opts.Prune, opts.Wait = VerbDelete, false, false
+	return run(ctx, client, stream, opts, func(ctx context.Context, x *Executor) error { return x.execute(ctx, x.prune) })
 }
 
-func (r *run) plan(ctx context.Context) error {
-	for _, phase := range []func(context.Context) error{
-		r.survey, r.checkUnsealed, r.decide, r.findStale, r.findHandedOver, r.warnOfLeavingOverrides, r.checkRollouts, r.preflight, r.rehearse,
-	} {
-		if err := phase(ctx); err != nil {
-			return err
+// Status tells whether each object is applied and ready. With Options.Wait it gives them time.
+func Status(ctx context.Context, client *kube.Client, stream *Stream, opts Options) (*Report, error) {
+	opts.Verb = VerbStatus
+	return run(ctx, client, stream, opts, func(ctx context.Context, x *Executor) error { return x.observe(ctx) })
+}
+
+var errReplan = errors.New("the snapshot is out of date")
+
+// run plans, and hands the plan to finish. It starts again if the plan has gone out of date before any of it was carried out.
+func run(ctx context.Context, client *kube.Client, stream *Stream, opts Options, finish func(context.Context, *Executor) error) (*Report, error) {
+	opts.Timeout = cmp.Or(opts.Timeout, DefaultTimeout)
+	stream, err := stream.Resolve(ctx, client)
+	for attempt := 0; err == nil; attempt++ {
+		x := &Executor{Client: client, attempt: attempt}
+		if x.ChangeSet, err = snapshotAndPlan(ctx, client, stream, opts); err != nil {
+			break
+		} else if x.Err != nil {
+			return x.refusal(), x.Err
+		}
+		if err := finish(ctx, x); !errors.Is(err, errReplan) && !errors.Is(err, record.ErrChanged) {
+			return x.Report(), err
 		}
 	}
-	if err := r.checkRefusals(); err != nil {
+	return &Report{DryRun: opts.DryRun}, err
+}
+
+func snapshotAndPlan(ctx context.Context, client *kube.Client, stream *Stream, opts Options) (*ChangeSet, error) {
+	snapshot, err := takeSnapshot(ctx, client, stream, opts)
+	if err != nil {
+		return nil, err
+	}
+	return settle(ctx, client, func() *ChangeSet { return Plan(stream, snapshot, opts) })
+}
+
+// observe turns the plan into a status: what would be written is missing or outdated, and the rest must be ready.
+func (x *Executor) observe(ctx context.Context) error {
+	var patience time.Duration
+	if x.Wait {
+		patience = x.Timeout
+	}
+	err := x.awaitReady(ctx, Where(x.Steps, func(s *Step) bool { return s.Action == Unchanged && kinds.HasReadiness(s.ID) }), patience)
+	for _, s := range x.Steps {
+		switch {
+		case s.Action == Unchanged:
+			s.Action = report.Ready
+		case s.Action == Created:
+			s.Outcome = Outcome{Action: report.Missing}
+		case s.Reason == report.Terminating && !s.ByLabels && !fleet.IsCluster(s.ID):
+			s.Action = report.NotReady // Deletion is routine only for a cluster and what a controller runs for it.
+		case s.Action.IsWrite() && s.Diff.SameDigest:
+			s.Outcome = because(report.Outdated, "another field manager has taken some of its fields")
+		case s.Action.IsWrite():
+			s.Outcome = because(report.Outdated, "precast has not applied this version of it")
+		}
+	}
+	if err != nil {
 		return err
 	}
-	return r.checkPruneLimit()
-}
-
-func (r *run) hasWrites() bool {
-	return slices.ContainsFunc(r.steps, (*step).writes) || slices.ContainsFunc(r.stale, (*stale).changes) || r.recordIsOutdated()
-}
-
-func (r *run) warn(message string) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if !slices.Contains(r.warnings, message) {
-		r.warnings = append(r.warnings, message)
-	}
+	return x.audit(ctx)
 }
 
 // counter returns the function that counts one more of total as done.
-func (r *run) counter(phase string, total int) func() {
+func (o *Options) counter(phase string, total int) func() {
+	var mutex sync.Mutex
 	done := 0
 	return func() {
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		if done++; r.Progress != nil {
-			r.Progress(phase, done, total)
+		mutex.Lock()
+		defer mutex.Unlock()
+		if done++; o.Progress != nil {
+			o.Progress(phase, done, total)
 		}
 	}
 }
 
-func (r *run) report() *Report {
-	report := &Report{DryRun: r.DryRun, Warnings: r.warnings}
-	for _, s := range r.steps {
-		report.Results = append(report.Results, s.result(r.DryRun))
+// Where returns the elements that wanted picks, in a new slice.
+func Where[T any](all []T, wanted func(T) bool) (picked []T) {
+	for _, one := range all {
+		if wanted(one) {
+			picked = append(picked, one)
+		}
 	}
-	for _, s := range r.stale {
-		report.Results = append(report.Results, s.result(r.DryRun))
-	}
-	return report
-}
-
-// refusal is the report of a run that wrote nothing: the objects that are to blame.
-func (r *run) refusal() *Report {
-	report := r.report()
-	report.Results = slices.DeleteFunc(report.Results, func(result Result) bool { return result.Action != Failed })
-	return report
+	return picked
 }

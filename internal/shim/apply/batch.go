@@ -8,50 +8,44 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/shim/kube"
 )
 
-// The defaults of Options.MaxRestarts and Options.BatchSize.
-const (
-	DefaultMaxRestarts = 50
-	DefaultBatchSize   = 25
-)
-
-func (s *step) restarts() bool {
-	return s.action == Restarted || s.action == Replaced && s.isWorkload()
+func (s *Step) restarts() bool {
+	return s.Action.IsWrite() && s.Diff.Preview != nil && s.Diff.Preview.Restart != ""
 }
 
 // restart writes the steps that restart pods: at once if they are few, or else in batches that must each become ready.
-func (r *run) restart(ctx context.Context, restarts []*step, writeAll func([]*step)) error {
+func (x *Executor) restart(ctx context.Context, restarts []*Step, writeAll func([]*Step)) error {
 	if len(restarts) == 0 {
 		return nil
 	}
-	goal := r.workloadsDigest()
-	earlier := r.earlierBatches(restarts, goal)
+	goal := x.workloadsDigest()
+	earlier := x.earlierBatches(restarts, goal)
 	size, most := DefaultBatchSize, DefaultMaxRestarts
-	if r.BatchSize != nil {
-		size, most = *r.BatchSize, min(most, *r.BatchSize)
+	if x.BatchSize != nil {
+		size, most = *x.BatchSize, min(most, *x.BatchSize)
 	}
-	if r.MaxRestarts != nil {
-		most = *r.MaxRestarts
+	if x.MaxRestarts != nil {
+		most = *x.MaxRestarts
 	}
 	// A change that began in batches goes on so, however few are left, unless the user says otherwise.
-	if len(restarts) <= most && (len(earlier) == 0 || r.MaxRestarts != nil && len(restarts)+len(earlier) <= most) {
+	if len(restarts) <= most && (len(earlier) == 0 || x.MaxRestarts != nil && len(restarts)+len(earlier) <= most) {
 		writeAll(restarts)
 		return nil
 	}
 	left := len(restarts)
-	if err := r.gate(ctx, earlier, left); err != nil {
+	if err := x.gate(ctx, earlier, left); err != nil {
 		return err
 	}
 	for batch := range slices.Chunk(restarts, size) {
 		for _, s := range batch {
-			b := parseBody(s.body)
-			b.set(s.change+"."+goal, "metadata", "labels", batchLabel)
-			s.body = b.json()
+			s.editBody(func(b kube.Body) { b.Set(s.Diff.Preview.Restart+"."+goal, "metadata", "labels", batchLabel) })
 		}
 		writeAll(batch)
 		left -= len(batch)
-		if err := r.gate(ctx, batch, left); err != nil {
+		if err := x.gate(ctx, batch, left); err != nil {
 			return err
 		}
 	}
@@ -59,23 +53,23 @@ func (r *run) restart(ctx context.Context, restarts []*step, writeAll func([]*st
 }
 
 // workloadsDigest is equal on a rerun, also of a change that gives each workload other values.
-func (r *run) workloadsDigest() string {
+func (c *ChangeSet) workloadsDigest() string {
 	hash := sha256.New()
-	for _, s := range where(r.steps, (*step).isWorkload) {
+	for _, s := range Where(c.Steps, func(s *Step) bool { return kinds.RestartsPods(s.ID) }) {
 		hash.Write(s.JSON)
 	}
-	return shortDigest(hash.Sum(nil))
+	return kube.Digest(hash.Sum(nil))
 }
 
 // earlierBatches returns the workloads that an earlier run gave one of these changes, or restarted for the same goal.
 // Without waiting for them, each rerun of a bad change would break one batch more.
-func (r *run) earlierBatches(restarts []*step, goal string) []*step {
+func (c *ChangeSet) earlierBatches(restarts []*Step, goal string) []*Step {
 	changes := map[string]bool{}
 	for _, s := range restarts {
-		changes[s.change] = true
+		changes[s.Diff.Preview.Restart] = true
 	}
-	return where(r.steps, func(s *step) bool {
-		if s.action != Unchanged || s.Live == nil {
+	return Where(c.Steps, func(s *Step) bool {
+		if s.Action != Unchanged || s.Live == nil {
 			return false
 		}
 		change, itsGoal, _ := strings.Cut(s.Live.Labels[batchLabel], ".")
@@ -83,20 +77,13 @@ func (r *run) earlierBatches(restarts []*step, goal string) []*step {
 	})
 }
 
-func (r *run) gate(ctx context.Context, batch []*step, left int) error {
-	if err := r.awaitReady(ctx, where(batch, func(s *step) bool { return !s.action.IsFailure() })); err != nil {
+// gate fails unless all of a batch becomes ready.
+func (x *Executor) gate(ctx context.Context, batch []*Step, left int) error {
+	if err := x.awaitReady(ctx, Where(batch, func(s *Step) bool { return !s.Action.IsFailure() }), x.Timeout); err != nil {
 		return err
 	}
-	if bad := where(batch, func(s *step) bool { return s.action.IsFailure() }); len(bad) > 0 {
-		return fmt.Errorf("stopped at a bad batch, in which %s did not become ready; %s not restarted", namesOf(bad), finding.Plural(left, "more workload"))
+	if bad := Where(batch, func(s *Step) bool { return s.Action.IsFailure() }); len(bad) > 0 {
+		return fmt.Errorf("stopped at a bad batch, in which %s did not become ready; %s not restarted", Names(bad), finding.Plural(left, "more workload"))
 	}
 	return nil
-}
-
-func namesOf(steps []*step) string {
-	names := make([]string, len(steps))
-	for i, s := range steps {
-		names[i] = s.id.String()
-	}
-	return finding.Enumerate(names)
 }

@@ -2,151 +2,145 @@ package apply
 
 import (
 	"cmp"
-	"context"
-	"reflect"
+	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/shim/apply/ownership"
+	"precast.dev/precast/internal/shim/apply/record"
+	"precast.dev/precast/internal/shim/apply/report"
 	"precast.dev/precast/internal/shim/kube"
 )
 
-// decide gives each step its action and body. It reads whole objects only where metadata cannot tell.
-func (r *run) decide(ctx context.Context) error {
-	if err := r.skipAgentsWithoutCluster(); err != nil {
-		return err
-	}
-	return r.decideSteps(ctx, where(r.steps, func(s *step) bool { return s.action == "" }))
+// passes lists, for each verb, what is done to a plan, in order.
+var passes = map[Verb][]func(*ChangeSet){
+	VerbApply: {
+		(*ChangeSet).checkRecord, (*ChangeSet).decideAll, (*ChangeSet).findStale, (*ChangeSet).protect, (*ChangeSet).checkPolicies,
+		(*ChangeSet).checkTruncation, (*ChangeSet).checkPrerequisites, (*ChangeSet).checkRights, (*ChangeSet).rehearse,
+		(*ChangeSet).checkRefusals, (*ChangeSet).checkPruneLimit, (*ChangeSet).warnOfCleanups,
+	},
+	VerbStatus: {(*ChangeSet).decideAll},
+	VerbDelete: {(*ChangeSet).checkRecord, (*ChangeSet).planDeletion, (*ChangeSet).protect, (*ChangeSet).checkRights, (*ChangeSet).checkRefusals},
+	VerbDetach: {(*ChangeSet).planDetach},
 }
 
-func (r *run) decideSteps(ctx context.Context, steps []*step) error {
-	sets := new(fieldSets)
-	parallel.Map(steps, func(s *step) *step {
-		r.decideByMetadata(s, sets)
-		return s
-	})
-	open := where(steps, func(s *step) bool { return s.action == "" })
-	done := r.counter("comparing", len(open))
-	return r.visitLive(ctx, open, func(s *step, live *unstructured.Unstructured) {
-		defer done()
-		if live == nil {
-			s.set(Failed, "it was deleted during the run; run again")
-			return
+// Plan decides what becomes of each object. It makes no request, and changes none of its arguments.
+// It stops early if the run is refused, or if it has asked what the snapshot cannot answer yet.
+func Plan(stream *Stream, snapshot *Snapshot, opts Options) *ChangeSet {
+	c := &ChangeSet{Options: &opts, Snapshot: snapshot, Stream: stream, Open: OpenQueries{}, byID: make(map[object.ID]*Step, len(snapshot.Objects))}
+	for _, o := range snapshot.Objects {
+		c.byID[o.ID] = &Step{Located: o, Outcome: o.Problem}
+		c.Steps = append(c.Steps, c.byID[o.ID])
+	}
+	for _, pass := range passes[opts.Verb] {
+		if pass(c); c.Err != nil || len(c.Open) > 0 {
+			break
 		}
-		r.decideByContent(ctx, s, live, sets)
-	})
+	}
+	return c
 }
 
-func (r *run) decideByMetadata(s *step, sets *fieldSets) {
-	if s.Live == nil {
-		b := r.desired(s)
-		s.stamp(b, nil)
-		s.action, s.body = Created, r.encode(s, b)
-		return
+func (c *ChangeSet) decideAll() {
+	for _, s := range c.Steps {
+		c.decide(s)
 	}
-	if r.checkMembership(s); s.action != "" || s.shared || s.needsComparing(s.Live) {
-		return
-	}
-	if r.settle(s, r.desired(s), s.Live, sets); s.action == Updated && (s.isWorkload() || s.isBinding() || r.ShowChanges) {
-		s.action = ""
-	}
+	c.consult(func(p Policy) func(*ChangeSet) { return p.Skip })
 }
 
-// needsComparing reports whether Sveltos may have given the object values that precast must not touch.
-func (s *step) needsComparing(live metav1.Object) bool {
-	return (s.Agent != nil || isForCluster(s.Source)) && (hasManager(live, kube.SveltosManager) || !isOurs(live))
-}
+func (c *ChangeSet) checkPolicies() { c.consult(func(p Policy) func(*ChangeSet) { return p.Check }) }
 
-// settle plans to apply b, unless the same was applied last and no other manager has taken a field since.
-func (r *run) settle(s *step, b body, live metav1.Object, sets *fieldSets) {
-	if s.stamp(b, live) && s.isHeld(b, sets.of(live, kube.FieldManager)) {
-		s.action, s.body = Unchanged, nil
-		return
+// claim returns the zero Outcome if this set may apply the object, and otherwise what becomes of it.
+func (c comparer) claim(o *Located) Outcome {
+	if o.Problem.Action != "" || o.Live == nil {
+		return o.Problem
 	}
-	if s.Agent != nil {
-		b.set(string(live.GetUID()), "metadata", "uid") // Were the agent gone by now, this must not make another.
-	}
-	s.action, s.body = Updated, r.encode(s, b)
-}
-
-// isHeld lets another manager fill what b leaves empty, such as an aggregated role's rules, but not a revoked binding's subjects.
-func (s *step) isHeld(b body, ours *fieldpath.Set) bool {
-	if _, isList := b["subjects"].([]any); isList && s.isBinding() && !ours.Has(fieldpath.MakePathOrDie("subjects")) {
-		return false
-	}
-	return holds(ours, b.tracked())
-}
-
-func (r *run) checkMembership(s *step) {
-	owner := s.Live.Labels[partOfLabel]
-	switch set := s.Live.Annotations[setAnnotation]; {
-	case s.Live.DeletionTimestamp != nil:
-		s.set(Skipped, "it is being deleted")
-	case owner == "" || r.TakeOver || r.record != nil && (owner == r.record.id || set == r.record.set):
-	case s.isOverride() && r.record != nil && set != "":
-		s.shared = true
-	case isAggregateRole(s.id):
-		s.set(Unchanged, "shared with the set %s", set)
+	switch owner, set := o.Live.Labels[record.PartOfLabel], o.Live.Annotations[record.SetAnnotation]; {
+	case o.Live.DeletionTimestamp != nil:
+		return because(Skipped, "it is being deleted").with(report.Terminating)
+	case owner == "" || c.TakeOver || c.Record != nil && (owner == c.Record.ID || set == c.Record.Set):
+		return Outcome{}
+	case c.sharing(o.ID, o.Source) == ByContent && c.Record != nil && set != "":
+		return because(Unchanged, "shared with the set %s", set).with(report.Shared)
+	case c.sharing(o.ID, o.Source) == FirstOwner:
+		return because(Unchanged, "shared with the set %s", set)
 	default:
-		s.refuse("it belongs to the set %s; apply it there, or pass --take-over", cmp.Or(set, owner))
+		return because(Failed, "it belongs to the set %s; apply it there, or pass --take-over", cmp.Or(set, owner)).with(report.Refused)
 	}
 }
 
-func (r *run) decideByContent(ctx context.Context, s *step, live *unstructured.Unstructured, sets *fieldSets) {
-	if s.shared {
-		r.decideShared(s, live)
-		return
-	}
-	b := r.desired(s)
-	if s.needsComparing(live) {
-		if b = r.besideSveltos(s, b, live, sets); b == nil {
-			return
-		}
-	}
-	if r.settle(s, b, live, sets); s.action == Unchanged || r.readOnly {
-		return
-	}
-	if field := s.changedImmutable(b, live.Object); field != "" {
-		r.planReplacement(ctx, s, field, live)
-	} else if s.isWorkload() || r.ShowChanges {
-		r.tryUpdate(ctx, s, live)
+// decide gives a step its outcome from the object's Diff.
+func (c *ChangeSet) decide(s *Step) {
+	s.Outcome, s.Conflicts = comparer{c.Options, c.Snapshot}.claim(s.Located), slices.Clone(s.Diff.Conflicts)
+	switch {
+	case s.Reason == report.Shared && !s.Diff.SameData:
+		s.Refuse("it belongs to the set %s, and has other data; apply that set to restore it, or pass --take-over", s.Live.Annotations[record.SetAnnotation])
+	case s.Reason == report.Shared && s.Live.Labels[c.Record.ShareLabel()] != c.Record.ID && c.Verb == VerbApply && !c.isDiff():
+		s.Action = Updated
+	case s.Action != "":
+	case s.Live == nil:
+		s.Action = Created
+	case s.Diff.Incompatible != "":
+		s.Outcome = because(Conflicted, "%s", s.Diff.Incompatible)
+	case s.Diff.Body == nil:
+		s.Action = Unchanged
+	case s.Diff.Preview == nil:
+		s.Action = Updated
+	default:
+		c.decideUpdate(s, s.Diff.Preview)
 	}
 }
 
-// changedImmutable names the field that forces a replacement. It compares, since an error from the server may mean anything.
-func (s *step) changedImmutable(b, live body) string {
-	if wanted := b.get("spec", "selector"); s.isWorkload() && wanted != nil &&
-		(!isWithin(wanted, live.get("spec", "selector")) || !isWithin(live.get("spec", "selector"), wanted)) {
-		return "spec.selector"
+func (c *ChangeSet) decideUpdate(s *Step, p *Preview) {
+	switch {
+	case p.Immutable != "" && s.ByLabels && s.isCoManaged(s.Live):
+		s.Fail("its %s differs, and the controller that also manages it breaks if it is deleted; let that controller create it again", p.Immutable)
+	case p.Immutable != "" && !c.Replace && !c.ShowChanges:
+		s.Fail("its %s differs, and is immutable; pass --replace to delete and create it", p.Immutable)
+	case p.Immutable != "" && p.Err != nil:
+		s.Fail("its replacement is invalid, so it stays: %v", p.Err)
+	case p.Immutable != "":
+		s.Outcome = because(Replaced, "its %s differs", p.Immutable)
+	case p.Err != nil && !lacksRole(s.ID, p.Err):
+		s.reject(p.Err)
+	case c.isDiff() && len(p.Changes) == 0 && p.Err == nil:
+		s.Outcome = because(Unchanged, "apply would change only the ownership of its fields")
+	case p.Restart != "":
+		s.Action = Restarted
+	default:
+		s.Action = Updated
 	}
-	if wanted := b.get("roleRef"); s.isBinding() && wanted != nil && !isWithin(wanted, live.get("roleRef")) {
-		return "roleRef"
-	}
-	return ""
 }
 
-// tryUpdate asks the server what the update would give, which alone tells for sure whether pods restart.
-func (r *run) tryUpdate(ctx context.Context, s *step, live *unstructured.Unstructured) {
-	after, err := r.dryApply(ctx, s)
-	if apierrors.IsForbidden(err) {
-		if allowed, askErr := r.client.May(ctx, "patch", s.Resource, s.id.Namespace, s.id.Name); askErr == nil && !allowed {
-			return // The preflight refuses it, and with it the run.
-		}
+func (o *Options) isDiff() bool { return o.DryRun && o.ShowChanges }
+
+// isStray picks precast's fields that are under another entry of managedFields, where an apply could neither change nor remove them.
+func (s *Step) isStray(entry metav1.ManagedFieldsEntry) bool {
+	if entry.Manager == kube.FieldManager {
+		return s.ReclaimsUpdates && entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == ""
 	}
-	if err != nil {
-		s.fail(err)
+	return entry.Manager != s.CoManager && ownership.IsPendingHandover(entry) // The first test spares parsing a whole fleet's entries.
+}
+
+// reclaims returns the steps whose stray fields must be taken back before they are applied.
+func (c *ChangeSet) reclaims() []*Step {
+	return Where(c.Steps, func(s *Step) bool {
+		isLeftAlone := s.Action == Failed || s.Action == Skipped || s.Diff.Incompatible != ""
+		return s.Live != nil && !isLeftAlone && slices.ContainsFunc(s.Live.ManagedFields, s.isStray)
+	})
+}
+
+// warnOfCleanups tells what a dry run cannot show: the writes that precede an apply.
+func (c *ChangeSet) warnOfCleanups() {
+	if !c.DryRun {
 		return
 	}
-	before, changed := body(live.Object).get("spec", "template"), body(after.Object).get("spec", "template")
-	if s.isWorkload() && !reflect.DeepEqual(before, changed) {
-		s.action, s.change = Restarted, changeDigest(before, changed)
+	if count := len(c.reclaims()); count > 0 {
+		c.Warn("apply first takes back the fields that detach or run left on %s, which a dry run cannot: it may show too little, or a false conflict",
+			finding.Plural(count, "object"))
 	}
-	if r.ShowChanges {
-		if s.changes = describeChanges(s.id, live.Object, after.Object); len(s.changes) == 0 && r.DryRun {
-			s.set(Unchanged, "apply would change only who holds its fields")
-		}
+	for _, s := range Where(c.Steps, func(s *Step) bool { return s.Duplicate != nil }) {
+		c.Warn("%s has a duplicate, %s, which apply removes", s.ID, s.Duplicate.Name)
 	}
 }

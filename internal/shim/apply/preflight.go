@@ -3,198 +3,152 @@ package apply
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/shim/apply/report"
 	"precast.dev/precast/internal/shim/kube"
 )
 
-var namespaces = kube.Resource{GroupVersionResource: schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}, Kind: "Namespace"}
+func namespaceID(name string) object.ID { return object.ID{Kind: "Namespace", Name: name} }
 
-// preflight refuses the steps that lack a CRD, a namespace or a right.
-func (r *run) preflight(ctx context.Context) error {
-	r.checkKinds()
-	if err := r.checkNamespaces(ctx); err != nil {
-		return err
+// namespaceProblem says why nothing can be created in a namespace. One that may not be read is assumed to exist.
+func (c *ChangeSet) namespaceProblem(name string) string {
+	switch found, forbidden := Ask(c, Find{ID: namespaceID(name)}); {
+	case forbidden != nil:
+	case found.One() == nil && c.Step(namespaceID(name)) == nil:
+		return fmt.Sprintf("the namespace %s does not exist: create it, or add it to the inputs", name)
+	case found.One() != nil && found.One().DeletionTimestamp != nil:
+		return fmt.Sprintf("the namespace %s is being deleted", name)
 	}
-	return r.checkRights(ctx)
+	return ""
 }
 
-func (r *run) checkKinds() {
-	defined := map[[2]string]bool{}
-	for _, s := range r.steps {
-		if s.Is("apiextensions.k8s.io", "CustomResourceDefinition") {
-			crd := parseBody(s.JSON)
-			defined[[2]string{crd.text("spec", "group"), crd.text("spec", "names", "kind")}] = true
-		}
-	}
-	for _, s := range r.steps {
-		if !s.isServed() && !defined[[2]string{s.Group, s.Kind}] {
-			s.refuse("the cluster does not serve %s of %s: install its CRD", s.Kind, s.APIVersion)
+func (c *ChangeSet) checkRecord() {
+	if c.Record != nil && c.Record.Live == nil {
+		if problem := c.namespaceProblem(c.Record.Name.Namespace); problem != "" {
+			c.Abort(fmt.Errorf("the set's record cannot be written, since %s; nothing was written", problem))
 		}
 	}
 }
 
-// namespaceStep returns the step that applies a namespace, or nil.
-func (r *run) namespaceStep(name string) *step {
-	id := object.ID{Kind: "Namespace", Name: name}
-	if i, found := slices.BinarySearchFunc(r.steps, id, func(s *step, id object.ID) int { return object.Compare(s.ID, id) }); found {
-		return r.steps[i]
-	}
-	return nil
-}
-
-// bringsNamespace asks the stream, and so can answer before there are steps.
-func (r *run) bringsNamespace(name string) bool {
-	return slices.ContainsFunc(r.stream.Items, func(item *Item) bool { return item.Is("", "Namespace") && item.Name == name })
-}
-
-// namespaceProblem says why nothing can be created in a namespace. One that may not be read gets the benefit of the doubt.
-func (r *run) namespaceProblem(ctx context.Context, name string) (string, error) {
-	live, err := r.client.GetMetadata(ctx, namespaces, "", name)
-	switch {
-	case apierrors.IsForbidden(err):
-		return "", nil
-	case err != nil:
-		return "", fmt.Errorf("reading the namespace %s: %w", name, err)
-	case live == nil && !r.bringsNamespace(name):
-		return fmt.Sprintf("the namespace %s does not exist: create it, or add it to the inputs", name), nil
-	case live != nil && live.DeletionTimestamp != nil:
-		return fmt.Sprintf("the namespace %s is being deleted", name), nil
-	}
-	return "", nil
-}
-
-func (r *run) checkNamespaces(ctx context.Context) error {
-	creations := map[string][]*step{}
-	for _, s := range r.steps {
-		if s.action == Created && s.id.Namespace != "" {
-			creations[s.id.Namespace] = append(creations[s.id.Namespace], s)
-		}
-	}
-	return kube.Try(slices.Collect(maps.Keys(creations)), func(name string) error {
-		problem, err := r.namespaceProblem(ctx, name)
-		for _, s := range creations[name] {
-			if problem != "" {
-				s.refuse("%s", problem)
+// checkPrerequisites refuses the steps that lack a CRD or a namespace.
+func (c *ChangeSet) checkPrerequisites() {
+	for _, s := range c.Steps {
+		if !s.isServed() && !s.awaitsCRD {
+			s.Refuse("the cluster does not serve %s of %s: install its CRD", s.Kind, s.APIVersion)
+		} else if s.Action == Created && s.Namespace != "" {
+			if problem := c.namespaceProblem(s.Namespace); problem != "" {
+				s.Refuse("%s", problem)
 			}
 		}
-		return err
-	})
+	}
 }
 
-// right is a question for the authorizer. An empty namespace or name asks about all.
-type right struct {
+// denied is the query whether the user lacks a right. An empty namespace or name asks about all.
+type denied struct {
 	verb            string
 	resource        kube.Resource
 	namespace, name string
 }
 
-func (need right) String() string {
-	if need.namespace == "" {
-		return fmt.Sprintf("%s %s", need.verb, need.resource.GroupResource())
+func (q denied) Read(ctx context.Context, client *kube.Client) (bool, error) {
+	allowed, err := client.May(ctx, q.verb, q.resource, q.namespace, q.name)
+	if err != nil {
+		return false, fmt.Errorf("asking about the right to %s %s: %w", q.verb, q.resource.GroupResource(), err)
 	}
-	return fmt.Sprintf("%s %s in the namespace %s", need.verb, need.resource.GroupResource(), need.namespace)
+	return !allowed, nil
 }
 
-// authorizer asks from the widest question to the narrowest, so an administrator's fleet costs a few requests.
-type authorizer struct {
-	client  *kube.Client
-	answers parallel.Cache[right, answer]
-}
-
-type answer struct {
-	allowed bool
-	err     error
-}
-
-// missing returns the first of the verbs that the caller lacks on an object, or "".
-func (a *authorizer) missing(ctx context.Context, resource kube.Resource, id object.ID, verbs ...string) (string, error) {
+// require refuses an object if the user lacks a verb on it. It asks from the widest question to the narrowest,
+// so an administrator's fleet costs a few requests.
+func (c *ChangeSet) require(o *Outcome, resource kube.Resource, id object.ID, verbs ...string) {
+	isAllowed := func(q denied) bool {
+		isDenied, forbidden := Ask(c, q)
+		c.Abort(forbidden)
+		return !isDenied
+	}
 	for _, verb := range verbs {
-		var got answer
-		for _, question := range []right{{verb, resource, "", ""}, {verb, resource, id.Namespace, ""}, {verb, resource, id.Namespace, id.Name}} {
-			got = a.answers.Get(question, func() answer {
-				allowed, err := a.client.May(ctx, verb, resource, question.namespace, question.name)
-				return answer{allowed, err}
-			})
-			if got.allowed || got.err != nil {
-				break
+		if !slices.ContainsFunc([]denied{{verb, resource, "", ""}, {verb, resource, id.Namespace, ""}, {verb, resource, id.Namespace, id.Name}}, isAllowed) {
+			place := ""
+			if id.Namespace != "" {
+				place = " in the namespace " + id.Namespace
 			}
-		}
-		if got.err != nil {
-			return "", fmt.Errorf("asking about the right to %s %s: %w", verb, id, got.err)
-		} else if !got.allowed {
-			return "this user may not " + right{verb, resource, id.Namespace, ""}.String() + ": grant it", nil
+			o.Refuse("this user may not %s %s%s: grant it", verb, resource.GroupResource(), place)
+			return
 		}
 	}
-	return "", nil
 }
 
 var verbsByAction = map[Action][]string{Created: {"patch", "create"}, Updated: {"patch"}, Restarted: {"patch"}, Replaced: {"patch", "create", "delete"}}
 
-func (r *run) checkRights(ctx context.Context) error {
-	a := &authorizer{client: r.client}
-	err := kube.Try(where(r.steps, func(s *step) bool { return s.writes() && s.isServed() }), func(s *step) error {
-		problem, err := a.missing(ctx, s.Resource, s.id, verbsByAction[s.action]...)
-		if problem != "" {
-			s.refuse("%s", problem)
+func (c *ChangeSet) checkRights() {
+	for _, s := range Where(c.Steps, (*Step).isServed) {
+		if p := s.Diff.Preview; p != nil && apierrors.IsForbidden(p.Err) {
+			c.require(&s.Outcome, s.Resource, s.ID, "patch")
+		} else {
+			c.require(&s.Outcome, s.Resource, s.ID, verbsByAction[s.Action]...)
 		}
-		return err
-	})
-	if err != nil {
-		return err
 	}
-	return kube.Try(where(r.stale, (*stale).goes), func(s *stale) error {
-		problem, err := a.missing(ctx, s.resource, s.id, "delete")
-		if problem != "" {
-			s.action, s.message, s.refused = Failed, problem, true
-		}
-		return err
-	})
+	for _, r := range c.Deletions() {
+		c.require(&r.Outcome, r.Resource, r.ID, "delete")
+	}
 }
 
-// rehearse has the server try what planning did not: everything in a dry run, and
-// otherwise roles and bindings, since only the server knows whether one grants more than its author has.
-func (r *run) rehearse(ctx context.Context) error {
-	steps := where(r.steps, func(s *step) bool {
-		untried := s.action == Created || s.action == Updated && !s.isWorkload() && !r.ShowChanges
-		namespace := r.namespaceStep(s.id.Namespace)
-		return untried && (r.DryRun || s.isRole() || s.isBinding()) && s.isServed() && (namespace == nil || namespace.Live != nil)
-	})
-	done := r.counter("rehearsing", len(steps))
-	kube.Each(steps, func(s *step) {
-		defer done()
-		switch _, err := r.dryApply(ctx, s); {
-		case err == nil || s.isBinding() && apierrors.IsNotFound(err): // Its role is not there yet.
-		case apierrors.IsForbidden(err) && (s.isRole() || s.isBinding()):
-			s.refuse("the shim must hold every right that a role grants, or escalate and bind on it: %v", err)
-		default:
-			s.fail(err)
-		}
-	})
-	return ctx.Err()
+// rehearsal is the query for the server's refusal of an apply, which is nil if a dry run succeeds.
+type rehearsal struct {
+	*Located
+	force bool
 }
 
-// checkRefusals ends the run, or under Isolate holds back the other objects of each refused one's source.
-func (r *run) checkRefusals() error {
-	refused := len(where(r.stale, func(s *stale) bool { return s.refused }))
-	sources := map[string]*step{}
-	for _, s := range where(r.steps, func(s *step) bool { return s.refused }) {
-		refused, sources[Owner(s.Source)] = refused+1, s
-	}
-	if refused > 0 && !r.Isolate {
-		return fmt.Errorf("%s cannot be applied; nothing was written", finding.Plural(refused, "object"))
-	}
-	for _, s := range r.steps {
-		if culprit := sources[Owner(s.Source)]; culprit != nil && s.Source != "" && s.writes() {
-			s.set(Failed, "held back with %s: %s", culprit.id, culprit.message)
+func (q rehearsal) Read(ctx context.Context, client *kube.Client) (refusal, err error) {
+	_, refusal = client.DryApply(ctx, q.Resource, q.ID, q.Diff.Body, q.force)
+	return refusal, ctx.Err()
+}
+
+// rehearse has the server try what it has not previewed: everything in a dry run, and otherwise
+// roles and bindings, since only the server knows whether one grants more than its author has.
+func (c *ChangeSet) rehearse() {
+	for _, s := range c.Steps {
+		var refusal error
+		isRBAC, namespace := s.Group == rbacv1.GroupName, c.Step(namespaceID(s.Namespace))
+		switch p := s.Diff.Preview; {
+		case p != nil && p.Immutable == "" && s.Reason != report.Refused:
+			refusal = p.Err
+		case p == nil && s.Action.IsWrite() && s.Reason != report.Shared && (c.DryRun || isRBAC) && s.isServed() && (namespace == nil || namespace.Live != nil):
+			if refusal, _ = Ask(c, rehearsal{s.Located, c.ForceConflicts}); refusal != nil && !lacksRole(s.ID, refusal) {
+				s.reject(refusal)
+			}
+		}
+		if isRBAC && apierrors.IsForbidden(refusal) {
+			s.Refuse("the shim must hold every right that a role grants, or escalate and bind on it: %v", refusal)
 		}
 	}
-	return nil
+}
+
+// lacksRole reports whether a dry run failed only because a binding's role is not there yet.
+func lacksRole(id object.ID, refusal error) bool {
+	return isBinding(id) && apierrors.IsNotFound(refusal)
+}
+
+// checkRefusals ends the run, or under Isolate holds back the failure group of each refused object.
+func (c *ChangeSet) checkRefusals() {
+	refused := Where(c.Steps, func(s *Step) bool { return s.Reason == report.Refused })
+	if count := len(refused) + len(Where(c.Removals, func(r *Removal) bool { return r.Reason == report.Refused })); count > 0 && !c.Isolate {
+		c.Abort(fmt.Errorf("%s cannot be applied; nothing was written", finding.Plural(count, "object")))
+		return
+	}
+	culprits := map[string]*Step{}
+	for _, s := range refused {
+		culprits[s.Traits.FailureGroup] = s
+	}
+	for _, s := range c.Steps {
+		if culprit := culprits[s.Traits.FailureGroup]; culprit != nil && s.Source != "" && s.Pending() {
+			s.Fail("held back with %s: %s", culprit.ID, culprit.Message)
+		}
+	}
 }

@@ -93,6 +93,10 @@ func (r *reconciler) converge(ctx context.Context, p *pass) error {
 // apply forces conflicts only in a second run, so that it can leave out those with an operator.
 // The operator would force its values back, and each turn would restart the pods.
 func (r *reconciler) apply(ctx context.Context, stream *apply.Stream, spare func(source string) bool, p *pass) (*apply.Report, error) {
+	stream, err := stream.Resolve(ctx, r.client)
+	if err != nil {
+		return new(apply.Report), err
+	}
 	r.watchOutputs(ctx, stream)
 	opts := r.opts.Apply
 	opts.Isolate, opts.Spare, opts.ForceConflicts = true, spare, false

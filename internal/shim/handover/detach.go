@@ -5,22 +5,25 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"precast.dev/precast/internal/domain/scope"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/apply/ownership"
 	"precast.dev/precast/internal/shim/kube"
-	"precast.dev/precast/internal/shim/owners"
 )
 
 // DetachOptions steer Detach.
 type DetachOptions struct {
 	// To is the field manager that gets precast's fields.
-	To     string
-	DryRun bool
+	To       string
+	DryRun   bool
+	Policies []apply.Policy
 }
 
-// Detach hands the stream's objects over to another field manager, and takes them out of tsuccessor set.
+// Detach hands the stream's objects over to another field manager, and takes them out of their set.
 func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts DetachOptions) (*apply.Report, error) {
 	e := Editor{c, opts.DryRun, apply.Detached}
-	return apply.Leave(ctx, c, stream, opts.DryRun, func(ctx context.Context, targets []apply.Located) []apply.Result {
+	return apply.Detach(ctx, c, stream, apply.Options{DryRun: opts.DryRun, Policies: opts.Policies}, func(ctx context.Context, targets []apply.Located) []apply.Result {
 		return kube.Map(targets, func(target apply.Located) apply.Result {
 			return e.Edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) { return "", detach(meta, opts.To) })
 		})
@@ -28,17 +31,17 @@ func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts Deta
 }
 
 func detach(meta *metav1.ObjectMeta, successor string) error {
-	apply.RemoveBookkeeping(meta)
-	taken, err := owners.Take(meta, owners.By(kube.FieldManager))
+	apply.RemoveBookkeeping(meta, scope.Annotation) // Without it, a confined controller would count as cluster-wide.
+	taken, err := ownership.Take(meta, ownership.By(kube.FieldManager))
 	if taken == nil || err != nil {
 		return err
 	}
 	// A field that the successor shared with Sveltos would stay when an upgrade of Sveltos drops it.
-	tsuccessors, err := owners.Held(meta.ManagedFields, owners.By(kube.SveltosManager))
+	theirs, err := ownership.Owned(meta.ManagedFields, ownership.By(sveltos.FieldManager))
 	if err != nil {
 		return err
-	} else if tsuccessors != nil {
-		taken.Fields = taken.Fields.Difference(tsuccessors.Fields)
+	} else if theirs != nil {
+		taken.Fields = taken.Fields.Difference(theirs.Fields)
 	}
-	return owners.Give(meta, successor, *taken)
+	return ownership.Give(meta, successor, *taken)
 }

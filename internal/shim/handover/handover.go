@@ -12,6 +12,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -70,7 +71,7 @@ func CheckManager(name, previous string) error {
 		return errors.New("a field manager needs a name, such as kubectl or argocd-controller")
 	case previous:
 		return fmt.Errorf("%q is the field manager that gives the fields up: name another", name)
-	case kube.SveltosManager:
+	case sveltos.FieldManager:
 		return fmt.Errorf("%q is Sveltos, whose next apply would remove all that it does not set itself: name another", name)
 	}
 	return metav1validation.ValidateFieldManager(name, field.NewPath("fieldManager")).ToAggregate()

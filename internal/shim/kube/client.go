@@ -25,9 +25,6 @@ import (
 // FieldManager is the name under which the shim owns fields.
 const FieldManager = "precast"
 
-// SveltosManager is the field manager of all of Sveltos' controllers.
-const SveltosManager = "application/apply-patch"
-
 // Client reaches any kind of one cluster. It is safe for concurrent use.
 type Client struct {
 	dynamic       dynamic.Interface

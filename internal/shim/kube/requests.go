@@ -7,6 +7,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"precast.dev/precast/internal/model/object"
 )
 
 const pageSize = 2000
@@ -63,7 +66,7 @@ func (c *Client) ListMetadata(ctx context.Context, r Resource, namespace string,
 	}
 }
 
-// Delete removes the very object that was seen. If that is gone already, all is well.
+// Delete removes an object, guarded by its UID and resourceVersion. An object that is gone already is no error.
 func (c *Client) Delete(ctx context.Context, r Resource, seen metav1.Object) error {
 	opts := metav1.DeleteOptions{
 		Preconditions:     &metav1.Preconditions{UID: new(seen.GetUID()), ResourceVersion: new(seen.GetResourceVersion())},
@@ -73,6 +76,26 @@ func (c *Client) Delete(ctx context.Context, r Resource, seen metav1.Object) err
 		return nil, c.Metadata(r, seen.GetNamespace()).Delete(ctx, seen.GetName(), opts)
 	}))
 	return err
+}
+
+// Apply is a server-side apply as FieldManager.
+func (c *Client) Apply(ctx context.Context, r Resource, id object.ID, body []byte, force bool) (*Meta, error) {
+	return Retry(ctx, func() (*Meta, error) {
+		return c.Metadata(r, id.Namespace).Patch(ctx, id.Name, types.ApplyPatchType, body, applyOptions(force))
+	})
+}
+
+// DryApply returns the object that Apply would store.
+func (c *Client) DryApply(ctx context.Context, r Resource, id object.ID, body []byte, force bool) (*unstructured.Unstructured, error) {
+	return Retry(ctx, func() (*unstructured.Unstructured, error) {
+		return c.Objects(r, id.Namespace).Patch(ctx, id.Name, types.ApplyPatchType, body, applyOptions(force, metav1.DryRunAll))
+	})
+}
+
+// applyOptions turns strict validation off. Server-side apply refuses unknown fields by itself,
+// so it would only parse each body once more, for duplicate keys that it cannot have.
+func applyOptions(force bool, dryRun ...string) metav1.PatchOptions {
+	return metav1.PatchOptions{FieldManager: FieldManager, Force: &force, FieldValidation: metav1.FieldValidationIgnore, DryRun: dryRun}
 }
 
 // May reports whether the caller may do something. An empty name asks about every object.

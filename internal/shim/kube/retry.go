@@ -24,13 +24,13 @@ var backoff = wait.Backoff{Duration: 50 * time.Millisecond, Factor: 1.7, Jitter:
 func Retry[T any](ctx context.Context, request func() (T, error)) (T, error) {
 	for pauses := backoff; ; {
 		result, err := request()
-		if err == nil || !isPassing(err) || pauses.Steps == 0 || Sleep(ctx, pauses.Step()) != nil {
+		if err == nil || !isTransient(err) || pauses.Steps == 0 || Sleep(ctx, pauses.Step()) != nil {
 			return result, err
 		}
 	}
 }
 
-func isPassing(err error) bool {
+func isTransient(err error) bool {
 	var status apierrors.APIStatus
 	if errors.As(err, &status) {
 		code := status.Status().Code
@@ -51,6 +51,9 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
+
+// PollInterval is the pause between two looks at something that is awaited.
+const PollInterval = 200 * time.Millisecond
 
 // Parallelism is how many requests are under way at once.
 const Parallelism = 16

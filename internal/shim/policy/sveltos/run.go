@@ -12,12 +12,11 @@ import (
 	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/controller"
-	"precast.dev/precast/internal/shim/kube"
 )
 
 // ControllerPolicy has `run` find agents by their labels, leave Sveltos its fields, and point clusters at their overrides.
 var ControllerPolicy = controller.Policy{
-	FieldManager: kube.SveltosManager,
+	FieldManager: sveltos.FieldManager,
 	Identify: func(id object.ID, label func(string) string) (controller.Identity, bool) {
 		identity, isAgent := sveltos.IdentityOf(label)
 		return controller.Identity(identity), isAgent && id.Is("apps", "Deployment")

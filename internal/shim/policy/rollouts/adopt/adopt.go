@@ -1,4 +1,4 @@
-// Package adopt takes Argo Rollouts installs over from tsuccessor operator.
+// Package adopt takes Argo Rollouts installs over from their operator.
 package adopt
 
 import (
@@ -16,9 +16,9 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/apply/ownership"
 	"precast.dev/precast/internal/shim/handover"
 	"precast.dev/precast/internal/shim/kube"
-	"precast.dev/precast/internal/shim/owners"
 	"precast.dev/precast/schemas"
 )
 
@@ -98,7 +98,7 @@ type adopter struct {
 func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
 	return a.Edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) {
 		meta.OwnerReferences = slices.DeleteFunc(meta.OwnerReferences, isRolloutManager)
-		taken, err := owners.Take(meta, a.isPreviousManager)
+		taken, err := ownership.Take(meta, a.isPreviousManager)
 		if taken == nil || err != nil {
 			return "", err
 		}
@@ -112,16 +112,16 @@ func (a adopter) adopt(ctx context.Context, target apply.Located) apply.Result {
 		if successor == kube.FieldManager {
 			apply.ForgetApplied(meta) // Or an earlier apply would make the next one a no-op.
 		}
-		return message, owners.Give(meta, successor, *taken)
+		return message, ownership.Give(meta, successor, *taken)
 	})
 }
 
 // isPreviousManager picks the operator and, with --to, any manager that an earlier adopt named and that has not applied since.
 func (a adopter) isPreviousManager(entry metav1.ManagedFieldsEntry) bool {
-	if owners.By(OperatorManager)(entry) {
+	if ownership.By(OperatorManager)(entry) {
 		return entry.Operation == metav1.ManagedFieldsOperationUpdate
 	}
-	return a.to != "" && entry.Manager != a.to && owners.IsUntouchedGift(entry)
+	return a.to != "" && entry.Manager != a.to && ownership.IsPendingHandover(entry)
 }
 
 // mayBeDropped is false for what an apply must leave although the stream omits it:
@@ -139,7 +139,7 @@ func mayBeDropped(p fieldpath.Path, desired *unstructured.Unstructured) bool {
 
 // narrow says what the next apply will drop. Without --to, it leaves only that in the claim:
 // a field that precast held without ever applying it would conflict with each later change by another tool.
-func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured, taken *owners.Claim) string {
+func (a adopter) narrow(ctx context.Context, r kube.Resource, desired *unstructured.Unstructured, taken *ownership.Claim) string {
 	wanted, err := a.fieldsIfCreated(ctx, r, desired)
 	if err != nil && a.to == "" {
 		return fmt.Sprintf("precast gets all its fields, so adopt again with --to if another tool applies next; a dry run was refused: %v", err)
@@ -168,7 +168,7 @@ func (a adopter) fieldsIfCreated(ctx context.Context, r kube.Resource, desired *
 	if err != nil {
 		return nil, err
 	}
-	own, err := owners.Held(created.GetManagedFields(), owners.By(kube.FieldManager))
+	own, err := ownership.Owned(created.GetManagedFields(), ownership.By(kube.FieldManager))
 	if own == nil {
 		return nil, cmp.Or(err, errors.New("the server did not record who owns the fields"))
 	}

@@ -52,7 +52,7 @@ func omittedParts(ctx context.Context, c *kube.Client, targets []apply.Located) 
 				return nil, fmt.Errorf("looking for %s: %w", id, err)
 			}
 			if live != nil && slices.ContainsFunc(live.OwnerReferences, isRolloutManager) {
-				omitted = append(omitted, apply.Located{Item: &apply.Item{ID: id, Source: controller.Source}, Resource: resource, Live: live})
+				omitted = append(omitted, apply.Located{Item: &apply.Item{ID: id, Source: controller.Source, Resource: resource}, Live: live})
 			}
 		}
 	}

@@ -1,0 +1,139 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"precast.dev/precast/internal/model/delta"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/review/mask"
+	"precast.dev/precast/internal/shim/kube"
+)
+
+// Preview is what a dry run on the server says of an update.
+type Preview struct {
+	// Err is the server's refusal: of the update, or with Immutable of the replacement.
+	Err error
+	// Immutable names a field that differs and cannot be changed.
+	Immutable string
+	// Restart is set if pods restart. It is equal for workloads whose pod templates get the same new values.
+	Restart string
+	// Changes are the fields that differ, under Options.ShowChanges.
+	Changes []string
+}
+
+// preview asks the server, which alone knows an object's defaults, and so whether its pods restart.
+func (c comparer) preview(ctx context.Context, client *kube.Client, o *Located, live kube.Body) *Preview {
+	after, err := client.DryApply(ctx, o.Resource, o.ID, o.Diff.Body, c.ForceConflicts)
+	if err != nil {
+		return c.previewReplacement(ctx, client, o, live, err)
+	}
+	p := new(Preview)
+	if kinds.RestartsPods(o.ID) {
+		p.Restart = changeDigest(live.Get("spec", "template"), kube.Body(after.Object).Get("spec", "template"))
+	}
+	if c.ShowChanges {
+		p.Changes = describeChanges(o.ID, live, after.Object)
+	}
+	return p
+}
+
+// previewReplacement looks into a refused update.
+func (c comparer) previewReplacement(ctx context.Context, client *kube.Client, o *Located, live kube.Body, refusal error) *Preview {
+	desired, verdict := kube.ParseBody(o.Diff.Body), refusal
+	if apierrors.IsConflict(refusal) && len(kinds.ImmutableFields(o.ID, live["immutable"] == true)) > 0 {
+		_, verdict = client.DryApply(ctx, o.Resource, o.ID, o.Diff.Body, true) // The server validates only once ownership is settled.
+	}
+	p := &Preview{Immutable: changedImmutable(o.ID, desired, live, verdict)}
+	if p.Immutable == "" {
+		return &Preview{Err: refusal}
+	}
+	desired.Remove("metadata", "uid")
+	if kinds.RestartsPods(o.ID) {
+		p.Restart = kube.Digest([]byte(p.Immutable))
+	}
+	if c.ShowChanges { // The other fields that only the live object has are mostly defaults.
+		p.Changes = Where(describeChanges(o.ID, live, desired), func(line string) bool { return line[0] != '-' || strings.HasPrefix(line, "- "+p.Immutable) })
+	}
+	if c.Replace || c.ShowChanges {
+		// The server validates and admits a new object before it finds the name taken.
+		_, err := kube.Retry(ctx, func() (*unstructured.Unstructured, error) {
+			return client.Objects(o.Resource, o.Namespace).Create(ctx, &unstructured.Unstructured{Object: desired},
+				metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: kube.FieldManager, FieldValidation: metav1.FieldValidationStrict})
+		})
+		if !apierrors.IsAlreadyExists(err) {
+			p.Err = err
+		}
+	}
+	return p
+}
+
+// changedImmutable names the field that forces a replacement, or returns "". The table must list it, it must differ, and the server
+// must have objected to it: an error alone may mean anything, and a difference alone may be a default or another spelling.
+func changedImmutable(id object.ID, desired, live kube.Body, refusal error) string {
+	changed := Where(kinds.ImmutableFields(id, live["immutable"] == true), func(field string) bool {
+		path := strings.Split(field, ".")
+		return !reflect.DeepEqual(desired.Get(path...), live.Get(path...)) && slices.ContainsFunc(causesOf(refusal), func(cause metav1.StatusCause) bool {
+			return apierrors.IsInvalid(refusal) && strings.HasPrefix(field+".", cause.Field+".")
+		})
+	})
+	if len(changed) == 0 {
+		return ""
+	}
+	// The server may object to a whole spec. A field that the stream omits is then most likely a default.
+	return changed[max(0, slices.IndexFunc(changed, func(field string) bool { return desired.Get(strings.Split(field, ".")...) != nil }))]
+}
+
+func causesOf(err error) []metav1.StatusCause {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
+		return status.ErrStatus.Details.Causes
+	}
+	return nil
+}
+
+func changeDigest(before, after any) string {
+	if reflect.DeepEqual(before, after) {
+		return ""
+	}
+	var text []byte
+	for _, change := range delta.Between(node.From(before), node.From(after)) {
+		text = append(append(text, change.Path...), node.JSON(change.New)...)
+	}
+	return kube.Digest(text)
+}
+
+// describeChanges lists the fields that differ, less the server's and the shim's bookkeeping.
+func describeChanges(id object.ID, before, after kube.Body) (lines []string) {
+	live, wanted := withoutBookkeeping(before), withoutBookkeeping(after)
+	secrets := mask.For(id, live, wanted)
+	for _, change := range delta.Between(live, wanted) {
+		lines = append(lines, secrets.Change(change).String())
+	}
+	return lines
+}
+
+func withoutBookkeeping(b kube.Body) *node.Node {
+	fields := maps.Clone(map[string]any(b))
+	metadata, _ := fields["metadata"].(map[string]any)
+	fields["metadata"] = map[string]any{"labels": metadata["labels"], "annotations": metadata["annotations"], "finalizers": metadata["finalizers"]}
+	n := object.Desired(node.From(fields))
+	for _, field := range []string{"labels", "annotations"} {
+		if !node.IsMap(node.Get(n, "metadata", field)) {
+			n = node.With(n, node.Map(), "metadata", field)
+		}
+		for _, key := range []string{AppliedKey, batchLabel, sealedAnnotation} {
+			n = node.Without(n, "metadata", field, key)
+		}
+	}
+	return n
+}
