@@ -35,7 +35,9 @@ var (
 
 func resourceOf(kind string) kube.Resource {
 	r := kube.Resource{Kind: kind, Namespaced: !strings.HasPrefix(kind, "Cluster") && kind != "Namespace"}
-	r.Group = map[string]string{"Deployment": "apps", "ClusterRole": "rbac.authorization.k8s.io", "ValidatingWebhookConfiguration": "admissionregistration.k8s.io"}[kind]
+	r.Group = map[string]string{
+		"Deployment": "apps", "ClusterRole": "rbac.authorization.k8s.io", "ValidatingWebhookConfiguration": "admissionregistration.k8s.io",
+	}[kind]
 	return r
 }
 
@@ -154,24 +156,26 @@ func TestPlanDecidesEachObject(t *testing.T) {
 	replace, diff := apply.Options{Replace: true}, apply.Options{DryRun: true, ShowChanges: true}
 	const refused = "1 object cannot be applied"
 	check(t, map[string]scene{
-		"new":                      {objects: web(nil, differs), want: list("created")},
-		"up to date":               {objects: web(ours, apply.Diff{}), want: list("unchanged")},
-		"changed":                  {objects: previewed(apply.Preview{}), want: list("updated")},
-		"new pods":                 {objects: previewed(apply.Preview{Restart: "x"}), want: list("restarted")},
-		"terminating":              {objects: web(terminating, differs), want: list("skipped: it is being deleted")},
-		"invalid":                  {objects: previewed(apply.Preview{Err: errors.New("bad port")}), want: list("failed: bad port")},
-		"conflict":                 {objects: previewed(apply.Preview{Err: conflict}), want: list("conflict: another field manager")},
-		"incompatible":             {objects: web(ours, apply.Diff{Objections: apply.Objections{Incompatible: "too old"}}), want: list("conflict: too old")},
-		"immutable":                {objects: previewed(apply.Preview{Immutable: "f"}), want: list("failed: its f differs, and is immutable")},
-		"replaced":                 {opts: replace, objects: previewed(apply.Preview{Immutable: "f"}), want: list("replaced")},
-		"replaced, in a diff":      {opts: diff, objects: previewed(apply.Preview{Immutable: "f"}), want: list("replaced")},
-		"bad replacement":          {opts: replace, objects: previewed(apply.Preview{Immutable: "f", Err: errors.New("no")}), want: list("failed: its replacement")},
-		"only ownership":           {opts: diff, objects: previewed(apply.Preview{}), want: list("unchanged: apply would change only")},
-		"of another set":           {objects: web(theirs, differs), want: list("failed: it belongs to the set ns/other"), err: refused},
-		"taken over":               {opts: apply.Options{TakeOver: true}, objects: web(theirs, differs), want: list("updated")},
-		"shared by content":        {objects: override(true), want: list("updated: shared with")},
-		"shared, with other data":  {objects: override(false), want: list("failed: it belongs to the set ns/other, and has other data"), err: refused},
-		"left to its first owner":  {objects: list(wanted("ClusterRole", "argo-rollouts-aggregate-to-view", "App/ns/a", theirs, differs)), want: list("unchanged: shared")},
+		"new":                     {objects: web(nil, differs), want: list("created")},
+		"up to date":              {objects: web(ours, apply.Diff{}), want: list("unchanged")},
+		"changed":                 {objects: previewed(apply.Preview{}), want: list("updated")},
+		"new pods":                {objects: previewed(apply.Preview{Restart: "x"}), want: list("restarted")},
+		"terminating":             {objects: web(terminating, differs), want: list("skipped: it is being deleted")},
+		"invalid":                 {objects: previewed(apply.Preview{Err: errors.New("bad port")}), want: list("failed: bad port")},
+		"conflict":                {objects: previewed(apply.Preview{Err: conflict}), want: list("conflict: another field manager")},
+		"incompatible":            {objects: web(ours, apply.Diff{Objections: apply.Objections{Incompatible: "too old"}}), want: list("conflict: too old")},
+		"immutable":               {objects: previewed(apply.Preview{Immutable: "f"}), want: list("failed: its f differs, and is immutable")},
+		"replaced":                {opts: replace, objects: previewed(apply.Preview{Immutable: "f"}), want: list("replaced")},
+		"replaced, in a diff":     {opts: diff, objects: previewed(apply.Preview{Immutable: "f"}), want: list("replaced")},
+		"bad replacement":         {opts: replace, objects: previewed(apply.Preview{Immutable: "f", Err: errors.New("no")}), want: list("failed: its replacement")},
+		"only ownership":          {opts: diff, objects: previewed(apply.Preview{}), want: list("unchanged: apply would change only")},
+		"of another set":          {objects: web(theirs, differs), want: list("failed: it belongs to the set ns/other"), err: refused},
+		"taken over":              {opts: apply.Options{TakeOver: true}, objects: web(theirs, differs), want: list("updated")},
+		"shared by content":       {objects: override(true), want: list("updated: shared with")},
+		"shared, with other data": {objects: override(false), want: list("failed: it belongs to the set ns/other, and has other data"), err: refused},
+		"left to its first owner": {
+			objects: list(wanted("ClusterRole", "argo-rollouts-aggregate-to-view", "App/ns/a", theirs, differs)), want: list("unchanged: shared"),
+		},
 		"no namespace for the set": {objects: web(nil, differs), noNamespace: true, want: list(""), err: "the namespace ns does not exist"},
 		"no right to create":       {objects: web(nil, differs), deniedVerb: "create", want: list("failed: this user may not create"), err: refused},
 		"no right to replace":      {opts: replace, objects: previewed(apply.Preview{Immutable: "f"}), deniedVerb: "delete", want: list("failed"), err: refused},
@@ -231,7 +235,8 @@ func TestPlanPrunesAndProtects(t *testing.T) {
 }
 
 func TestResolveGivesEachObjectOneID(t *testing.T) {
-	const crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: r}, spec: {group: a.b, scope: Namespaced, names: {kind: Route}}}"
+	const crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: r}, " +
+		"spec: {group: a.b, scope: Namespaced, names: {kind: Route}}}"
 	doc := func(kind, namespace string) string {
 		return fmt.Sprintf("{apiVersion: a.b/v1, kind: %s, metadata: {name: x, namespace: %q}}", kind, namespace)
 	}
