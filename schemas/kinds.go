@@ -21,6 +21,7 @@ const (
 	KindAdoption              = "Adoption"
 	KindRegistryPackagesProxy = "RegistryPackagesProxy"
 	KindControllerScope       = "ControllerScope"
+	KindSveltosRelease        = "SveltosRelease"
 	KindSveltosCluster        = "SveltosCluster"
 	KindCluster               = "Cluster"
 	KindRolloutManager        = "RolloutManager"

@@ -97,7 +97,7 @@ type SveltosSettings struct {
 	Mode SveltosMode `json:"mode,omitempty"`
 	// Version must equal the installed Sveltos release. The default, v1.14.0, never changes.
 	Version string `json:"version,omitempty"`
-	// AllowUntestedVersion permits a version above v1.14 in Deployments mode.
+	// AllowUntestedVersion permits a version above v1.14 in Deployments mode without a SveltosRelease.
 	AllowUntestedVersion bool `json:"allowUntestedVersion,omitempty"`
 	// NewClusters lists KIND/NS/NAME patterns of clusters that may go unpinned
 	// once an Adoption has agents. A * matches within one part.
@@ -150,6 +150,9 @@ type DriftDetectionSettings struct {
 	Enabled bool `json:"enabled,omitempty"`
 	// ClusterSelector is a label selector that limits which clusters get one.
 	ClusterSelector string `json:"clusterSelector,omitempty"`
+	// FromProfiles also gives one to each cluster that a ClusterProfile or Profile among the inputs deploys to
+	// with syncMode ContinuousWithDriftDetection. Overrides mode always does so.
+	FromProfiles bool `json:"fromProfiles,omitempty"`
 }
 
 // AllowedScope says which RolloutManagers a cluster accepts.

@@ -15,7 +15,7 @@ func (g Generator) Definition() generate.Definition {
 	capi.References, capi.MetadataOnly = native.References, true
 	return generate.Definition{
 		Name:  "sveltos",
-		Kinds: []generate.Kind{native, capi},
+		Kinds: []generate.Kind{native, capi, generate.OwnKind[schemas.SveltosRelease]()},
 		Parameters: []generate.Parameter{
 			{Name: "sveltos-version", Setting: "sveltos.version", Title: "Sveltos version", Help: "The installed Sveltos release, such as v1.14.0."},
 		},

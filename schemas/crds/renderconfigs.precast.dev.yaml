@@ -237,7 +237,7 @@ spec:
                         description: patchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
                         type: string
                   allowUntestedVersion:
-                    description: allowUntestedVersion permits a version above v1.14 in Deployments mode.
+                    description: allowUntestedVersion permits a version above v1.14 in Deployments mode without a SveltosRelease.
                     type: boolean
                   applier:
                     description: applier holds settings for sveltos-applier, which runs in pull-mode clusters.
@@ -265,6 +265,9 @@ spec:
                         type: string
                       enabled:
                         description: enabled gives clusters a drift-detection-manager.
+                        type: boolean
+                      fromProfiles:
+                        description: fromProfiles also gives one to each cluster that a ClusterProfile or Profile among the inputs deploys to with syncMode ContinuousWithDriftDetection. Overrides mode always does so.
                         type: boolean
                       image:
                         description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
