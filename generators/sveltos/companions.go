@@ -6,18 +6,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate/rbac"
 )
 
-// companions returns the objects that are installed in a managed cluster with the agent's Deployment: Namespace, RBAC and the applier's Service.
-func (k *kind) companions(namespace string) []*node.Node {
+// builtInCompanions returns the objects that are installed in a managed cluster with the agent's Deployment: Namespace, RBAC and the applier's Service.
+func (k *kind) builtInCompanions(namespace string) []*node.Node {
 	var labels map[string]string
 	if k == applier {
-		labels = k.managedLabels
+		labels = sveltos.ManagedLabels(k.name)
 	}
-	role := k.account + "-role"
+	account := sveltos.Account(k.name)
+	role := account + "-role"
 	companions := []*node.Node{
 		node.Without(object.TreeOf(&corev1.Namespace{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
@@ -25,10 +27,10 @@ func (k *kind) companions(namespace string) []*node.Node {
 		}), "spec"),
 		object.TreeOf(&corev1.ServiceAccount{
 			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"},
-			ObjectMeta: metav1.ObjectMeta{Name: k.account, Namespace: namespace, Labels: labels},
+			ObjectMeta: metav1.ObjectMeta{Name: account, Namespace: namespace, Labels: labels},
 		}),
 		object.TreeOf(rbac.Role(metav1.ObjectMeta{Name: role}, k.rules)),
-		object.TreeOf(rbac.Binding(metav1.ObjectMeta{Name: role + "binding", Labels: labels}, role, rbac.ServiceAccount(namespace, k.account))),
+		object.TreeOf(rbac.Binding(metav1.ObjectMeta{Name: role + "binding", Labels: labels}, role, rbac.ServiceAccount(namespace, account))),
 	}
 	if k != applier {
 		return companions

@@ -1,7 +1,10 @@
 package sveltos
 
 import (
+	"cmp"
+
 	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
@@ -14,15 +17,17 @@ type component struct {
 	*kind
 	settings *settings
 
-	centralizedStencil, managedStencil *node.Stencil
-	companions                         []*node.Node
+	// given is what the SveltosRelease among the inputs says of this agent, if anything, and digest is its or the built-in one.
+	given              schemas.ReleasedAgent
+	digest             string
+	placementTemplates parallel.Cache[schemas.Placement, []*template]
 
 	image               string
 	imageFollowsVersion bool
-	// imagePatch and webhookLabel implement settings that Sveltos has no flag for. Either may be nil.
-	imagePatch, webhookLabel *namedPatch
-	tokenPatches             parallel.Cache[tokenSlots, []*namedPatch]
-	templateHistories        parallel.Cache[templateID, []generate.Step]
+	// webhookLabel implements a setting that Sveltos has no flag for. It may be nil.
+	webhookLabel      *namedPatch
+	tokenPatches      parallel.Cache[tokenSlots, []*namedPatch]
+	templateHistories parallel.Cache[templateID, []generate.Step]
 	// global is nil where no ConfigMap of global patches is set.
 	global *patchSet
 	// unnamedGlobal is set if global is nil and an input ConfigMap has the chart's default name, since Sveltos still reads that one.
@@ -30,22 +35,47 @@ type component struct {
 }
 
 func newComponent(k *kind, s *settings, library *library) *component {
-	c := &component{kind: k, settings: s, companions: k.companions(s.Namespace)}
+	c := &component{kind: k, settings: s, given: *sveltos.AgentIn(&s.release.SveltosReleaseSpec, k.name)}
+	c.digest = cmp.Or(c.given.Digest, k.builtIn(s.Version).Digest)
 	c.global, c.unnamedGlobal = library.globalFor(k, s)
-	c.centralizedStencil, c.managedStencil = k.stencil(c.variant(false)), k.stencil(c.variant(true))
 	c.image, c.imageFollowsVersion = c.readImage(library.findings)
-	if c.image != k.image(c.variant(false)) {
-		c.imagePatch = settingPatch(s.cause(k.setting, "image"), add(node.String(c.image), containerPath.Child("image")))
-	}
 	if s.AzureIdentity == schemas.AzureIdentityWebhookLabel {
 		c.webhookLabel = settingPatch(s.cause("azureIdentity"), add(node.String("true"), podLabelsPath.Child(azureUseLabel)))
 	}
 	return c
 }
 
-func (c *component) variant(managed bool) variant {
+func (c *component) variant() variant {
 	s := c.settings
-	return variant{version: s.Version, namespace: s.Namespace, registry: s.Registry, nats: s.Agent.NATS, managed: managed}
+	return variant{version: s.Version, digest: c.digest, namespace: s.Namespace, registry: s.Registry, nats: s.Agent.NATS}
+}
+
+// templatesFor returns the given templates of a placement, or else the built-in one. They are prepared on first use.
+func (c *component) templatesFor(managed bool) []*template {
+	placement := placementOf(managed)
+	return c.placementTemplates.Get(placement, func() []*template {
+		if given := c.prepare(c.given, c.settings.release.source, placement); len(given) > 0 {
+			return given
+		}
+		return c.prepare(c.builtIn(c.settings.Version), nil, placement)
+	})
+}
+
+func (c *component) prepare(agent schemas.ReleasedAgent, release *object.Object, placement schemas.Placement) []*template {
+	var templates []*template
+	for i, data := range agent.Templates {
+		if data.Placement == placement {
+			templates = append(templates, c.newTemplate(data, release, i))
+		}
+	}
+	return templates
+}
+
+func placementOf(managed bool) schemas.Placement {
+	if managed {
+		return schemas.PlacementManaged
+	}
+	return schemas.PlacementManagement
 }
 
 func add(value *node.Node, path node.Path) patch.Operation {

@@ -87,6 +87,9 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 		return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "no agent is generated that reads this ConfigMap").
 			WithFix("add a cluster that has this agent (drift detection must be enabled, and the applier needs pullMode), or remove the patch")
 	}
+	if warning, found := otherPlacementWarning(p, users); found {
+		return warning
+	}
 	furthest, offered := 0, map[string]bool{}
 	for _, a := range users {
 		for i := range a.parts {

@@ -13,6 +13,8 @@ func (g Generator) Definition() generate.Definition {
 	capi := generate.UpstreamKind[schemas.Cluster](schemas.ClusterAPIGroup, "v1beta2", "v1beta1").AsCommon()
 	native.References = []string{sveltos.AgentOverrideAnnotation, sveltos.DriftOverrideAnnotation, sveltos.ApplierOverrideAnnotation}
 	capi.References, capi.MetadataOnly = native.References, true
+	native.Annotations = []string{sveltos.WatchNamespacesAnnotation}
+	capi.Annotations = native.Annotations
 	return generate.Definition{
 		Name:  "sveltos",
 		Kinds: []generate.Kind{native, capi, generate.OwnKind[schemas.SveltosRelease]()},
@@ -20,6 +22,7 @@ func (g Generator) Definition() generate.Definition {
 			{Name: "sveltos-version", Setting: "sveltos.version", Title: "Sveltos version", Help: "The installed Sveltos release, such as v1.14.0."},
 		},
 		Delegates: func(spec schemas.RenderConfigSpec) bool { return spec.Sveltos.Mode == schemas.ModeOverrides },
+		Consults:  isConsulted,
 		Operator:  operator,
 		Importer:  live.Importer,
 		Rules:     sveltos.Rules,

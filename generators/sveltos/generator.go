@@ -30,6 +30,9 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	out.Findings.Add(patchFailures(agents)...)
 	out.Findings.Add(coverageWarnings(agents, library)...)
 	out.Findings.Add(azureWarnings(agents)...)
+	out.Findings.Add(templateFindings(agents, settings)...)
+	out.Findings.Add(pinWarnings(f.components, agents)...)
+	out.Findings.Add(profileWarnings(clusters, settings)...)
 	out.Objects = objectsOf(agents)
 	out.Patches = append(out.Patches, library.inventory)
 	if settings.Mode == schemas.ModeOverrides {

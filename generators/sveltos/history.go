@@ -12,19 +12,18 @@ import (
 
 // templateID identifies one of a component's templates, as a cache key.
 type templateID struct {
-	kind    string
-	managed bool
+	kind, template string
 }
 
 // history rebuilds an object step by step, and records the default, setting, input or patch behind each step.
 func (a *instance) history(p *part) []generate.Step {
-	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.managed}, func() []generate.Step { return a.templateHistory(p) }))
+	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.template.key}, func() []generate.Step { return a.templateHistory(p) }))
 	unpatched := a.unpatched(p)
 	if p.companion == nil {
 		steps = append(steps, a.clusterHistory(steps[len(steps)-1].Node, unpatched)...)
 	}
 	current := unpatched
-	for _, applied := range p.applied {
+	for _, applied := range p.pending() {
 		before := current
 		current = replay(applied, before, unpatched)
 		steps = append(steps, generate.Step{Cause: applied.cause, Node: current, Wrote: written(applied, before, current)})
@@ -37,18 +36,25 @@ func (a *instance) history(p *part) []generate.Step {
 
 func (a *instance) templateHistory(p *part) []generate.Step {
 	var steps []generate.Step
-	v, final := variant{version: sveltos.DefaultVersion, namespace: sveltos.DefaultNamespace, managed: a.managed}, a.variant(a.managed)
+	v, final := variant{version: sveltos.DefaultVersion, digest: a.builtIn(sveltos.DefaultVersion).Digest, namespace: sveltos.DefaultNamespace}, a.variant()
 	record := func(cause generate.Cause) {
 		steps = append(steps, generate.Step{Cause: cause, Node: a.templateOf(p, v)})
 	}
-	record(generate.Cause{Kind: generate.ByDefault, Name: "of " + a.kind.name})
-	v.version = final.version
+	record(a.templateCause(p))
+	v.version, v.digest = final.version, a.builtIn(final.version).Digest
 	record(a.settings.cause("version"))
 	if a.settings.in.Settings.Sveltos.Version != "" {
 		// A version that is set to the default changes nothing, but still counts as the source of the fields that depend on it.
 		last, other := &steps[len(steps)-1], v
-		other.version += "-other"
+		other.version, other.digest = v.version+"-other", ""
 		last.Wrote = differing(last.Node, a.templateOf(p, other))
+	}
+	if a.given.Digest != "" {
+		v.digest = ""
+		tagged := a.templateOf(p, v)
+		v.digest = final.digest
+		record(inputCause(finding.At(a.settings.release.source, "spec", a.setting, "digest")))
+		steps[len(steps)-1].Wrote = differing(steps[len(steps)-1].Node, tagged)
 	}
 	v.namespace = final.namespace
 	record(a.settings.cause("namespace"))
@@ -59,11 +65,25 @@ func (a *instance) templateHistory(p *part) []generate.Step {
 	return steps
 }
 
+func (a *instance) templateCause(p *part) generate.Cause {
+	switch {
+	case a.release != nil && p.companion == nil:
+		return inputCause(a.template.place("deployment"))
+	case a.givenCompanions != nil:
+		return inputCause(a.template.place("companions"))
+	}
+	return generate.Cause{Kind: generate.ByDefault, Name: "of " + a.kind.name}
+}
+
+func inputCause(place finding.Place) generate.Cause {
+	return generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}
+}
+
 func (a *instance) templateOf(p *part, v variant) *node.Node {
 	if p.companion == nil {
-		return a.template(v)
+		return a.withSettings(v)
 	}
-	for _, companion := range a.kind.companions(v.namespace) {
+	for _, companion := range a.companionsIn(v.namespace, a.kind) {
 		if node.Text(companion, "kind") == p.kind() {
 			return companion
 		}
@@ -73,15 +93,19 @@ func (a *instance) templateOf(p *part, v variant) *node.Node {
 
 func (a *instance) clusterHistory(template, unpatched *node.Node) []generate.Step {
 	input := func(place finding.Place, n *node.Node) generate.Step {
-		return generate.Step{Cause: generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, Node: n}
+		return generate.Step{Cause: inputCause(place), Node: n}
 	}
-	withKind := a.copyDiscoveryLabel(template, unpatched, sveltos.LabelClusterType, typeArg)
-	withNamespace := a.copyDiscoveryLabel(withKind, unpatched, sveltos.LabelClusterNamespace, namespaceArg)
+	withKind := a.copyDiscoveryLabel(template, unpatched, sveltos.LabelClusterType, sveltos.TypeArg)
+	withNamespace := a.copyDiscoveryLabel(withKind, unpatched, sveltos.LabelClusterNamespace, sveltos.NamespaceArg)
 	steps := []generate.Step{
 		input(finding.At(a.cluster.Object, "kind"), withKind),
 		input(finding.At(a.cluster.Object, "metadata", "namespace"), withNamespace),
-		input(finding.At(a.cluster.Object, "metadata", "name"), a.fill(a.identity().Name(), "")),
 	}
+	if a.argument(sveltos.WatchNamespacesArg) != "" {
+		place := finding.At(a.cluster.Object, "metadata", "annotations", sveltos.WatchNamespacesAnnotation)
+		steps = append(steps, input(place, a.withArgument(withNamespace, sveltos.WatchNamespacesArg)))
+	}
+	steps = append(steps, input(finding.At(a.cluster.Object, "metadata", "name"), a.fill(a.identity().Name(), "")))
 	if a.pin != nil && !a.managed {
 		steps = append(steps, input(a.pin.place, a.fill(a.name, "")))
 	}
@@ -98,12 +122,16 @@ func (a *instance) copyDiscoveryLabel(n, filled *node.Node, label, flag string) 
 			n = node.With(n, value, labels.Child(label)...)
 		}
 	}
+	return a.withArgument(n, flag)
+}
+
+func (a *instance) withArgument(n *node.Node, flag string) *node.Node {
 	return node.Rewrite(n, func(arg *node.Node) *node.Node {
 		if arg.Value == flag {
 			return node.String(flag + a.argument(flag))
 		}
 		return arg
-	}, "spec", "template", "spec", "containers", node.Each, "args", node.Each)
+	}, a.containerPath.Child("args", node.Each)...)
 }
 
 // overrideHistory rebuilds the agent's override ConfigMap, with one step for each patch.
@@ -113,15 +141,14 @@ func (a *instance) overrideHistory(configMap *node.Node) []generate.Step {
 	for _, p := range a.parts {
 		var data map[string]string
 		record := func(cause generate.Cause, applied []*namedPatch) {
-			data = a.keysFor(&part{companion: p.companion, applied: applied})
+			data = a.keysFor(&part{companion: p.companion, applied: applied, held: min(p.held, len(applied))})
 			maps.Copy(data, done)
 			if len(data) > 0 {
 				steps = append(steps, generate.Step{Cause: cause, Node: node.With(configMap, node.StringMap(data), "data")})
 			}
 		}
 		if p.companion == nil && a.cluster.provider != "" {
-			place := a.cluster.identityField("provider")
-			record(generate.Cause{Kind: generate.ByInput, Name: place.Subject(), Place: place}, nil)
+			record(inputCause(a.cluster.identityField("provider")), nil)
 		}
 		for i, applied := range p.applied {
 			record(applied.cause, p.applied[:i+1])

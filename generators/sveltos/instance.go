@@ -19,6 +19,7 @@ type instance struct {
 
 	// The remaining fields are set by evaluate.
 
+	*template
 	name string
 	// parts are the Deployment and then, in a managed cluster, its companions.
 	parts []part
@@ -26,6 +27,9 @@ type instance struct {
 	shadowed          []*namedPatch
 	lacksAzureToken   bool
 	runsUnpinnedImage bool
+	// lacksHeld is a patch that the template holds and the agent does not get, and emptyArguments are those that nothing has filled in.
+	lacksHeld      *heldPatch
+	emptyArguments []string
 }
 
 func (a *instance) identity() sveltos.Identity {
@@ -35,23 +39,24 @@ func (a *instance) identity() sveltos.Identity {
 // evaluate works out which patches the agent's objects get, and what is wrong with the result.
 // It keeps the list of patches and not the trees, which are quick to build again.
 func (a *instance) evaluate() *instance {
-	a.name = a.deploymentName()
-	a.parts = make([]part, 1, 1+len(a.companionTemplates()))
-	a.evaluateDeployment(&a.parts[0])
-	for _, companion := range a.companionTemplates() {
+	held, others := a.chooseTemplate()
+	a.parts = append(make([]part, 0, 1+len(a.companions)), part{applied: held, held: len(held)})
+	a.evaluateDeployment(&a.parts[0], others)
+	for _, companion := range a.companions {
 		p := part{companion: companion}
 		p.applyMatching(companion, companion, a.patches())
 		a.recordShadowed(companion)
 		a.parts = append(a.parts, p)
 	}
+	a.blameGuess()
 	return a
 }
 
-func (a *instance) evaluateDeployment(p *part) {
+func (a *instance) evaluateDeployment(p *part, patches []*namedPatch) {
 	unpatched := a.unpatched(p)
 	a.recordShadowed(unpatched)
 	current := p.applyMatching(unpatched, unpatched, a.settingPatches())
-	current = p.applyMatching(current, unpatched, a.patches())
+	current = p.applyMatching(current, unpatched, patches)
 	if a.needsAzureToken() && a.settings.AzureIdentity == schemas.AzureIdentityProjectedToken {
 		current = p.applyMatching(current, unpatched, a.projectedToken(current))
 	}
@@ -59,24 +64,18 @@ func (a *instance) evaluateDeployment(p *part) {
 		_, container := a.findContainer(current)
 		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(current) && !hasTokenFile(container)
 		a.runsUnpinnedImage = a.imageLacksDigest() && node.Text(container, "image") == a.image
+		a.emptyArguments = a.unfilledIn(container)
 	}
 }
 
 func (a *instance) deploymentName() string {
 	switch {
 	case a.managed:
-		return a.account
+		return a.managedName
 	case a.pin != nil:
 		return a.pin.name
 	}
 	return a.identity().Name()
-}
-
-func (a *instance) companionTemplates() []*node.Node {
-	if a.managed {
-		return a.companions
-	}
-	return nil
 }
 
 // settingPatches go before the user's patches, which may therefore override them.

@@ -68,7 +68,7 @@ func (l *library) globalFor(k *kind, s *settings) (global *patchSet, unnamed *ob
 		return l.get(configMapID(s.Namespace, name), s.at(k.setting, "patchConfigMap")), nil
 	}
 	o := l.configMaps[configMapID(s.Namespace, k.chartConfigMap)]
-	if o == nil || node.IsNull(node.Get(o.Node, "data")) || k == driftDetection && !s.DriftDetection.Enabled {
+	if o == nil || node.IsNull(node.Get(o.Node, "data")) || k == driftDetection && !s.mayDetectDrift() {
 		return nil, nil
 	}
 	l.findings.Add(k.unnamedPatches(sveltos.PatchConfigMapUnused, s, o, "no setting makes these the global patches of %s", k.name))

@@ -25,7 +25,7 @@ func (a *instance) needsNoOverride(anyOrder *parallel.Cache[string, bool]) bool 
 		p := &a.parts[i]
 		upstream := a.upstream(p, name)
 		picked := slices.DeleteFunc(slices.Clone(native.all()), func(n *namedPatch) bool { return n.Mismatch(upstream) != "" })
-		if !slices.Equal(picked, p.applied) || !anyOrder.Get(a.buildKey(p), func() bool { return a.appliesInAnyOrder(p) }) {
+		if !slices.Equal(p.heldFirst(picked), p.applied) || !anyOrder.Get(a.buildKey(p), func() bool { return a.appliesInAnyOrder(a.repeatable(p)) }) {
 			return false
 		}
 	}

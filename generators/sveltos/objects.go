@@ -66,7 +66,7 @@ func (a *instance) idOf(p *part) object.ID {
 func (a *instance) build(p *part) *node.Node {
 	unpatched := a.unpatched(p)
 	current := unpatched
-	for _, applied := range p.applied {
+	for _, applied := range p.pending() {
 		current = replay(applied, current, unpatched)
 	}
 	return asStored(current)
@@ -83,7 +83,7 @@ func (a *instance) shape(p *part) string {
 
 // buildKey returns a key that is equal for objects with the same template and the same list of patches.
 func (a *instance) buildKey(p *part) string {
-	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.variant(a.managed).currentClusterArg())
+	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.template.key)
 	for _, applied := range p.applied {
 		words = append(words, applied.cause.Name)
 	}

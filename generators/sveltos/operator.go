@@ -55,17 +55,20 @@ func kindNamed(name string) *kind {
 	return nil
 }
 
-// predict renders what Sveltos sees of a rendered side. No output holds an external ConfigMap, so those come from the other side.
+// predict renders what Sveltos sees of a rendered side. No output holds a SveltosRelease, or an external
+// ConfigMap or profile, so those come from the other side.
 func predict(rendered, other generate.Side, render generate.RenderFunc) generate.Output {
 	var seen []*object.Object
 	present := map[object.ID]bool{}
 	for _, o := range slices.Concat(rendered.Plain, rendered.Overrides) {
-		if fleet.IsCluster(o.ID) || o.Is("", "ConfigMap") {
+		if fleet.IsCluster(o.ID) || o.Is("", "ConfigMap") || isConsulted(o.ID) {
 			seen, present[o.ID] = append(seen, adopt.AsInput(object.New(object.Desired(o.Node)))), true
 		}
 	}
 	for _, o := range other.Plain {
-		if o.External && o.Is("", "ConfigMap") && !present[o.ID] {
+		if isRelease(o.ID) {
+			seen = append(seen, o)
+		} else if !present[o.ID] && (o.External && o.Is("", "ConfigMap") || !o.IsApplied() && isConsulted(o.ID)) {
 			seen = append(seen, object.New(object.WithAnnotation(o.Node, object.ExternalAnnotation, "true")))
 		}
 	}

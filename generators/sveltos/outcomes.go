@@ -58,7 +58,7 @@ func (a *instance) lateMismatch(p *part, candidate *namedPatch) generate.Reason 
 	unpatched, order := a.unpatched(p), a.patches()
 	current, turn := unpatched, slices.Index(order, candidate)
 	var reason generate.Reason
-	for _, applied := range p.applied {
+	for _, applied := range p.pending() {
 		if slices.Index(order, applied) > turn {
 			break
 		}

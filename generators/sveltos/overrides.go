@@ -131,13 +131,12 @@ func (a *instance) newOverride() *override {
 	o := &override{data: map[string]string{}}
 	for i := range a.parts {
 		p := &a.parts[i]
-		keys := a.keysFor(p)
+		maps.Copy(o.data, a.keysFor(p))
+		keys := a.keysFor(a.repeatable(p))
 		var patches []*patch.Patch
 		for _, key := range slices.Sorted(maps.Keys(keys)) {
-			text := keys[key]
-			o.data[key] = text
 			// Check the serialised text, since that is what Sveltos will read.
-			if parsed, err := patch.Parse(text); err == nil {
+			if parsed, err := patch.Parse(keys[key]); err == nil {
 				patches = append(patches, parsed)
 			}
 		}

@@ -16,6 +16,8 @@ type part struct {
 	// companion is the unpatched object, or nil for the Deployment.
 	companion *node.Node
 	applied   []*namedPatch
+	// held counts the first of applied, which the template already holds.
+	held int
 	// discarded are the matching patches that have no effect, because one of them deletes the whole object.
 	discarded []*namedPatch
 	// failures are the patches that could not be applied. They are skipped, so that one run reports them all.

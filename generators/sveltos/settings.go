@@ -19,14 +19,14 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// newestTested is the last release line whose agents precast is known to match.
-const newestTested = "v1.14"
-
 // settings is spec.sveltos with defaults applied. An invalid value is reported and replaced by its default, so that the run can continue.
 type settings struct {
 	schemas.SveltosSettings
 	in            *generate.Inputs
 	driftClusters labels.Selector
+	// driftChoices are the clusters of the profiles that ask for drift detection.
+	driftChoices []*clusterChoice
+	release      release
 }
 
 func readSettings(in *generate.Inputs, findings *finding.List) *settings {
@@ -42,6 +42,8 @@ func readSettings(in *generate.Inputs, findings *finding.List) *settings {
 	s.readOverridePrefix(findings)
 	s.readClusterSelector(findings)
 	s.checkNewClusters(findings)
+	s.readRelease(findings)
+	s.readProfiles(findings)
 	return s
 }
 
@@ -96,11 +98,16 @@ func (s *settings) versionFindings() finding.List {
 			defaulted.Fix += ", or the Application parameter sveltos-version"
 		}
 		return finding.List{defaulted}
-	case s.Mode == schemas.ModeDeployments && sveltos.IsAfterLine(s.Version, newestTested) && !s.AllowUntestedVersion:
+	case s.refusesVersion():
 		return finding.List{finding.New(sveltos.UntestedSveltosVersion, s.at("version"),
-			"precast knows the agents of Sveltos up to %s, and those of %s may differ", newestTested, s.Version)}
+			"precast knows the agents of Sveltos up to %s, and those of %s may differ", sveltos.NewestBuiltIn, s.Version)}
 	}
 	return nil
+}
+
+// refusesVersion reports whether precast would have to emit agents that are later than any it knows, without being told to.
+func (s *settings) refusesVersion() bool {
+	return s.Mode == schemas.ModeDeployments && sveltos.IsAfterLine(s.Version, sveltos.NewestBuiltIn) && !s.AllowUntestedVersion && s.release.source == nil
 }
 
 func (s *settings) readNamespace(findings *finding.List) {

@@ -1,140 +1,168 @@
 package sveltos
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
+	"github.com/distribution/reference"
 
+	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/schemas"
 )
 
-// variant holds the parts of an agent's template that depend on the flags of Sveltos' controllers.
+// variant holds the values in an agent's template that depend on the release and on the flags of Sveltos' controllers.
 type variant struct {
-	version, namespace, registry string
-	nats, managed                bool
+	version, digest, namespace, registry string
+	nats                                 bool
 }
 
-const diagnosticsArg = "--diagnostics-address=:8443"
-
-// The template has these arguments without a value, which is filled in for each cluster.
-const (
-	namespaceArg  = "--cluster-namespace="
-	nameArg       = "--cluster-name="
-	typeArg       = "--cluster-type="
-	kubeconfigArg = "--secret-with-kubeconfig="
-)
-
-func (v variant) versionArg() string { return "--version=" + v.version }
-func (v variant) natsArg() string    { return "--enable-nats-watcher=" + strconv.FormatBool(v.nats) }
-
-func (v variant) currentClusterArg() string {
-	if v.managed {
-		return "--current-cluster=managed-cluster"
+// imageVersion returns what follows the repository in the image that Sveltos runs.
+func (v variant) imageVersion() string {
+	if v.digest != "" {
+		return "@" + v.digest
 	}
-	return "--current-cluster=management-cluster"
+	return ":" + v.version
 }
 
 var (
 	podPath       = node.Path{"spec", "template", "spec"}
 	podLabelsPath = node.Path{"spec", "template", "metadata", "labels"}
-	containerPath = podPath.Child("containers", "0")
 )
 
-// template returns the Deployment without its per-cluster values, exactly as Sveltos passes it to the
+// template is one schemas.AgentTemplate, given or built in, prepared for the run's settings.
+type template struct {
+	// key tells the templates of one component apart.
+	key       string
+	placement schemas.Placement
+	// release is the SveltosRelease that supplies the template at releasePath, or nil for a built-in one.
+	release     *object.Object
+	releasePath node.Path
+	// isGuess is true for a built-in template that stands in for that of another release.
+	isGuess bool
+
+	deployment      *node.Node
+	containerPath   node.Path
+	container       string
+	managedName     string
+	givenCompanions []*node.Node
+	heldPatches     []heldPatch
+	// unfilled are the arguments without a value that precast has no value for.
+	unfilled []string
+
+	stencil    *stencil
+	companions []*node.Node
+	// imagePatch implements the image setting, which Sveltos has no flag for. It may be nil.
+	imagePatch *namedPatch
+}
+
+// newTemplate takes data that checkRelease has accepted.
+func (c *component) newTemplate(data schemas.AgentTemplate, release *object.Object, index int) *template {
+	n := node.FromValidJSON(data.Deployment)
+	t := &template{
+		key: string(data.Placement) + strconv.Itoa(index), placement: data.Placement,
+		release: release, releasePath: node.Path{"spec", c.setting, "templates"}.Index(index),
+		isGuess:    release == nil && !sveltos.IsBuiltIn(c.settings.Version),
+		deployment: n, containerPath: sveltos.ContainerPath(n), managedName: cmp.Or(node.Text(n, "metadata", "name"), sveltos.Account(c.name)),
+	}
+	t.container = node.Text(n, t.containerPath.Child("name")...)
+	t.heldPatches = t.readHeldPatches(data.Patches)
+	for _, companion := range data.Companions {
+		t.givenCompanions = append(t.givenCompanions, node.FromValidJSON(companion))
+	}
+	v := c.variant()
+	withSettings := t.withSettings(v)
+	for _, arg := range t.arguments(withSettings) {
+		if isEmptyFlag(arg.Value) && !slices.Contains(sveltos.ClusterArgs, arg.Value) {
+			t.unfilled = append(t.unfilled, arg.Value)
+		}
+	}
+	t.stencil = t.newStencil(withSettings)
+	if t.placement == schemas.PlacementManaged {
+		t.companions = t.companionsIn(v.namespace, c.kind)
+	}
+	if c.image != c.sveltosImage() {
+		t.imagePatch = settingPatch(c.settings.cause(c.setting, "image"), add(node.String(c.image), t.containerPath.Child("image")))
+	}
+	return t
+}
+
+func isEmptyFlag(arg string) bool {
+	return strings.HasPrefix(arg, "-") && strings.Index(arg, "=") == len(arg)-1
+}
+
+func (t *template) arguments(deployment *node.Node) []*node.Node {
+	return node.Items(node.Get(deployment, t.containerPath.Child("args")...))
+}
+
+// place returns where a field of a given template is.
+func (t *template) place(path ...string) finding.Place {
+	return finding.At(t.release, t.releasePath.Child(path...)...)
+}
+
+// withSettings returns the Deployment without its per-cluster values, exactly as Sveltos passes it to the
 // patches. Empty fields are kept, because a JSON patch can tell them from missing ones.
-func (k *kind) template(v variant) *node.Node {
-	n := object.TreeOf(k.deployment(v))
-	if !v.managed {
-		return node.With(n, node.Map(), "status")
+func (t *template) withSettings(v variant) *node.Node {
+	n := node.With(t.deployment, node.String(t.managedName), "metadata", "name")
+	n = node.With(n, node.String(v.namespace), "metadata", "namespace")
+	n = node.Rewrite(n, func(image *node.Node) *node.Node { return node.String(t.imageFor(image.Value, v)) }, t.containerPath.Child("image")...)
+	n = node.Rewrite(n, func(arg *node.Node) *node.Node {
+		switch {
+		case arg.Value == sveltos.VersionArg:
+			return node.String(sveltos.VersionArg + v.version)
+		case arg.Value == sveltos.NATSArg+"false" && v.nats:
+			return node.String(sveltos.NATSArg + "true")
+		}
+		return arg
+	}, t.containerPath.Child("args", node.Each)...)
+	if t.placement == schemas.PlacementManaged {
+		return n
 	}
-	n = node.Without(n, "spec", "strategy")
-	n = node.Rewrite(n, func(ref *node.Node) *node.Node { return node.Without(ref, "divisor") },
-		containerPath.Child("env", node.Each, "valueFrom", "resourceFieldRef")...)
-	if k == applier {
-		n = node.With(n, node.List(), containerPath.Child("volumeMounts")...)
-		n = node.With(n, node.List(), podPath.Child("volumes")...)
-	}
-	return n
+	// Sveltos passes a centralized agent through the Go type of a Deployment, which adds these.
+	n = node.Rewrite(n, func(source *node.Node) *node.Node {
+		return withDefault(source, noDivisor, "resourceFieldRef", "divisor")
+	},
+		podPath.Child("containers", node.Each, "env", node.Each, "valueFrom")...)
+	return node.With(withDefault(n, node.Map(), "spec", "strategy"), node.Map(), "status")
 }
 
-func (k *kind) deployment(v variant) *appsv1.Deployment {
-	return &appsv1.Deployment{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "apps/v1", Kind: "Deployment"},
-		ObjectMeta: metav1.ObjectMeta{Name: k.account, Namespace: v.namespace, Labels: k.managedLabels},
-		Spec: appsv1.DeploymentSpec{
-			Replicas: new(int32(1)),
-			Selector: &metav1.LabelSelector{MatchLabels: k.managedLabels},
-			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{
-					Labels:      k.managedLabels,
-					Annotations: map[string]string{"kubectl.kubernetes.io/default-container": k.container},
-				},
-				Spec: corev1.PodSpec{
-					Containers:                    []corev1.Container{k.mainContainer(v)},
-					SecurityContext:               &corev1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: defaultSeccomp},
-					ServiceAccountName:            k.account,
-					TerminationGracePeriodSeconds: new(int64(10)),
-				},
-			},
-		},
+func (t *template) imageFor(image string, v variant) string {
+	parsed, _ := reference.Parse(image) // Validation reports a bad image, in the agent.
+	if named, ok := parsed.(reference.Named); ok && reference.IsNameOnly(named) {
+		image += v.imageVersion()
+	} else if len(t.heldPatches) > 0 {
+		return image // A patch has set it, and Sveltos replaces the registry before it patches.
 	}
+	if path, isDefault := strings.CutPrefix(image, sveltos.DefaultRegistry+"/"); isDefault && v.registry != "" {
+		return v.registry + "/" + path
+	}
+	return image
 }
 
-var defaultSeccomp = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
-
-func (k *kind) mainContainer(v variant) corev1.Container {
-	container := corev1.Container{
-		Name:    k.container,
-		Image:   k.image(v),
-		Command: []string{"/manager"},
-		Args:    k.args(v),
-		Env: []corev1.EnvVar{
-			envFromLimit("TOTAL_MEMORY_LIMIT", "limits.memory"),
-			envFromLimit("GOMAXPROCS", "limits.cpu"),
-			{Name: "NAMESPACE", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.namespace"}}},
-		},
-		Ports: []corev1.ContainerPort{
-			{Name: "metrics", ContainerPort: 8443, Protocol: corev1.ProtocolTCP},
-			{Name: "healthz", ContainerPort: 9440, Protocol: corev1.ProtocolTCP},
-		},
-		LivenessProbe:  probe("/healthz", 15, 20),
-		ReadinessProbe: probe("/readyz", 5, 10),
-		Resources:      corev1.ResourceRequirements{Limits: resources("500m", "512Mi"), Requests: resources("100m", "128Mi")},
-		SecurityContext: &corev1.SecurityContext{
-			AllowPrivilegeEscalation: new(false),
-			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		},
+// companionsIn returns the objects that a managed cluster gets with the Deployment.
+func (t *template) companionsIn(namespace string, k *kind) []*node.Node {
+	if t.givenCompanions == nil {
+		return k.builtInCompanions(namespace)
 	}
-	switch {
-	case k == sveltosAgent && !v.managed:
-		container.Env[0].Name = "GOMEMLIMIT"
-	case k == applier:
-		container.Resources.Requests = resources("200m", "512Mi")
-		container.SecurityContext.SeccompProfile = defaultSeccomp
+	value := node.String(namespace)
+	companions := make([]*node.Node, len(t.givenCompanions))
+	for i, n := range t.givenCompanions {
+		switch kind := node.Text(n, "kind"); {
+		case kind == "Namespace":
+			n = node.With(n, value, "metadata", "name")
+		case kind != "ClusterRole" && kind != "ClusterRoleBinding":
+			n = node.With(n, value, "metadata", "namespace")
+		}
+		companions[i] = node.Rewrite(n, func(subject *node.Node) *node.Node {
+			if node.Text(subject, "kind") != "ServiceAccount" {
+				return subject
+			}
+			return node.With(subject, value, "namespace")
+		}, "subjects", node.Each)
 	}
-	return container
-}
-
-func envFromLimit(name, limit string) corev1.EnvVar {
-	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: limit}}}
-}
-
-func probe(path string, delay, period int32) *corev1.Probe {
-	return &corev1.Probe{
-		ProbeHandler: corev1.ProbeHandler{
-			HTTPGet: &corev1.HTTPGetAction{Path: path, Port: intstr.FromString("healthz"), Scheme: corev1.URISchemeHTTP},
-		},
-		InitialDelaySeconds: delay,
-		PeriodSeconds:       period,
-		FailureThreshold:    3,
-	}
-}
-
-func resources(cpu, memory string) corev1.ResourceList {
-	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+	return companions
 }

@@ -9,7 +9,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// unpatched returns the object that targets are matched against.
+// unpatched returns the object that targets are matched against. It has the patches that its template holds.
 func (a *instance) unpatched(p *part) *node.Node {
 	if p.companion != nil {
 		return p.companion
@@ -25,40 +25,56 @@ func (a *instance) upstream(p *part, name string) *node.Node {
 	return a.fill(name, "")
 }
 
-// These nodes are a stencil's placeholders, as are the arguments that end in "=". They are compared by address.
+// These nodes are a stencil's placeholders, as are the arguments in sveltos.ClusterArgs. They are compared by address.
 var nameSlot, labelsSlot, podLabelsSlot = node.Null(), node.Null(), node.Null()
 
-func (k *kind) stencil(v variant) *node.Stencil {
-	n := node.With(k.template(v), labelsSlot, "metadata", "labels")
-	if !v.managed {
+// stencil is a template's Deployment with slots for the per-cluster values.
+type stencil struct {
+	*node.Stencil
+	// labels and podLabels are the template's own, which the slots replace. Either may be nil.
+	labels, podLabels *node.Node
+}
+
+func (t *template) newStencil(n *node.Node) *stencil {
+	s := &stencil{labels: node.Get(n, "metadata", "labels"), podLabels: node.Get(n, podLabelsPath...)}
+	slots := slices.DeleteFunc(slices.Clone(t.arguments(n)), func(arg *node.Node) bool { return !slices.Contains(sveltos.ClusterArgs, arg.Value) })
+	slots = append(slots, nameSlot, labelsSlot, podLabelsSlot)
+	n = node.With(n, labelsSlot, "metadata", "labels")
+	if t.placement == schemas.PlacementManagement {
 		n = node.With(n, nameSlot, "metadata", "name")
 		n = node.With(n, nameSlot, "spec", "selector", "matchLabels", sveltos.LabelControlPlane)
 		n = node.With(n, podLabelsSlot, podLabelsPath...)
 	}
-	return node.NewStencil(n, func(n *node.Node) bool {
-		return n == nameSlot || n == labelsSlot || n == podLabelsSlot ||
-			slices.Contains([]string{namespaceArg, nameArg, typeArg, kubeconfigArg}, n.Value)
-	})
+	s.Stencil = node.NewStencil(n, func(n *node.Node) bool { return slices.Contains(slots, n) })
+	return s
 }
 
 // fill returns the Deployment for the agent's cluster, with the provider label unless that is "".
 func (a *instance) fill(name, provider string) *node.Node {
-	stencil, nameNode := a.centralizedStencil, node.String(name)
-	if a.managed {
-		stencil = a.managedStencil
-	}
-	podLabels := a.podLabels(nameNode)
-	return stencil.Fill(func(slot *node.Node) *node.Node {
+	nameNode := node.String(name)
+	identity := a.identityLabels(nameNode)
+	return a.stencil.Fill(func(slot *node.Node) *node.Node {
 		switch {
 		case slot == nameSlot:
 			return nameNode
 		case slot == labelsSlot && provider != "":
-			return node.With(podLabels, node.String(provider), sveltos.LabelProvider)
-		case slot == labelsSlot || slot == podLabelsSlot:
-			return podLabels
+			return node.With(withOtherLabels(identity, a.stencil.labels), node.String(provider), sveltos.LabelProvider)
+		case slot == labelsSlot:
+			return withOtherLabels(identity, a.stencil.labels)
+		case slot == podLabelsSlot:
+			return withOtherLabels(identity, a.stencil.podLabels)
 		}
 		return node.String(slot.Value + a.argument(slot.Value))
 	})
+}
+
+func withOtherLabels(labels, others *node.Node) *node.Node {
+	for key, value := range node.Fields(others) {
+		if node.Get(labels, key) == nil {
+			labels = node.With(labels, value, key)
+		}
+	}
+	return labels
 }
 
 var (
@@ -71,9 +87,10 @@ var (
 	featureKey          = node.String(sveltos.LabelFeature)
 )
 
-func (a *instance) podLabels(name *node.Node) *node.Node {
+// identityLabels returns the labels that Sveltos adds to a template. An agent in a managed cluster gets none.
+func (a *instance) identityLabels(name *node.Node) *node.Node {
 	if a.managed {
-		return node.StringMap(a.managedLabels)
+		return node.Map()
 	}
 	return node.Map(
 		clusterNameKey, node.String(a.cluster.Name),
@@ -84,14 +101,17 @@ func (a *instance) podLabels(name *node.Node) *node.Node {
 	)
 }
 
+// argument returns the cluster's value for one of sveltos.ClusterArgs.
 func (a *instance) argument(flag string) string {
 	switch {
-	case flag == namespaceArg:
+	case flag == sveltos.NamespaceArg:
 		return a.cluster.Namespace
-	case flag == nameArg:
+	case flag == sveltos.NameArg:
 		return a.cluster.Name
-	case flag == kubeconfigArg:
+	case flag == sveltos.KubeconfigArg:
 		return a.cluster.Name + "-sveltos-kubeconfig"
+	case flag == sveltos.WatchNamespacesArg:
+		return sveltos.WatchNamespaces(a.cluster.Object)
 	case a.cluster.Kind == schemas.KindCluster:
 		return "Capi"
 	}

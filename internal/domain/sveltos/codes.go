@@ -5,6 +5,10 @@ import "precast.dev/precast/internal/model/finding"
 // Rules lists the finding codes below.
 var Rules finding.Catalogue
 
+// SupplyTemplate is the fix of each finding about a template that precast lacks.
+const SupplyTemplate = "add a SveltosRelease to the inputs: `precast import --template FILE...` writes one from that release's agent manifests, " +
+	"and `precast import EXPORT` from a fleet that runs it"
+
 // Codes of the Sveltos generator.
 var (
 	ClusterNameTooLong = Rules.Define(finding.Error, "ClusterNameTooLong",
@@ -35,8 +39,14 @@ var (
 		"in Overrides mode, an override would replace global patches that no setting names, and so lack them",
 		"name the ConfigMap in the agent's patchConfigMap setting, or mark it local-config if Sveltos does not read it")
 	UntestedSveltosVersion = Rules.Define(finding.Error, "UntestedSveltosVersion",
-		"Deployments mode is asked for a Sveltos release after v1.14, whose agents may differ from precast's",
-		"set spec.sveltos.mode: Overrides, which works with any release, or spec.sveltos.allowUntestedVersion: true")
+		"Deployments mode is asked for a Sveltos release after v1.14, and no SveltosRelease describes its agents",
+		SupplyTemplate+"; or accept a guess with spec.sveltos.allowUntestedVersion: true")
+	PatchNeedsTemplate = Rules.Define(finding.Error, "PatchNeedsTemplate",
+		"a patch fails on precast's guess at the agents of a release that it has no template for, and may well fit the real ones",
+		SupplyTemplate)
+	TemplateHoldsPatch = Rules.Define(finding.Error, "TemplateHoldsPatch",
+		"a template from a patched fleet holds a patch that has been changed or removed, or that a cluster's agent does not get",
+		"replace the SveltosRelease by a clean one: `precast import --template FILE...` writes it from that release's agent manifests")
 	UnpinnedCluster = Rules.Define(finding.Error, "UnpinnedCluster",
 		"an Adoption pins agents, but none of this cluster's; if it has one already, a second would break Sveltos",
 		"pin its live agents in the Adoption, or name it in spec.sveltos.newClusters if it has none yet")
@@ -46,7 +56,25 @@ var (
 		"set spec.sveltos.version in a RenderConfig to the installed release")
 	ImageDigestUnknown = Rules.Define(finding.Warning, "ImageDigestUnknown",
 		"precast has no confirmed digest of an agent's image for this release, so its value differs from Sveltos' own",
-		"copy the image of a running agent into the agent's image setting")
+		"add a SveltosRelease with the digest to the inputs: `precast import EXPORT` writes one from a fleet that runs this release")
+	SveltosTemplateUnknown = Rules.Define(finding.Warning, "SveltosTemplateUnknown",
+		"precast has no template of an agent for this release and placement, and guesses; this is only a note where no override depends on the guess",
+		SupplyTemplate)
+	SveltosReleaseUnused = Rules.Define(finding.Warning, "SveltosReleaseUnused",
+		"there are SveltosReleases among the inputs, but none is named as spec.sveltos.version",
+		"set spec.sveltos.version to the installed release, or remove them")
+	AgentArgumentEmpty = Rules.Define(finding.Warning, "AgentArgumentEmpty",
+		"a SveltosRelease's template has an argument without a value, which Sveltos may fill in and precast cannot",
+		"write the value that running agents have into the template, or set it by a patch; if it is empty there too, ignore this code")
+	AgentImagePinned = Rules.Define(finding.Warning, "AgentImagePinned",
+		"in Overrides mode, an image setting pins the image that Sveltos runs anyway, which keeps the agents on it when Sveltos is upgraded",
+		"remove the image setting; a digest belongs in a SveltosRelease, which `precast import EXPORT` writes")
+	DriftAgentNotGenerated = Rules.Define(finding.Warning, "DriftAgentNotGenerated",
+		"in Deployments mode, a profile asks for drift detection in a cluster that precast generates no drift-detection-manager for",
+		"set spec.sveltos.driftDetection.fromProfiles: true")
+	ProfileClustersUnknown = Rules.Define(finding.Warning, "ProfileClustersUnknown",
+		"the inputs do not tell which clusters a profile with drift detection deploys to; with fromProfiles in Deployments mode this is an error",
+		"correct its selector, give it a namespace, or add its sets to the inputs")
 	PatchMatchedNothing = Rules.Define(finding.Warning, "PatchMatchedNothing",
 		"a patch's target matches no object in any cluster",
 		"correct the target, or remove the patch")

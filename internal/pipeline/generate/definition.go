@@ -29,6 +29,9 @@ type Definition struct {
 
 	// Reads, if set, returns the objects of other kinds that the generator looks for.
 	Reads func(in *Inputs) Readers
+	// Consults, if set, picks the inputs that steer the generator, though nothing is generated from them alone.
+	// They need not be of its Kinds, and precast-shim run takes them from its config.
+	Consults func(object.ID) bool
 
 	// Operator and Importer are optional, and serve diff, explain and import.
 	Operator *Operator

@@ -22,6 +22,8 @@ type Inputs struct {
 	// Config is where the settings were read, or nil.
 	Config    *object.Object
 	Adoptions []Adoption
+	// Namespace is the default for namespaced inputs, or "". Those of a kind whose scope the pipeline does not know still lack it.
+	Namespace string
 	// GeneratedOnly says that no input is written, so that an edit would be lost.
 	GeneratedOnly bool
 	// WarningsHidden says that the host shows no warnings, so one that would mean an outage must be an error.

@@ -97,7 +97,12 @@ func find(kinds []generate.Kind, id object.ID) *generate.Kind {
 }
 
 // IsSource reports whether a generator makes objects from inputs of this kind.
-func IsSource(id object.ID) bool { return KindOf(id) != nil && !IsSettings(id) }
+func IsSource(id object.ID) bool { return KindOf(id) != nil && !IsSettings(id) && !IsConsulted(id) }
+
+// IsConsulted reports whether an input steers a generator without being a source.
+func IsConsulted(id object.ID) bool {
+	return slices.ContainsFunc(Definitions, func(d generate.Definition) bool { return d.Consults != nil && d.Consults(id) })
+}
 
 // IsSettings reports whether an input is a RenderConfig or an Adoption.
 func IsSettings(id object.ID) bool { return find(settingsKinds, id) != nil }

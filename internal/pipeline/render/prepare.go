@@ -36,6 +36,7 @@ func newPreparer(in *generate.Inputs, objects []*object.Object, opts Options, fi
 			WithFix("use at most 63 lower-case letters, digits and inner hyphens"))
 		p.namespace = "default" // Or every input without one would be reported too.
 	}
+	in.Namespace = p.namespace
 	var problems finding.List
 	p.external, problems = NewExternal(in.Config, in.Settings.Inputs.External)
 	findings.Add(problems...)

@@ -33,7 +33,7 @@ type Config struct {
 	// Object is the RenderConfig, and Spec its settings.
 	Object *object.Object
 	Spec   schemas.RenderConfigSpec
-	// Pins are the Adoptions, without spec.agents, since the shim finds agents by label.
+	// Pins are the Adoptions, without spec.agents, since the shim finds agents by label, and the inputs that generators consult.
 	Pins []*object.Object
 	// Inputs are all other objects.
 	Inputs map[object.ID]*object.Object
@@ -61,9 +61,12 @@ func Read(source input.Source) (*Config, error) {
 	}
 	c.external, _ = render.NewExternal(c.Object, c.Spec.Inputs.External)
 	for _, o := range result.Inputs {
+		if registry.IsConsulted(o.ID) {
+			c.Pins = append(c.Pins, o)
+		}
 		if o.Is(schemas.Group, schemas.KindAdoption) {
 			c.Pins = append(c.Pins, o.WithNode(node.Without(o.Node, "spec", "agents")))
-		} else if o.Name != "" && !o.Is(schemas.Group, schemas.KindRenderConfig) {
+		} else if o.Name != "" && !o.Is(schemas.Group, schemas.KindRenderConfig) && !registry.IsConsulted(o.ID) {
 			c.Inputs[o.ID] = o
 		}
 	}
