@@ -15,6 +15,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/schemas"
 )
 
@@ -38,6 +39,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 			out.Add(p.install())
 		}
 	}
+	out.Objects = patches.Objects(in, out.Objects) // One policy judges the patched install of another.
 	out.Findings.Add(deadlocks(policies)...)
 	out.Findings.Add(reviewAll(ctx, policies, out.Objects, editedInputs(in, out.Edits))...)
 	for _, p := range policies {

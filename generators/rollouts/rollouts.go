@@ -36,7 +36,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	}
 
 	installs := parallel.Map(managers, func(m manager) []*generate.Object {
-		return recipe{in: in, manager: m, pin: pins[m.Namespace]}.generate(installParts)
+		return withPatches(in, recipe{in: in, manager: m, pin: pins[m.Namespace]}.generate(installParts))
 	})
 	if wanted := in.Settings.Rollouts.AggregateRoles; wanted == nil || *wanted {
 		installs = append(installs, recipe{in: in, manager: consensus(managers)}.generate(sharedParts))

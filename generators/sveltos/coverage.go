@@ -12,6 +12,7 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
@@ -84,7 +85,7 @@ var targetParts = []patch.TargetPart{"group", "version", "kind", "namespace", "n
 // matchedNothing reports the target field on which the closest objects fail to match, and the values that they have for it.
 func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 	if len(users) == 0 {
-		return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "no agent is generated that reads this ConfigMap").
+		return finding.New(finding.PatchMatchedNothing, p.cause.Place, "no agent is generated that reads this ConfigMap").
 			WithFix("add a cluster that has this agent (drift detection must be enabled, and the applier needs pullMode), or remove the patch")
 	}
 	if warning, found := otherPlacementWarning(p, users); found {
@@ -96,7 +97,7 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 			unpatched := a.unpatched(&a.parts[i])
 			reached := slices.Index(targetParts, p.Mismatch(unpatched))
 			if reached < 0 {
-				return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "an earlier patch changes what this one's target selects")
+				return finding.New(finding.PatchMatchedNothing, p.cause.Place, "an earlier patch changes what this one's target selects")
 			} else if reached > furthest {
 				furthest, offered = reached, map[string]bool{}
 			}
@@ -111,7 +112,7 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 	if asked := slices.DeleteFunc(slices.Clone(values), func(v string) bool { return !strings.Contains(v, "=") }); len(asked) > 0 {
 		values = asked // The selector's keys exist, so suggest only their values.
 	}
-	return finding.New(sveltos.PatchMatchedNothing, p.cause.Place, "target.%s %q matches nothing; it could match %s",
+	return finding.New(finding.PatchMatchedNothing, p.cause.Place, "target.%s %q matches nothing; it could match %s",
 		failed, p.Target().Value(failed), finding.Enumerate(values),
 	).WithFix("%s", targetAdvice(failed))
 }
@@ -120,9 +121,9 @@ func matchedNothing(p *namedPatch, users []*instance) finding.Finding {
 func valuesFor(target patch.Target, part patch.TargetPart, o *object.Object) []string {
 	switch part {
 	case "group", "namespace":
-		return []string{fmt.Sprintf("%q", foundFor(part, "", o))}
+		return []string{fmt.Sprintf("%q", patches.FoundFor(part, "", o))}
 	case "version", "kind":
-		return []string{foundFor(part, "", o)}
+		return []string{patches.FoundFor(part, "", o)}
 	case "name":
 		if feature := o.Label(sveltos.LabelFeature); feature != "" {
 			return []string{feature + "-.*"}
@@ -150,7 +151,7 @@ func labelsFor(selector string, present *node.Node) []string {
 func targetAdvice(failed patch.TargetPart) string {
 	switch failed {
 	case "labelSelector", "annotationSelector":
-		return "select on the unpatched object's own metadata, not the cluster's or the pod's; or remove the patch"
+		return "select on the unpatched object's own metadata, not the pod's; for the cluster's labels, use a Patch with clusterSelector"
 	case "namespace":
 		return "use the Sveltos namespace; to pick clusters by theirs, use labelSelector: cluster-namespace=NAMESPACE"
 	}

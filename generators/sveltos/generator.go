@@ -29,6 +29,8 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 
 	out.Findings.Add(patchFailures(agents)...)
 	out.Findings.Add(coverageWarnings(agents, library)...)
+	out.Findings.Add(selectorWarnings(agents, in)...)
+	out.Findings.Add(resetWarnings(agents)...)
 	out.Findings.Add(azureWarnings(agents)...)
 	out.Findings.Add(templateFindings(agents, settings)...)
 	out.Findings.Add(pinWarnings(f.components, agents)...)

@@ -95,7 +95,7 @@ func (a *instance) blameGuess() {
 	}
 	for _, p := range a.parts {
 		for i, f := range p.failures {
-			if cause, ok := errors.AsType[*patch.Error](f.err); ok && f.code.Code == sveltos.PatchFailed.Code {
+			if cause, ok := errors.AsType[*patch.Error](f.err); ok && f.code.Code == finding.PatchFailed.Code {
 				p.failures[i].code, p.failures[i].err = sveltos.PatchNeedsTemplate, &patch.Error{
 					Line:    cause.Line,
 					Message: fmt.Sprintf("the template of %s is unknown, and in precast's guess at it, %s", a.settings.Version, cause.Message),
@@ -116,7 +116,7 @@ func otherPlacementWarning(p *namedPatch, users []*instance) (finding.Finding, b
 		if matches(a.unpatched(&a.parts[0])) || !matches(moved.fill(moved.deploymentName(), a.cluster.provider)) && !slices.ContainsFunc(moved.companions, matches) {
 			continue
 		}
-		return finding.New(sveltos.PatchMatchedNothing, p.cause.Place,
+		return finding.New(finding.PatchMatchedNothing, p.cause.Place,
 			"the target matches nothing with placement %s, but would with placement %s", a.placement, moved.placement,
 		).WithFix("set %s: %s if Sveltos' chart has agent.managementCluster: %t (its default is false); or else correct the target",
 			a.settings.at("placement").Field, moved.placement, a.managed), true

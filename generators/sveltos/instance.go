@@ -44,7 +44,7 @@ func (a *instance) evaluate() *instance {
 	a.evaluateDeployment(&a.parts[0], others)
 	for _, companion := range a.companions {
 		p := part{companion: companion}
-		p.applyMatching(companion, companion, a.patches())
+		a.applyUserPatches(&p, p.applyMatching(companion, companion, a.patches()), companion)
 		a.recordShadowed(companion)
 		a.parts = append(a.parts, p)
 	}
@@ -57,10 +57,11 @@ func (a *instance) evaluateDeployment(p *part, patches []*namedPatch) {
 	a.recordShadowed(unpatched)
 	current := p.applyMatching(unpatched, unpatched, a.settingPatches())
 	current = p.applyMatching(current, unpatched, patches)
+	current = a.applyUserPatches(p, current, unpatched)
 	if a.needsAzureToken() && a.settings.AzureIdentity == schemas.AzureIdentityProjectedToken {
 		current = p.applyMatching(current, unpatched, a.projectedToken(current))
 	}
-	if len(p.failures) == 0 {
+	if !p.failed() {
 		_, container := a.findContainer(current)
 		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(current) && !hasTokenFile(container)
 		a.runsUnpinnedImage = a.imageLacksDigest() && node.Text(container, "image") == a.image

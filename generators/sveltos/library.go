@@ -1,8 +1,6 @@
 package sveltos
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,13 +14,16 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
-// namedPatch is a compiled patch and where it comes from: a ConfigMap's key, or a setting.
+// namedPatch is a compiled patch and where it comes from: a ConfigMap's key, a setting, or a Patch.
 type namedPatch struct {
 	*patch.Patch
 	cause generate.Cause
+	// user is set for a Patch, which is filled in for one object.
+	user *generate.PatchResult
 }
 
 func settingPatch(cause generate.Cause, operations ...patch.Operation) *namedPatch {
@@ -146,7 +147,7 @@ func (l *library) compile(source *object.Object) *patchSet {
 		cause := keyCause(source, key)
 		compiled, err := patch.Parse(typed.Data[key])
 		if err != nil {
-			l.findings.Add(patchFinding(sveltos.InvalidPatch, cause.Place, "", err))
+			l.findings.Add(patches.Finding(finding.InvalidPatch, cause.Place, "", err))
 			continue
 		}
 		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})
@@ -160,18 +161,4 @@ func keyCause(source *object.Object, key string) generate.Cause {
 		Name:  fmt.Sprintf("%s/%s[%s]", source.Namespace, source.Name, key),
 		Place: finding.At(source, "data", key),
 	}
-}
-
-// patchFinding turns an error of the patch package into a finding at the patch's key.
-func patchFinding(code finding.Rule, key finding.Place, prefix string, err error) finding.Finding {
-	cause, ok := errors.AsType[*patch.Error](err)
-	if !ok {
-		return finding.New(code, key, "%s%v", prefix, err)
-	}
-	if key.Line > 0 {
-		key.Line += cause.Line // The text is a block that starts below its key.
-	}
-	f := finding.New(code, key, "%s%s", prefix, cause.Message)
-	f.Fix = cmp.Or(cause.Fix, f.Fix)
-	return f
 }

@@ -14,7 +14,7 @@ import (
 // needsNoOverride reports whether Sveltos builds the agent exactly as precast would, without a generated override.
 func (a *instance) needsNoOverride(anyOrder *parallel.Cache[string, bool]) bool {
 	native := cmp.Or(a.override, a.global)
-	if a.cluster.provider != "" || !a.sveltosCanRead(native) {
+	if a.cluster.provider != "" || slices.ContainsFunc(a.parts, func(p part) bool { return p.hasUserPatch() }) || !a.sveltosCanRead(native) {
 		return false
 	}
 	name := a.name

@@ -47,6 +47,7 @@ func (a *instance) object(p *part) *generate.Object {
 		History:   func() []generate.Step { return a.history(p) },
 		Outcomes:  func() []generate.Outcome { return a.outcomes(p) },
 	}
+	o.Patching, o.PatchResults = generate.Patched, p.results
 	if p.companion == nil {
 		o.Marks, o.IdentityLabels = agentMarks, sveltos.IdentityLabels
 	}
@@ -72,20 +73,25 @@ func (a *instance) build(p *part) *node.Node {
 	return asStored(current)
 }
 
-// shape returns a key that is equal for objects which differ only in the cluster's and agent's names, which are validated already. It
-// is empty if a patch copies or moves values, since a name could then reach a field with other validation rules.
+// shape returns a key that is equal for objects which differ only in the cluster's and agent's names, and in the plain values of a Patch, which are
+// validated already. It is empty if a patch copies or moves values, since those could then reach a field with other rules.
 func (a *instance) shape(p *part) string {
 	if slices.ContainsFunc(p.applied, (*namedPatch).MovesValues) {
 		return ""
 	}
-	return a.buildKey(p)
+	return a.keyOf(p, false)
 }
 
 // buildKey returns a key that is equal for objects with the same template and the same list of patches.
-func (a *instance) buildKey(p *part) string {
+func (a *instance) buildKey(p *part) string { return a.keyOf(p, true) }
+
+func (a *instance) keyOf(p *part, withPlainValues bool) string {
 	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.template.key)
 	for _, applied := range p.applied {
 		words = append(words, applied.cause.Name)
+		if user := applied.user; user != nil && (withPlainValues || !user.Filled.Plain) {
+			words = append(words, user.Filled.Key)
+		}
 	}
 	return strings.Join(words, "\n")
 }
@@ -93,7 +99,7 @@ func (a *instance) buildKey(p *part) string {
 // sharedNamespace merges another agent's labels and annotations into the Namespace that both agents use.
 func sharedNamespace(first generate.Object, other *generate.Object) generate.Object {
 	shared := first
-	shared.Shape = ""
+	shared.Shape, shared.PatchResults = "", slices.Concat(first.PatchResults, other.PatchResults)
 	if first.Shape != "" && other.Shape != "" {
 		shared.Shape = first.Shape + "\n" + other.Shape
 	}

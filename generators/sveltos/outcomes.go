@@ -1,18 +1,15 @@
 package sveltos
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/labels"
 
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
@@ -41,9 +38,9 @@ func (a *instance) whyNotApplied(p *part, candidate *namedPatch, unpatched *node
 	failed := slices.IndexFunc(p.failures, func(f failure) bool { return f.patch == candidate })
 	switch {
 	case failed >= 0:
-		return generate.Failed, because("%s", patchFinding(p.failures[failed].code, finding.Place{}, "", p.failures[failed].err).Message)
+		return generate.Failed, because("%s", patches.Finding(p.failures[failed].code, finding.Place{}, "", p.failures[failed].err).Message)
 	case candidate.Mismatch(unpatched) != "":
-		return generate.Unmatched, func() generate.Reason { return mismatch(candidate, a.unpatched(p)) }
+		return generate.Unmatched, func() generate.Reason { return patches.Mismatch(candidate.Patch, a.unpatched(p)) }
 	case slices.Contains(p.discarded, candidate):
 		deleter := p.discarded[slices.IndexFunc(p.discarded, (*namedPatch).DeletesObject)]
 		return generate.Voided, because("%s deletes the whole object, so Sveltos deploys it unpatched", deleter.cause.Name)
@@ -59,59 +56,16 @@ func (a *instance) lateMismatch(p *part, candidate *namedPatch) generate.Reason 
 	current, turn := unpatched, slices.Index(order, candidate)
 	var reason generate.Reason
 	for _, applied := range p.pending() {
-		if slices.Index(order, applied) > turn {
+		if applied.user != nil || slices.Index(order, applied) > turn {
 			break
 		}
 		matched := candidate.Mismatch(current) == ""
 		if current = replay(applied, current, unpatched); matched && candidate.Mismatch(current) != "" {
-			reason = mismatch(candidate, current)
+			reason = patches.Mismatch(candidate.Patch, current)
 			reason.Message += " after " + applied.cause.String()
 		}
 	}
 	return reason
-}
-
-func mismatch(p *namedPatch, n *node.Node) generate.Reason {
-	part := p.Mismatch(n)
-	r := generate.Reason{Part: string(part), Wanted: p.Target().Value(part)}
-	r.Found = foundFor(part, r.Wanted, object.New(n))
-	r.Message = fmt.Sprintf("target.%s is %q, but the object has %s", part, r.Wanted, cmp.Or(r.Found, "none"))
-	return r
-}
-
-func foundFor(part patch.TargetPart, wanted string, o *object.Object) string {
-	switch part {
-	case patch.PartGroup:
-		return o.Group
-	case patch.PartVersion:
-		return o.APIVersion[strings.Index(o.APIVersion, "/")+1:]
-	case patch.PartKind:
-		return o.Kind
-	case patch.PartNamespace:
-		return o.Namespace
-	case patch.PartName:
-		return o.Name
-	case patch.PartLabelSelector:
-		return unmet(wanted, o, "label")
-	}
-	return unmet(wanted, o, "annotation")
-}
-
-// unmet describes the object's labels or annotations for each requirement of the selector that it fails.
-func unmet(selector string, o *object.Object, noun string) string {
-	present := object.Labels{Node: node.Get(o.Node, "metadata", noun+"s")}
-	requirements, _ := labels.ParseToRequirements(selector) // It compiled with the patch.
-	var found []string
-	for _, r := range requirements {
-		switch value, has := present.Lookup(r.Key()); {
-		case r.Matches(present):
-		case has:
-			found = append(found, r.Key()+"="+value)
-		default:
-			found = append(found, "no "+noun+" "+r.Key())
-		}
-	}
-	return strings.Join(slices.Compact(found), " and ")
 }
 
 func (a *instance) stepIfApplied(p *part, candidate *namedPatch) (generate.Step, bool) {

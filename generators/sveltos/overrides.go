@@ -9,20 +9,19 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
-	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // override is the content of a ConfigMap that makes Sveltos build an agent as precast would.
 type override struct {
 	hash string
-	data map[string]string
+	data *node.Node
+	size int
 	// unordered lists the patches of an object whose result depends on their order. If it is set, the override cannot be written.
 	unordered []*namedPatch
 }
@@ -31,11 +30,12 @@ type override struct {
 func overridesFor(agents []*instance, s *settings) generate.Output {
 	var known parallel.Cache[string, *override]
 	var nativeOrder parallel.Cache[string, bool]
+	var encodings parallel.Cache[string, encoding]
 	overrides := parallel.Map(agents, func(a *instance) *override {
 		if a.failed() || a.needsNoOverride(&nativeOrder) {
 			return nil
 		}
-		return known.Get(a.overrideKey(), a.newOverride)
+		return known.Get(a.overrideKey(), func() *override { return a.newOverride(&encodings) })
 	})
 
 	out := generate.Output{Findings: overrideFindings(agents, overrides, s)}
@@ -115,7 +115,7 @@ func overrideFindings(agents []*instance, overrides []*override, s *settings) fi
 }
 
 func (a *instance) failed() bool {
-	return slices.ContainsFunc(a.parts, func(p part) bool { return len(p.failures) > 0 })
+	return slices.ContainsFunc(a.parts, func(p part) bool { return p.failed() })
 }
 
 // overrideKey is equal for agents that get the same override.
@@ -127,64 +127,39 @@ func (a *instance) overrideKey() string {
 	return strings.Join(words, "\n")
 }
 
-func (a *instance) newOverride() *override {
-	o := &override{data: map[string]string{}}
+func (a *instance) newOverride(encodings *parallel.Cache[string, encoding]) *override {
+	data, o := map[string]string{}, &override{}
 	for i := range a.parts {
 		p := &a.parts[i]
-		maps.Copy(o.data, a.keysFor(p))
-		keys := a.keysFor(a.repeatable(p))
-		var patches []*patch.Patch
-		for _, key := range slices.Sorted(maps.Keys(keys)) {
-			// Check the serialised text, since that is what Sveltos will read.
-			if parsed, err := patch.Parse(keys[key]); err == nil {
-				patches = append(patches, parsed)
-			}
-		}
-		if len(patches) < len(keys) || !yieldsInAnyOrder(a.upstream(p, a.name), patches, a.build(p)) {
+		// Finding the encoding is slow, so clusters that differ only in plain values share the answer.
+		e := encodings.Get(a.cluster.provider+"\n"+a.keyOf(p, !p.hasPlainValues()), func() encoding { return a.encodingFor(p) })
+		if maps.Copy(data, a.encode(p, e)); e == unwritable {
 			o.unordered = p.applied
 		}
 	}
-	digest := sha256.Sum256(node.JSON(node.StringMap(o.data)))
-	o.hash = hex.EncodeToString(digest[:8])
+	o.data = node.StringMap(data)
+	text := node.JSON(o.data)
+	digest := sha256.Sum256(text)
+	o.hash, o.size = hex.EncodeToString(digest[:8]), len(text)
 	return o
-}
-
-// keysFor returns the ConfigMap keys for one object: one for all its JSON patches, joined in order,
-// and one for each strategic merge patch, since those cannot be joined.
-func (a *instance) keysFor(p *part) map[string]string {
-	keys := map[string]string{}
-	prefix, target := strings.ToLower(p.kind()), patch.Target{Group: a.idOf(p).Group, Kind: p.kind()}
-	var operations []patch.Operation
-	if p.companion == nil && a.cluster.provider != "" {
-		operations = append(operations, add(node.String(a.cluster.provider), providerLabelPath))
-	}
-	_, container := a.findContainer(a.build(p))
-	for _, applied := range p.applied {
-		switch {
-		case applied == a.imagePatch && node.Text(container, "image") != a.image:
-			// A later patch sets another image. Omit this one, which Sveltos might otherwise apply last.
-		case applied.IsMerge():
-			keys[fmt.Sprintf("%s-merge-%d", prefix, len(keys)+1)] = patch.Format(applied.Body(), target)
-		default:
-			operations = append(operations, applied.Operations()...)
-		}
-	}
-	if len(operations) > 0 {
-		keys[prefix] = patch.Format(patch.FormatOperations(operations), target)
-	}
-	return keys
 }
 
 // configMap returns the override, with the history that it has for one of its agents.
 func (o *override) configMap(name string, a *instance) *generate.Object {
 	s := a.settings
-	generated := generate.New(s.in.Config, &corev1.ConfigMap{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.Namespace},
-		Data:       o.data,
-	})
-	generated.NamedBy = a.cluster.ID
+	generated := &generate.Object{ID: configMapID(s.Namespace, name), Source: s.in.Config, NamedBy: a.cluster.ID, Patching: generate.Unpatchable}
+	generated.Build = func() *node.Node {
+		metadata := node.Map(node.String("name"), node.String(name), node.String("namespace"), node.String(s.Namespace))
+		n := node.Map(node.String("apiVersion"), node.String("v1"), node.String("kind"), node.String("ConfigMap"), node.String("metadata"), metadata)
+		if len(o.data.Content) == 0 {
+			return n
+		}
+		return node.With(n, o.data, "data")
+	}
 	generated.History = func() []generate.Step { return a.overrideHistory(generated.Build()) }
+	if o.size < corev1.MaxSecretSize/2 {
+		generated.Shape = "override" // Its name and keys are precast's, so only its size could be invalid.
+	}
 	return generated
 }
 

@@ -7,7 +7,9 @@ import (
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/generate/identity"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
@@ -22,6 +24,9 @@ type part struct {
 	discarded []*namedPatch
 	// failures are the patches that could not be applied. They are skipped, so that one run reports them all.
 	failures []failure
+	// results are those of the matching inputs of the kind Patch, and resets what Sveltos would undo of them.
+	results []generate.PatchResult
+	resets  []reset
 }
 
 type failure struct {
@@ -35,23 +40,23 @@ func matches(p *patch.Patch, current, unpatched *node.Node) bool {
 	return p.Mismatch(unpatched) == "" && (current == unpatched || p.Mismatch(current) == "")
 }
 
-func (p *part) applyMatching(current, unpatched *node.Node, patches []*namedPatch) *node.Node {
-	for _, candidate := range patches {
+func (p *part) applyMatching(current, unpatched *node.Node, candidates []*namedPatch) *node.Node {
+	for _, candidate := range candidates {
 		if candidate.DeletesObject() && candidate.Mismatch(unpatched) == "" {
 			// Sveltos then sends the object as it was, without any patch.
-			p.discarded = slices.DeleteFunc(slices.Clone(patches), func(n *namedPatch) bool { return n.Mismatch(unpatched) != "" })
+			p.discarded = slices.DeleteFunc(slices.Clone(candidates), func(n *namedPatch) bool { return n.Mismatch(unpatched) != "" })
 			return current
 		}
 	}
-	for _, candidate := range patches {
+	for _, candidate := range candidates {
 		if !matches(candidate.Patch, current, unpatched) {
 			continue
 		}
 		patched, err := candidate.Apply(current, unpatched)
 		if err != nil {
-			p.failures = append(p.failures, failure{candidate, sveltos.PatchFailed, err})
+			p.failures = append(p.failures, failure{candidate, finding.PatchFailed, err})
 		} else if err := identity.Check(unpatched, patched, sveltos.IdentityLabels); err != nil {
-			p.failures = append(p.failures, failure{candidate, sveltos.PatchChangedIdentity, err})
+			p.failures = append(p.failures, failure{candidate, finding.PatchChangedIdentity, err})
 		} else {
 			current, p.applied = patched, append(p.applied, candidate)
 		}
@@ -95,7 +100,11 @@ func patchFailures(agents []*instance) finding.List {
 	var findings finding.List
 	for at, failed := range sites.all() {
 		prefix := fmt.Sprintf("fails on the %s of %s: ", at.kind, describe(failed))
-		findings.Add(patchFinding(first[at].code, at.patch.cause.Place, prefix, first[at].err))
+		findings.Add(patches.Finding(first[at].code, at.patch.cause.Place, prefix, first[at].err))
 	}
 	return findings
+}
+
+func (p *part) failed() bool {
+	return len(p.failures) > 0 || slices.ContainsFunc(p.results, func(r generate.PatchResult) bool { return r.Err != nil })
 }

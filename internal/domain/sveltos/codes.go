@@ -23,15 +23,6 @@ var (
 	InvalidOverrideRef = Rules.Define(finding.Error, "InvalidOverrideRef",
 		"a cluster's config-override-ref annotation is malformed",
 		"write NAME for a ConfigMap in the cluster's namespace, or NAMESPACE/NAME")
-	InvalidPatch = Rules.Define(finding.Error, "InvalidPatch",
-		"a key of a patch ConfigMap holds neither a JSON 6902 patch nor a strategic merge, or has a bad target",
-		"correct the patch")
-	PatchFailed = Rules.Define(finding.Error, "PatchFailed",
-		"a patch cannot be applied to an object that its target matches",
-		"correct the patch, or narrow its target")
-	PatchChangedIdentity = Rules.Define(finding.Error, "PatchChangedIdentity",
-		"a patch changes an object's name, namespace, selector, discovery labels or provider label, or hides it from its host",
-		"leave that field alone: Sveltos and precast find the agent by it")
 	PatchOrderDependent = Rules.Define(finding.Error, "PatchOrderDependent",
 		"in Overrides mode, an agent would depend on the random order in which Sveltos applies its patches",
 		"write the strategic merges among these patches as JSON 6902, which precast joins into one key")
@@ -75,9 +66,6 @@ var (
 	ProfileClustersUnknown = Rules.Define(finding.Warning, "ProfileClustersUnknown",
 		"the inputs do not tell which clusters a profile with drift detection deploys to; with fromProfiles in Deployments mode this is an error",
 		"correct its selector, give it a namespace, or add its sets to the inputs")
-	PatchMatchedNothing = Rules.Define(finding.Warning, "PatchMatchedNothing",
-		"a patch's target matches no object in any cluster",
-		"correct the target, or remove the patch")
 	PatchConfigMapUnused = Rules.Define(finding.Warning, "PatchConfigMapUnused",
 		"a ConfigMap has the name that Sveltos' chart gives to global patches, but no setting names it",
 		"name it in the agent's patchConfigMap setting")

@@ -154,8 +154,8 @@ func (s shimInstall) snapshot() []*node.Node {
 	// The other settings of inputs are about files, which the pod does not have.
 	config := node.Without(node.Without(s.Object.Node, "spec", "inputs", "exclude"), "spec", "inputs", "kustomize")
 	nodes := []*node.Node{object.Desired(config)}
-	for _, pin := range s.Pins {
-		nodes = append(nodes, object.Desired(pin.Node))
+	for _, o := range slices.Concat(s.Pins, s.Patches) {
+		nodes = append(nodes, object.Desired(o.Node))
 	}
 	settings := len(nodes)
 	for _, id := range slices.SortedFunc(maps.Keys(s.Inputs), object.Compare) {

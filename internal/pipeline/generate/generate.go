@@ -22,6 +22,8 @@ type Inputs struct {
 	// Config is where the settings were read, or nil.
 	Config    *object.Object
 	Adoptions []Adoption
+	// Patches are the valid inputs of the kind Patch, in order of name.
+	Patches []*UserPatch
 	// Namespace is the default for namespaced inputs, or "". Those of a kind whose scope the pipeline does not know still lack it.
 	Namespace string
 	// GeneratedOnly says that no input is written, so that an edit would be lost.

@@ -35,6 +35,9 @@ type Object struct {
 	Build func() *node.Node
 	// History, if set, builds the tree again one cause at a time. The last step equals Build.
 	History func() []Step
+	// Patching and PatchResults are about the inputs of the kind Patch. A generator that sets neither leaves those to the pipeline.
+	Patching     Patching
+	PatchResults []PatchResult
 	// Outcomes, if set, tells what became of each patch that was meant for objects like this one.
 	Outcomes func() []Outcome
 }

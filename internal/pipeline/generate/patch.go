@@ -1,6 +1,11 @@
 package generate
 
-// Patch is one key of a patch ConfigMap among the inputs.
+import (
+	"slices"
+	"strings"
+)
+
+// Patch is a Patch, or one key of a patch ConfigMap, among the inputs.
 type Patch struct {
 	Cause Cause
 	// Invalid says that the key could not be compiled.
@@ -42,4 +47,14 @@ type Reason struct {
 	Found  string `json:"found,omitempty"`
 	// Message says it all, for people.
 	Message string `json:"message"`
+}
+
+// PartClusterSelector is the Part of a Patch whose target matches, but not its clusterSelector.
+const PartClusterSelector = "clusterSelector"
+
+var reasonParts = []string{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector", PartClusterSelector}
+
+// Nearness ranks how near an object came to matching: a later part is nearer, and a wrong value is nearer than a missing key.
+func (r Reason) Nearness() int {
+	return 2*slices.Index(reasonParts, r.Part) + min(1, strings.Count(r.Found, "="))
 }

@@ -23,7 +23,7 @@ func (p *Patch) applySteps(n, unpatched *node.Node) (_ *node.Node, err error) {
 	var lastMove *step
 	for i := range p.steps {
 		s := &p.steps[i]
-		if s.Op == opRemove && p.skipsAbsentRemoves && node.Get(unpatched, s.existencePath...) == nil {
+		if s.Op == opRemove && p.skipsRemove(s, n, unpatched) {
 			continue
 		}
 		if n, err = s.apply(n, &copies); err != nil {
@@ -37,6 +37,13 @@ func (p *Patch) applySteps(n, unpatched *node.Node) (_ *node.Node, err error) {
 		return nil, lastMove.fail("the object is now "+overLimit, fixCopies)
 	}
 	return n, nil
+}
+
+func (p *Patch) skipsRemove(s *step, current, unpatched *node.Node) bool {
+	if p.removesFromCurrent {
+		return node.Get(current, s.existencePath...) == nil
+	}
+	return p.skipsAbsentRemoves && node.Get(unpatched, s.existencePath...) == nil
 }
 
 func (s step) touchesAnnotations() bool {

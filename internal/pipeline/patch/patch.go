@@ -41,6 +41,8 @@ type Patch struct {
 	steps []step
 	// skipsAbsentRemoves drops a remove of what the unpatched object lacks. Upstream does that only for text that starts with "[" or "- ".
 	skipsAbsentRemoves bool
+	// removesFromCurrent drops a remove only if the object lacks the field at that turn. A Template has it set.
+	removesFromCurrent bool
 	// invalid is why FromOperations could not compile its operations.
 	invalid error
 }
@@ -109,7 +111,12 @@ func (p *Patch) Operations() []Operation {
 }
 
 // Body returns the bare patch text.
-func (p *Patch) Body() string { return p.body }
+func (p *Patch) Body() string {
+	if p.body == "" {
+		return p.filledBody()
+	}
+	return p.body
+}
 
 // IsMerge reports whether the patch is a strategic merge.
 func (p *Patch) IsMerge() bool { return p.merge != nil }
@@ -124,4 +131,9 @@ func (p *Patch) DeletesObject() bool { return p.IsMerge() && p.merge.directive =
 // MovesValues reports whether the patch has a copy or move operation.
 func (p *Patch) MovesValues() bool {
 	return slices.ContainsFunc(p.steps, func(s step) bool { return s.readsFrom() })
+}
+
+// ReadsValues reports whether the patch has a copy, move or test operation.
+func (p *Patch) ReadsValues() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool { return s.readsFrom() || s.Op == opTest })
 }

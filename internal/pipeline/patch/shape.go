@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -40,6 +41,9 @@ var shapes = map[objectType]func() *shape{
 	{"v1", "Namespace"}:                                    lazyShape[corev1.Namespace](),
 	{"rbac.authorization.k8s.io/v1", "ClusterRole"}:        lazyShape[rbacv1.ClusterRole](),
 	{"rbac.authorization.k8s.io/v1", "ClusterRoleBinding"}: lazyShape[rbacv1.ClusterRoleBinding](),
+
+	{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"}:   lazyShape[admissionv1.MutatingWebhookConfiguration](),
+	{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"}: lazyShape[admissionv1.ValidatingWebhookConfiguration](),
 }
 
 // secondKeys completes the struct tags, which name only one key.
@@ -52,6 +56,8 @@ var secondKeys = map[string]string{
 // newerThanKustomize lists what Kubernetes merges but kustomize, with its older schema, replaces.
 var newerThanKustomize = []string{
 	"EphemeralContainerCommon.ports",
+	"MutatingWebhook.matchConditions",
+	"ValidatingWebhook.matchConditions",
 	"PodSpec.evictionResponders",
 	"PodSpec.resourceClaims",
 	"PodSpec.schedulingGates",

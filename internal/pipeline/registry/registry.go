@@ -30,6 +30,7 @@ var Definitions = []generate.Definition{
 var settingsKinds = []generate.Kind{
 	generate.OwnKind[schemas.RenderConfig]().AsCommon(),
 	generate.OwnKind[schemas.Adoption]().AsCommon(),
+	generate.OwnKind[schemas.Patch]().AsCommon(),
 }
 
 // Kinds returns every kind that precast reads, each once.
@@ -104,7 +105,7 @@ func IsConsulted(id object.ID) bool {
 	return slices.ContainsFunc(Definitions, func(d generate.Definition) bool { return d.Consults != nil && d.Consults(id) })
 }
 
-// IsSettings reports whether an input is a RenderConfig or an Adoption.
+// IsSettings reports whether an input only configures what is generated from others, as a RenderConfig does.
 func IsSettings(id object.ID) bool { return find(settingsKinds, id) != nil }
 
 // IsLocalKind reports whether objects of this kind are never written, without being marked local-config.

@@ -13,6 +13,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/undo"
 	"precast.dev/precast/schemas"
@@ -151,6 +152,9 @@ func (read *inputs) takeObjects(opts Options) {
 			read.Objects = append(read.Objects, o)
 		}
 	}
+	var invalid finding.List
+	read.Patches, invalid = patches.Read(read.Objects)
+	read.findings.Add(invalid...)
 	for _, o := range read.OfKind(schemas.Group, schemas.KindAdoption) {
 		adoption, problems := decode.Input[schemas.Adoption](o)
 		read.findings.Add(problems...)

@@ -7,7 +7,9 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/registry"
+	"precast.dev/precast/internal/pipeline/validate"
 )
 
 // Isolated is a render of the sources that no error affects.
@@ -47,7 +49,13 @@ func Isolate(objects []*object.Object, opts Options) Isolated {
 			if f.Severity != finding.Error {
 				continue
 			}
-			sources := slices.DeleteFunc(slices.Clone(affected(f, readers, objects, round < exactRounds)), func(id object.ID) bool { return !remaining[id] })
+			var sources []object.ID
+			if patches.Is(f.Object) && !f.Is(finding.InvalidPatch) {
+				sources = affectedByPatch(f, result.Generated)
+			} else {
+				sources = slices.Clone(affected(f, readers, objects, round < exactRounds))
+			}
+			sources = slices.DeleteFunc(sources, func(id object.ID) bool { return !remaining[id] })
 			for _, id := range sources {
 				held[id] = append(held[id], f)
 			}
@@ -84,6 +92,32 @@ func affected(f finding.Finding, readers generate.Readers, objects []*object.Obj
 	for _, o := range objects {
 		if slices.ContainsFunc(definitions, func(d generate.Definition) bool { return d.Generate != nil && hasKind(d, o.ID) }) {
 			sources = append(sources, o.ID)
+		}
+	}
+	return sources
+}
+
+// affectedByPatch returns the sources of the objects that a Patch fails on or makes invalid, so that one cluster's
+// bad label holds back no other. For any other error, such as a strict warning, it returns those of all that the Patch matches.
+func affectedByPatch(f finding.Finding, generated []*generate.Object) (sources []object.ID) {
+	seen, invalidShapes := map[object.ID]bool{}, map[string]bool{}
+	isAffected := func(o *generate.Object, r generate.PatchResult) bool {
+		switch {
+		case f.Is(finding.PatchFailed, finding.PatchChangedIdentity):
+			return r.Err != nil
+		case !f.Is(finding.InvalidField):
+			return true
+		}
+		if _, known := invalidShapes[o.Shape]; !known || o.Shape == "" {
+			invalidShapes[o.Shape] = validate.Objects([]*generate.Object{o}).Failed()
+		}
+		return invalidShapes[o.Shape]
+	}
+	for _, o := range generated {
+		for _, r := range o.PatchResults {
+			if r.Of.Source.ID == f.Object && !seen[o.Source.ID] && isAffected(o, r) {
+				seen[o.Source.ID], sources = true, append(sources, o.Source.ID)
+			}
 		}
 	}
 	return sources

@@ -10,6 +10,7 @@ import (
 	"precast.dev/precast/internal/model/keep"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/validate"
 )
@@ -104,11 +105,14 @@ func generateAll(in *generate.Inputs) generate.Output {
 			out.Add(d.Generate(in))
 		}
 	}
+	out.Objects = patches.Objects(in, out.Objects)
 	for _, d := range registry.Definitions {
 		if d.Transform != nil {
 			out = d.Transform(in, out)
+			out.Objects = patches.Objects(in, out.Objects)
 		}
 	}
+	patches.Report(in, &out)
 	return out
 }
 

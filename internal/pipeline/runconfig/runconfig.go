@@ -15,6 +15,8 @@ import (
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/generate/patches"
 	"precast.dev/precast/internal/pipeline/load"
 	"precast.dev/precast/internal/pipeline/registry"
 	"precast.dev/precast/internal/pipeline/render"
@@ -35,6 +37,9 @@ type Config struct {
 	Spec   schemas.RenderConfigSpec
 	// Pins are the Adoptions, without spec.agents, since the shim finds agents by label, and the inputs that generators consult.
 	Pins []*object.Object
+	// Patches are the inputs of the kind Patch. ReadsWholeClusters says that one has a template, which may read any field of a cluster.
+	Patches            []*object.Object
+	ReadsWholeClusters bool
 	// Inputs are all other objects.
 	Inputs map[object.ID]*object.Object
 
@@ -66,16 +71,26 @@ func Read(source input.Source) (*Config, error) {
 		}
 		if o.Is(schemas.Group, schemas.KindAdoption) {
 			c.Pins = append(c.Pins, o.WithNode(node.Without(o.Node, "spec", "agents")))
+		} else if patches.Is(o.ID) {
+			c.Patches = append(c.Patches, o)
 		} else if o.Name != "" && !o.Is(schemas.Group, schemas.KindRenderConfig) && !registry.IsConsulted(o.ID) {
 			c.Inputs[o.ID] = o
 		}
 	}
+	compiled, invalid := patches.Read(c.Patches)
+	if err := Errors(invalid); err != nil {
+		return nil, err
+	}
+	c.ReadsWholeClusters = slices.ContainsFunc(compiled, func(p *generate.UserPatch) bool { return p.HasSlots() })
 	return c, nil
 }
 
 // isAboutContent reports whether a finding is about the content of an object that run reads from the cluster and checks
 // in each reconcile. The files only need to make clear which objects they list.
 func isAboutContent(f finding.Finding) bool {
+	if patches.Is(f.Object) { // What a valid Patch does to a cluster depends on that cluster's live labels.
+		return f.Field == "spec.patch" && !f.Is(finding.InvalidPatch)
+	}
 	isCopy := registry.IsServed(f.Object) || f.Object.Is("", "ConfigMap")
 	inDoubt := []finding.Rule{finding.InvalidManifest, finding.UnknownKind, finding.MissingNamespace, finding.DuplicateObject}
 	return isCopy && !f.Is(inDoubt...) && !strings.HasPrefix(f.Field, "metadata.name")

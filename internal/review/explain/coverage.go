@@ -3,9 +3,9 @@ package explain
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/registry"
@@ -49,8 +49,10 @@ func (s *ClusterSet) add(c *cluster) {
 
 // PatchCoverage is the result of one patch across all clusters.
 type PatchCoverage struct {
-	Patch   Cause        `json:"patch"`
-	Applied ClusterSet   `json:"applied"`
+	Patch   Cause      `json:"patch"`
+	Applied ClusterSet `json:"applied"`
+	// Objects are those that it applies to and that are not generated for a cluster.
+	Objects []string     `json:"objects,omitempty"`
 	Hidden  *Ineffective `json:"hidden,omitempty"`
 	Failed  *Ineffective `json:"failed,omitempty"`
 	Voided  *Ineffective `json:"voided,omitempty"`
@@ -83,7 +85,7 @@ func clustersOf(subjects []subject) []*cluster {
 	byID := map[object.ID]*cluster{}
 	var clusters []*cluster
 	for _, s := range subjects {
-		if s.generated == nil || s.generated.Outcomes == nil {
+		if s.generated == nil || s.generated.Outcomes == nil || !fleet.IsCluster(s.generated.Source.ID) {
 			continue
 		}
 		source := s.generated.Source
@@ -133,7 +135,7 @@ func (t *tally) add(c *cluster, o generate.Outcome) {
 		t.Voided = addIneffective(t.Voided, c, o)
 	case generate.Unmatched:
 		if !t.matched {
-			if reason := o.Why(); t.MatchesNothing == nil || matchScore(reason) > matchScore(*t.MatchesNothing) {
+			if reason := o.Why(); t.MatchesNothing == nil || reason.Nearness() > t.MatchesNothing.Nearness() {
 				t.MatchesNothing = &reason
 			}
 		}
@@ -141,13 +143,6 @@ func (t *tally) add(c *cluster, o generate.Outcome) {
 	if t.matched {
 		t.MatchesNothing = nil
 	}
-}
-
-var targetParts = []string{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector"}
-
-// matchScore ranks a later part of the target higher, and a wrong value above a missing key.
-func matchScore(r generate.Reason) int {
-	return 2*slices.Index(targetParts, r.Part) + min(1, strings.Count(r.Found, "="))
 }
 
 func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Coverage {
@@ -170,6 +165,7 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 			}
 		}
 	}
+	tallyOtherObjects(subjects, tallies, &shapes)
 	for _, p := range patches {
 		t := tallies[p.Cause.Name]
 		if !t.read {
@@ -183,10 +179,32 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 	return coverage
 }
 
+// tallyOtherObjects adds the objects that are not generated for a cluster. Where a report names a cluster, it names their source.
+func tallyOtherObjects(subjects []subject, tallies map[string]*tally, shapes *shapes) {
+	others := where(subjects, func(s subject) bool {
+		return s.generated != nil && s.generated.Outcomes != nil && !fleet.IsCluster(s.generated.Source.ID)
+	})
+	slices.SortStableFunc(others, func(a, b subject) int { return object.Compare(a.generated.Source.ID, b.generated.Source.ID) })
+	for _, s := range others {
+		source := &cluster{name: s.generated.Source.String(), namespace: s.generated.Source.Namespace, provider: noProvider}
+		outcomes := s.outcomes()
+		for _, outcome := range outcomes {
+			if t := tallies[outcome.Cause.Name]; outcome.Fate == generate.Applied {
+				t.read, t.matched, t.MatchesNothing, t.Objects = true, true, nil, append(t.Objects, s.String())
+			} else {
+				t.add(source, outcome)
+			}
+		}
+		shapes.add(source, s.generated, outcomes)
+	}
+}
+
 func whyUnread(p generate.Patch) string {
 	switch {
 	case p.Invalid:
 		return "it is not a valid patch"
+	case p.Cause.Place.Object.Kind != "ConfigMap":
+		return "no object is generated"
 	case p.Unreferenced:
 		return "no setting names its ConfigMap, nor does the annotation of a cluster with that agent"
 	}

@@ -32,6 +32,7 @@ func (p *printer) coverage(c *Coverage) {
 		p.line("%s builds these agents; this is what precast's overrides make it apply", c.operator)
 	}
 	p.table(c)
+	p.otherObjects(c)
 	sections := map[generate.Fate][]callout{}
 	for _, r := range c.Patches {
 		name := p.located(r.Patch.Name, r.Patch)
@@ -55,6 +56,21 @@ func (p *printer) coverage(c *Coverage) {
 	p.callouts("Write the same field", overlapCallouts(c.Overlaps))
 	p.callouts("Hidden by an override", sections[generate.Hidden])
 	p.callouts("Voided", sections[generate.Voided])
+}
+
+func (p *printer) otherObjects(c *Coverage) {
+	reaching := where(c.Patches, func(r *PatchCoverage) bool { return len(r.Objects) > 0 })
+	if len(reaching) > 0 {
+		p.heading("Objects that belong to no cluster")
+	}
+	for _, r := range reaching {
+		shown := p.limit(len(r.Objects), maxCallouts)
+		p.line("  %s", p.located(r.Patch.Name, r.Patch))
+		for _, name := range r.Objects[:shown] {
+			p.line("    %s", name)
+		}
+		p.more("    ", len(r.Objects)-shown)
+	}
 }
 
 func patchCount(count int) string {

@@ -17,7 +17,7 @@ import (
 // renderAndApply applies what the cluster's own inputs render to.
 func (r *reconciler) renderAndApply(ctx context.Context, p *pass) error {
 	config := r.config.Current()
-	sources, unread := r.readSources(ctx, p)
+	sources, unread := r.readSources(ctx, config.ReadsWholeClusters, p)
 	r.unread.Store(&unread)
 	var inputs []*object.Object
 	for i, o := range parallel.Map(sources, Source.input) {
@@ -35,7 +35,7 @@ func (r *reconciler) renderAndApply(ctx context.Context, p *pass) error {
 			further = append(further, policy.Inputs(inputs)...)
 		}
 	}
-	result := render.Isolate(slices.Concat(inputs, further, config.Pins), config.options)
+	result := render.Isolate(slices.Concat(inputs, further, config.Pins, config.Patches), config.options)
 	p.findings, p.held = result.Findings, result.Held
 	stream, err := apply.FromManifests(result.Generation())
 	if err != nil {

@@ -25,16 +25,20 @@ import (
 // input returns the source as an input of a render.
 func (s Source) input() *object.Object {
 	n := object.Desired(node.From(s.Object))
-	if kind := registry.KindOf(s.ID); kind.MetadataOnly { // Metadata is the same in every version.
+	if kind := registry.KindOf(s.ID); kind.MetadataOnly && !slices.Contains(kind.Versions, object.Version(s.GetAPIVersion())) {
+		// Metadata is the same in every version.
 		n = node.With(n, node.String(kind.APIVersion()), "apiVersion")
 	}
 	return object.New(n)
 }
 
 // sources is the view of the kinds that the generators read.
-type sources struct{}
+type sources struct {
+	// whole keeps the annotations and the spec that no generator reads, for the templates of Patches.
+	whole bool
+}
 
-func (sources) trim(o metav1.Object) {
+func (v sources) trim(o metav1.Object) {
 	content := o.(*unstructured.Unstructured)
 	id := object.ID{Group: object.Group(content.GetAPIVersion()), Kind: content.GetKind()}
 	kind, annotations := registry.KindOf(id), o.GetAnnotations()
@@ -43,11 +47,11 @@ func (sources) trim(o metav1.Object) {
 		if key == object.OriginalAnnotation {
 			return len(kind.References) == 0 // run edits only references. Any other edit of a render counts as input here.
 		}
-		return len(read) > 0 && !slices.Contains(read, key) && key != object.ExternalAnnotation
+		return !v.whole && len(read) > 0 && !slices.Contains(read, key) && key != object.ExternalAnnotation
 	})
 	o.SetAnnotations(annotations)
 	o.SetManagedFields(renderedBy(o))
-	if kind.MetadataOnly {
+	if kind.MetadataOnly && !v.whole {
 		delete(content.Object, "spec")
 	}
 	if fleet.IsCluster(id) { // There are many, and no policy writes their status.
@@ -88,9 +92,10 @@ func (sources) matters(_ kube.Resource, before, after metav1.Object) bool {
 }
 
 // readSources also returns the kinds that could not be listed, whose objects may well exist.
-func (r *reconciler) readSources(ctx context.Context, p *pass) (live []Source, unread []generate.Kind) {
+func (r *reconciler) readSources(ctx context.Context, wholeClusters bool, p *pass) (live []Source, unread []generate.Kind) {
 	for _, kind := range registry.ServedKinds() {
-		resource, store, err := r.watches.read(ctx, kind.Group, kind.Name, sources{}, p)
+		view := sources{whole: wholeClusters && fleet.IsCluster(object.ID{Group: kind.Group, Kind: kind.Name})}
+		resource, store, err := r.watches.read(ctx, kind.Group, kind.Name, view, p)
 		if name := kind.Name + "." + kind.Group; errors.Is(err, kube.ErrNotServed) {
 			p.absent = append(p.absent, name)
 		} else if err != nil {

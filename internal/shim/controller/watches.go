@@ -137,7 +137,7 @@ func (w *watches) start(key watchKey) *watcher {
 }
 
 func (w *watches) listWatch(key watchKey) *cache.ListWatch {
-	if key.view == (sources{}) { // Every other view needs only metadata.
+	if _, isSources := key.view.(sources); isSources { // Every other view needs only metadata.
 		objects := w.client.Objects(key.Resource, key.namespace)
 		return &cache.ListWatch{ListWithContextFunc: asListFunc(objects.List), WatchFuncWithContext: objects.Watch}
 	}

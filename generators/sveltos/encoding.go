@@ -1,0 +1,128 @@
+package sveltos
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/patch"
+)
+
+// encoding is a way to write an object's patches as the keys of an override. The earlier ones
+// keep more of what the user wrote, and so rely less on the template of one Sveltos release.
+type encoding int
+
+const (
+	// asWritten has one key for all JSON patches, joined in order, and one for each strategic merge, since those cannot be joined.
+	asWritten encoding = iota
+	// mergesAsOperations has one key, in which each strategic merge is the operations that have its effect.
+	mergesAsOperations
+	// asDifference has one key, with the difference between Sveltos' object and the result.
+	// It serves a Patch that removes what an earlier patch added, a remove that Sveltos would skip.
+	asDifference
+	// unwritable says that the result depends on the order of the keys.
+	unwritable
+)
+
+// keysFor returns the ConfigMap keys for one object.
+func (a *instance) keysFor(p *part) map[string]string { return a.encode(p, a.encodingFor(p)) }
+
+// encodingFor returns the first encoding that gives the object in any order of its keys.
+// Without a Patch, Sveltos' own patches are only ever passed on as they are written.
+func (a *instance) encodingFor(p *part) encoding {
+	p, last := a.repeatable(p.withStandIns()), asWritten
+	if p.hasUserPatch() {
+		last = asDifference
+	}
+	for e := asWritten; e <= last; e++ {
+		if a.yields(p, a.encode(p, e)) {
+			return e
+		}
+	}
+	return unwritable
+}
+
+// hasPlainValues reports whether the object's patches apply alike whatever plain values they are filled with.
+func (p *part) hasPlainValues() bool {
+	return !slices.ContainsFunc(p.applied, func(n *namedPatch) bool { return n.ReadsValues() || n.user != nil && !n.user.Filled.Plain })
+}
+
+// withStandIns replaces plain values by ones that equal no other, so that the chosen encoding holds for every cluster.
+func (p *part) withStandIns() *part {
+	if !p.hasPlainValues() {
+		return p
+	}
+	general := &part{companion: p.companion, held: p.held, applied: slices.Clone(p.applied)}
+	for i, n := range p.applied {
+		if n.user != nil {
+			general.applied[i] = &namedPatch{Patch: n.user.Of.StandIn(), cause: n.cause, user: n.user}
+		}
+	}
+	return general
+}
+
+// yields checks the serialised text, since that is what Sveltos will read.
+func (a *instance) yields(p *part, keys map[string]string) bool {
+	var parsed []*patch.Patch
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		one, err := patch.Parse(keys[key])
+		if err != nil {
+			return false
+		}
+		parsed = append(parsed, one)
+	}
+	return yieldsInAnyOrder(a.upstream(p, a.name), parsed, a.build(p))
+}
+
+func (a *instance) encode(p *part, e encoding) map[string]string {
+	keys := map[string]string{}
+	prefix, target := strings.ToLower(p.kind()), patch.Target{Group: a.idOf(p).Group, Kind: p.kind()}
+	var operations []patch.Operation
+	if p.companion == nil && a.cluster.provider != "" {
+		operations = append(operations, add(node.String(a.cluster.provider), providerLabelPath))
+	}
+	verbatim, converted := p.applied, []patch.Operation(nil)
+	if e == mergesAsOperations || e == asDifference {
+		// What the template holds cannot be converted, since the object before those patches is unknown.
+		verbatim, converted = p.applied[:p.held], a.operationsFor(p, e)
+	}
+	for _, applied := range verbatim {
+		switch {
+		case applied == a.imagePatch && a.imageIsReplaced(p):
+			// Omit this patch, which Sveltos might otherwise apply last.
+		case applied.IsMerge():
+			keys[fmt.Sprintf("%s-merge-%d", prefix, len(keys)+1)] = patch.Format(applied.Body(), target)
+		default:
+			operations = append(operations, applied.Operations()...)
+		}
+	}
+	if operations = append(operations, converted...); len(operations) > 0 {
+		keys[prefix] = patch.Format(patch.FormatOperations(operations), target)
+	}
+	return keys
+}
+
+func (a *instance) imageIsReplaced(p *part) bool {
+	_, container := a.findContainer(a.build(p))
+	return node.Text(container, "image") != a.image
+}
+
+// operationsFor returns an object's pending patches as one JSON patch.
+func (a *instance) operationsFor(p *part, e encoding) (operations []patch.Operation) {
+	unpatched := a.unpatched(p)
+	current := unpatched
+	for _, applied := range p.pending() {
+		before := current
+		if current = replay(applied, before, unpatched); applied.IsMerge() {
+			operations = append(operations, patch.Difference(before, current)...)
+		} else {
+			operations = append(operations, applied.Operations()...)
+		}
+	}
+	if e == asDifference {
+		return patch.Difference(unpatched, current)
+	}
+	return operations
+}
