@@ -98,7 +98,7 @@ func (c *releaseCheck) checkTemplate(path node.Path, t schemas.AgentTemplate, k 
 	if !slices.Contains(allowed, t.Placement) {
 		c.findings.Add(notOneOf(finding.At(c.source, path.Child("placement")...), t.Placement, allowed...))
 	}
-	c.checkDeployment(path.Child("deployment"), len(t.Patches) > 0)
+	c.checkDeployment(path.Child("deployment"), len(t.Patches) > 0 || k == applier) // Some releases ship the applier of an earlier one.
 	for i, held := range t.Patches {
 		if _, err := patch.Parse(held.Content); err != nil {
 			c.refuse(path.Child("patches").Index(i).Child("content"), "is not a patch: "+err.Error(), sveltos.SupplyTemplate)
@@ -120,7 +120,7 @@ func (c *releaseCheck) checkTemplate(path node.Path, t schemas.AgentTemplate, k 
 	}
 }
 
-func (c *releaseCheck) checkDeployment(path node.Path, holdsPatches bool) {
+func (c *releaseCheck) checkDeployment(path node.Path, allowsOtherVersion bool) {
 	n := node.Get(c.source.Node, path...)
 	containerPath := sveltos.ContainerPath(n)
 	if node.Text(n, "apiVersion") != "apps/v1" || node.Text(n, "kind") != "Deployment" || node.Text(n, containerPath.Child("name")...) == "" {
@@ -138,7 +138,7 @@ func (c *releaseCheck) checkDeployment(path node.Path, holdsPatches bool) {
 		}
 	}
 	for i, arg := range args {
-		if version, found := strings.CutPrefix(arg.Value, sveltos.VersionArg); found && version != "" && version != c.source.Name && !holdsPatches {
+		if version, found := strings.CutPrefix(arg.Value, sveltos.VersionArg); found && version != "" && version != c.source.Name && !allowsOtherVersion {
 			c.refuse(path.Child(containerPath...).Child("args").Index(i), "names another release", "write "+sveltos.VersionArg+" without a value")
 		}
 	}

@@ -34,7 +34,7 @@ func (p *Plan) Write() error {
 }
 
 func errTaken(paths ...string) error {
-	return fmt.Errorf("nothing was written, so as not to replace %s; run init in an empty folder and copy what you need", strings.Join(paths, ", "))
+	return fmt.Errorf("nothing was written, so as not to replace %s; use an empty folder and copy what you need", strings.Join(paths, ", "))
 }
 
 func exists(path string) bool {

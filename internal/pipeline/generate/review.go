@@ -60,6 +60,8 @@ type Importer struct {
 	Read func(export []*object.Object, findings *finding.List) Live
 	// PinErrors are the generator's findings that make an Adoption unfit to be checked.
 	PinErrors []finding.Rule
+	// FromManifests, if set, turns the manifests from which an operator builds its objects into inputs.
+	FromManifests func(manifests []*object.Object) ([]*object.Object, finding.List)
 }
 
 // Live is what runs in a cluster, as far as one generator is concerned.
@@ -71,9 +73,25 @@ type Live interface {
 	Check(pinned *Inputs) finding.List
 }
 
+// Starter is a Live whose operator can stay in charge.
+type Starter interface {
+	// Start is Import for a folder that renders as it stands, and leaves what runs as it is.
+	Start(into *Imported, render RenderFunc)
+}
+
+// Copies are live objects of one sort, which Name describes in one word.
+type Copies struct {
+	Name    string
+	Objects []*object.Object
+}
+
 // Imported is the result of an import. If its findings hold an error, nothing of it may be written.
 type Imported struct {
 	Pins     schemas.AdoptionSpec
 	Settings schemas.RenderConfigSpec
+	// Inputs are further objects of precast's own kinds.
+	Inputs []*object.Object
+	// External are the objects of other tools that a starting folder needs.
+	External []Copies
 	Findings finding.List
 }

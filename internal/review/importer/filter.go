@@ -13,17 +13,20 @@ import (
 )
 
 // NewFilter returns the input filter for one export. It drops what no generator wants, Secrets included.
-// A fleet's agents are nearly alike, so their pod templates share equal subtrees to save memory.
+// A fleet's agents are nearly alike, so their pod templates and managed fields share equal subtrees to save memory.
 func NewFilter() func(*object.Object) *object.Object {
 	var shared pool
 	return func(o *object.Object) *object.Object {
 		if !slices.ContainsFunc(registry.Definitions, func(d generate.Definition) bool { return d.Importer != nil && d.Importer.Wants(o) }) {
 			return nil
 		}
-		n := node.Without(node.Without(node.Without(o.Node, "status"), "binaryData"), "metadata", "managedFields")
+		n := node.Without(node.Without(o.Node, "status"), "binaryData")
 		n = node.Without(n, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
 		if adopt.IsDeployment(o) {
 			n = node.Rewrite(n, shared.intern, "spec", "template")
+			n = node.Rewrite(n, shared.intern, "metadata", "managedFields", node.Each, "fieldsV1")
+		} else {
+			n = node.Without(n, "metadata", "managedFields")
 		}
 		return o.WithNode(n)
 	}

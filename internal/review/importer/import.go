@@ -3,11 +3,11 @@
 package importer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"precast.dev/precast/internal/model/decode"
-	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -23,26 +23,55 @@ type Result generate.Imported
 
 // Import returns the pins and settings for the objects of an export, and what they would still change.
 func Import(objects []*object.Object) *Result {
+	return run(objects, func(live generate.Live, r *generate.Imported) { live.Import(r, render.ForHook) })
+}
+
+// Start is Import for a folder that renders as it stands: where an operator can stay in charge, it does.
+func Start(objects []*object.Object) *Result {
+	return run(objects, func(live generate.Live, r *generate.Imported) {
+		if starter, canStart := live.(generate.Starter); canStart {
+			starter.Start(r, render.ForHook)
+		} else {
+			live.Import(r, render.ForHook)
+		}
+	})
+}
+
+func run(objects []*object.Object, add func(generate.Live, *generate.Imported)) *Result {
 	all, findings := readExport(objects)
 	r := &generate.Imported{Findings: findings}
 	for _, live := range all {
 		if live.Exists() && !findings.Failed() {
-			live.Import(r, render.ForHook)
+			add(live, r)
 		}
 	}
 	r.Findings = r.Findings.Sorted()
 	return (*Result)(r)
 }
 
-// YAML returns the Adoption and the RenderConfig as one stream.
+// FromManifests returns the inputs that describe the manifests from which an operator builds its objects.
+func FromManifests(manifests []*object.Object) (inputs []*object.Object, findings finding.List) {
+	for _, d := range registry.Definitions {
+		if d.Importer != nil && d.Importer.FromManifests != nil {
+			made, problems := d.Importer.FromManifests(manifests)
+			inputs, findings = append(inputs, made...), append(findings, problems...)
+		}
+	}
+	return inputs, findings.Sorted()
+}
+
+// YAML returns the Adoption, the RenderConfig and the further inputs as one stream.
 func (r *Result) YAML() []byte {
-	return emit.Document(append(emit.Document(nil, adopt.Adoption(r.Pins)), "---\n"...), adopt.Config(r.Settings))
+	return stream(append([]*node.Node{adopt.Adoption(r.Pins), adopt.Config(r.Settings)}, treesOf(r.Inputs)...)...)
 }
 
 // readExport returns what runs of each generator, or nil and an error if nothing does.
 func readExport(objects []*object.Object) (all []generate.Live, findings finding.List) {
 	objects = slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return node.Text(o.Node, "metadata", "deletionTimestamp") != "" })
-	slices.SortStableFunc(objects, func(a, b *object.Object) int { return object.Compare(a.ID, b.ID) })
+	slices.SortStableFunc(objects, func(a, b *object.Object) int {
+		// Of a live object and its manifest, the live one has a UID, and comes first.
+		return cmp.Or(object.Compare(a.ID, b.ID), cmp.Compare(node.Text(b.Node, "metadata", "uid"), node.Text(a.Node, "metadata", "uid")))
+	})
 	objects = slices.CompactFunc(objects, func(a, b *object.Object) bool { return a.ID == b.ID }) // Concatenated exports may overlap.
 	var sought []string
 	for _, d := range registry.Definitions {
@@ -79,7 +108,7 @@ func Check(exported, pinned []*object.Object) (findings finding.List, compared b
 		if o.Kind == schemas.KindRenderConfig {
 			typed, _ := decode.Input[schemas.RenderConfig](o)
 			in.Config, in.Settings = o, typed.Spec
-		} else {
+		} else if o.Kind == schemas.KindAdoption {
 			typed, _ := decode.Input[schemas.Adoption](o)
 			in.Adoptions = append(in.Adoptions, generate.Adoption{Object: o, AdoptionSpec: typed.Spec})
 		}

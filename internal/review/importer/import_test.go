@@ -71,7 +71,6 @@ var fleets = []struct{ name, pins, settings, inputs string }{
 	{"random names", agentPins, "sveltos: {version: v1.12.0}", clusters},
 	{"own names need no pins", "", "sveltos: {version: v1.12.0, driftDetection: {enabled: true}}", clusters},
 	{"mirror, namespace and NATS", agentPins, "sveltos: {version: v1.12.0, namespace: sv, registry: 'r.example.com:5000/m', agent: {nats: true}}", clusters},
-	{"unknown digest", agentPins, "sveltos: {version: v1.14.0, agent: {image: 'docker.io/projectsveltos/sveltos-agent@sha256:" + strings.Repeat("a", 64) + "'}}", clusters},
 	{"image beside an image patch", agentPins, "sveltos: {version: v1.12.0, agent: {image: 'example.com/agent:1', patchConfigMap: sveltos-agent-config}}", clusters + patches},
 	{"drift on some", "", "sveltos: {version: v1.13.0, driftDetection: {enabled: true, clusterSelector: env=prod}}", clusters},
 	{"plain install", "", "", manager},

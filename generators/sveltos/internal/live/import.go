@@ -17,13 +17,13 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// Importer recovers the settings of a running Sveltos, and the names of its agents.
+// Importer recovers the settings of a running Sveltos, its release and the names of its agents.
 var Importer = &generate.Importer{
-	LooksFor: "Sveltos agent or controller",
-	Read:     read,
+	LooksFor:      "Sveltos agent or controller",
+	Read:          read,
+	FromManifests: fromManifests,
 	Wants: func(o *object.Object) bool {
-		_, isAgent := sveltos.IdentityOf(o.Label)
-		return o.Is("", "ConfigMap") || fleet.IsCluster(o.ID) || adopt.IsDeployment(o) && (isAgent || controllerOf(o) != nil)
+		return o.Is("", "ConfigMap") || fleet.IsCluster(o.ID) || choosesClusters(o) || isAgent(o) || isController(o) || isGroup(o) || boundNamespace(o) != ""
 	},
 }
 
@@ -33,16 +33,20 @@ func (s *install) Import(r *generate.Imported, render generate.RenderFunc) {
 		deployments[i] = a.Object
 	}
 	r.Findings.Add(adopt.OwnerWarning(deployments, "")...)
-	r.Pins.Agents, r.Settings.Sveltos = s.pins(), s.settings(&r.Findings)
+	r.Pins.Agents, r.Settings.Sveltos = s.pins(), s.settings()
+	s.followLiveDrift(&r.Settings.Sveltos.DriftDetection, &r.Findings)
 	settings, standIns := &r.Settings.Sveltos, s.standIns()
+	release := s.release(settings, &r.Findings)
+	r.Inputs = append(r.Inputs, release...)
 	inputs := slices.Concat(s.clusters, standIns, slices.Collect(maps.Values(s.configMaps)))
 	try := func() adopt.Trial {
-		own := generate.Imported{Pins: schemas.AdoptionSpec{Agents: r.Pins.Agents}, Settings: schemas.RenderConfigSpec{Sveltos: *settings}}
+		own := generate.Imported{Pins: schemas.AdoptionSpec{Agents: r.Pins.Agents}, Settings: schemas.RenderConfigSpec{Sveltos: *settings}, Inputs: release}
 		return adopt.Try(render, own, inputs, sveltos.UntestedSveltosVersion)
 	}
 	rendered := try()
-	settings.Agent.Image = s.imageSetting(sveltos.FeatureAgent, rendered)
-	settings.DriftDetection.Image = s.imageSetting(sveltos.FeatureDrift, rendered)
+	for _, k := range agentKinds {
+		k.settings(settings).Image = s.imageSetting(k, rendered)
+	}
 	if settings.Agent.Image != "" || settings.DriftDetection.Image != "" {
 		rendered = try()
 	}
@@ -82,9 +86,9 @@ func (s *install) changes(rendered adopt.Trial) finding.List {
 func (s *install) Check(in *generate.Inputs) finding.List {
 	settings := in.Settings.Sveltos
 	if settings.Mode == schemas.ModeOverrides {
-		return nil // Sveltos alone names and versions the agents.
+		return append(s.pinnedImages(in), s.outgrownVersion(in)...) // Sveltos alone names and versions the agents.
 	}
-	findings := s.stalePins(in.Adoptions)
+	findings := append(s.stalePins(in.Adoptions), s.pinnedImages(in)...)
 	check := func(name, set, live string) {
 		if in.Config != nil && live != "" && live != set {
 			findings.Add(finding.New(sveltos.StaleSetting, in.Setting("sveltos", name),
@@ -94,6 +98,19 @@ func (s *install) Check(in *generate.Inputs) finding.List {
 	check("version", cmp.Or(settings.Version, sveltos.DefaultVersion), s.version)
 	check("namespace", cmp.Or(settings.Namespace, sveltos.DefaultNamespace), s.namespace)
 	return findings
+}
+
+// outgrownVersion only warns: in Overrides mode the agents follow Sveltos whatever the setting says.
+func (s *install) outgrownVersion(in *generate.Inputs) finding.List {
+	set := in.Settings.Sveltos.Version
+	if set == "" || s.version == "" || set == s.version {
+		return nil
+	}
+	stale := finding.New(sveltos.StaleSetting, in.Setting("sveltos", "version"),
+		"is %s, but the live Sveltos is %s, so reviews show the agents of another release", set, s.version).
+		WithFix("set version: %s, and add the SveltosRelease that precast import writes, if it writes one", s.version)
+	stale.Severity = finding.Warning
+	return finding.List{stale}
 }
 
 func (s *install) stalePins(adoptions []generate.Adoption) (findings finding.List) {

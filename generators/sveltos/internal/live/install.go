@@ -45,6 +45,13 @@ func controllerOf(o *object.Object) *controller {
 	return nil
 }
 
+func isController(o *object.Object) bool { return adopt.IsDeployment(o) && controllerOf(o) != nil }
+
+func isAgent(o *object.Object) bool {
+	_, hasIdentity := sveltos.IdentityOf(o.Label)
+	return hasIdentity && adopt.IsDeployment(o)
+}
+
 type agent struct {
 	*object.Object
 	identity sveltos.Identity
@@ -66,17 +73,31 @@ type install struct {
 	agents     []agent
 	clusters   []*object.Object
 	configMaps map[object.ID]*object.Object
+	// groups are the agents that serve several clusters.
+	groups []*object.Object
+	// generated has the ConfigMaps that precast made, and overridden the clusters that it points at them.
+	generated  map[object.ID]bool
+	overridden []string
+	// profiles are the profiles and cluster sets.
+	profiles []*object.Object
 }
 
 func read(objects []*object.Object, findings *finding.List) generate.Live {
-	s := &install{configMaps: map[object.ID]*object.Object{}}
-	for _, o := range objects {
+	s := &install{configMaps: map[object.ID]*object.Object{}, generated: map[object.ID]bool{}}
+	for _, o := range inReleaseNamespace(objects, findings) {
 		switch identity, isAgent := sveltos.IdentityOf(o.Label); {
 		case fleet.IsCluster(o.ID):
 			s.clusters = append(s.clusters, adopt.AsInput(o))
+			if o.Annotation(object.OriginalAnnotation) != "" {
+				s.overridden = append(s.overridden, o.String())
+			}
 		case o.Is("", "ConfigMap"):
-			s.configMaps[o.ID] = adopt.AsInput(o)
+			s.configMaps[o.ID], s.generated[o.ID] = adopt.AsInput(o), o.HasSource()
+		case choosesClusters(o):
+			s.profiles = append(s.profiles, o)
 		case !adopt.IsDeployment(o):
+		case isGroup(o):
+			s.groups = append(s.groups, o)
 		case isAgent:
 			s.agents = append(s.agents, agent{Object: o, identity: identity})
 		case controllerOf(o) != nil:
@@ -91,10 +112,11 @@ func read(objects []*object.Object, findings *finding.List) generate.Live {
 	findings.Add(s.chooseVersion()...)
 	findings.Add(s.duplicates()...)
 	findings.Add(s.unusableSelectors()...)
+	findings.Add(s.groupingFindings()...)
 	return s
 }
 
-func (s *install) Exists() bool { return len(s.agents)+len(s.controllers) > 0 }
+func (s *install) Exists() bool { return len(s.agents)+len(s.controllers)+len(s.groups) > 0 }
 
 // controller returns nil if the export has none in that role. Shards have the same flags.
 func (s *install) controller(role string) *node.Node {

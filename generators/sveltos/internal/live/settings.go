@@ -28,23 +28,19 @@ func (s *install) pins() []schemas.AgentPin {
 	return pins
 }
 
-// settings returns all but the images, which can only be chosen after a render.
-func (s *install) settings(findings *finding.List) schemas.SveltosSettings {
+// settings returns all but which clusters have drift detection, and the images, which can only be chosen after a render.
+func (s *install) settings() schemas.SveltosSettings {
 	settings := schemas.SveltosSettings{Version: s.version, Registry: s.registry()}
 	if s.namespace != sveltos.DefaultNamespace {
 		settings.Namespace = s.namespace
 	}
-	if len(s.agents) == 0 && !workload.FlagIsOn(s.controllers[0].container, "agent-in-mgmt-cluster") {
+	if len(s.agents) == 0 && !s.centralizes() {
 		settings.Placement = schemas.PlacementManaged
 	}
 	settings.Agent.NATS = s.nats()
 	settings.Agent.PatchConfigMap = s.patchConfigMap(classifier, "sveltos-agent-config")
 	settings.Applier.PatchConfigMap = s.patchConfigMap(classifier, "sveltos-applier-config")
 	settings.DriftDetection.PatchConfigMap = s.patchConfigMap(addonController, "drift-detection-config")
-	if drifting := s.clustersWith(sveltos.FeatureDrift); len(drifting) > 0 {
-		settings.DriftDetection.Enabled = true
-		settings.DriftDetection.ClusterSelector = s.driftSelector(drifting, findings)
-	}
 	if len(s.pins()) > 0 {
 		settings.NewClusters = s.clustersWithoutAgent()
 	}
@@ -67,18 +63,25 @@ func (s *install) registry() string {
 	return registries.MostCommon()
 }
 
+// nats goes by the agents, since some releases of the classifier ignore their own flag.
 func (s *install) nats() bool {
 	const flag = "enable-nats-watcher"
-	if c := s.controller(classifier); c != nil {
-		return workload.FlagIsOn(c, flag)
-	}
 	votes := adopt.Tally{}
 	for _, a := range s.agents {
 		if a.identity.Feature == sveltos.FeatureAgent {
 			votes.Add(strconv.FormatBool(workload.FlagIsOn(agentContainer(a.Node), flag)), a.Name)
 		}
 	}
+	if len(votes) == 0 {
+		return workload.FlagIsOn(s.controller(classifier), flag)
+	}
 	return votes.MostCommon() == "true"
+}
+
+// centralizes reports whether the controllers' flags put the agents in the management cluster.
+func (s *install) centralizes() bool {
+	c := cmp.Or(s.controller(classifier), s.controller(addonController))
+	return workload.FlagIsOn(c, "agent-in-mgmt-cluster") && workload.FlagValue(c, "report-mode") != "1"
 }
 
 // patchConfigMap reads the controller's flag. Without the controller it does as Sveltos' chart,
@@ -124,6 +127,13 @@ func (s *install) clustersWithoutAgent() (names []string) {
 	return names
 }
 
+// followLiveDrift enables drift detection for the clusters that have a drift agent.
+func (s *install) followLiveDrift(settings *schemas.DriftDetectionSettings, findings *finding.List) {
+	if drifting := s.clustersWith(sveltos.FeatureDrift); len(drifting) > 0 {
+		settings.Enabled, settings.ClusterSelector = true, s.driftSelector(drifting, findings)
+	}
+}
+
 func (s *install) driftSelector(drifting map[object.ID]bool, findings *finding.List) string {
 	clusters := s.pushClusters()
 	var without []string
@@ -163,40 +173,4 @@ func separatingLabel(clusters []*object.Object, chosen map[object.ID]bool) strin
 		}
 	}
 	return ""
-}
-
-// imageSetting returns the image that, as a setting, makes more agents of a feature match their live image than match now, or "".
-func (s *install) imageSetting(feature string, rendered adopt.Trial) string {
-	differing, matching := adopt.Tally{}, adopt.Tally{}
-	displaced := map[string]string{}
-	for _, a := range s.agents {
-		o := rendered.Objects[a.ID]
-		if o == nil || a.identity.Feature != feature || cmp.Or(a.version(), s.version) != s.version {
-			continue
-		}
-		if live, ours := agentImage(a.Node), agentImage(o.Build()); live == ours {
-			matching.Add(live, a.Name)
-		} else {
-			differing.Add(live, a.Name)
-			displaced[live] = ours
-		}
-	}
-	if image := differing.MostCommon(); len(differing[image]) > len(matching[displaced[image]]) {
-		return image
-	}
-	return ""
-}
-
-// strayImages leaves out the agents of another release, which are reported as such.
-func (s *install) strayImages(rendered adopt.Trial) finding.List {
-	strays := adopt.Tally{}
-	for _, a := range s.agents {
-		if o := rendered.Objects[a.ID]; o != nil && a.version() == s.version && agentImage(a.Node) != agentImage(o.Build()) {
-			strays.Add(agentImage(a.Node), a.cluster())
-		}
-	}
-	if len(strays) == 0 {
-		return nil
-	}
-	return finding.List{finding.New(sveltos.MixedAgentImages, finding.Place{}, "one setting cannot also keep %s", strays)}
 }

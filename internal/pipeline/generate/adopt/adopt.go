@@ -67,7 +67,7 @@ type Trial struct {
 
 // Try renders the inputs with pins and settings. It drops warnings, which the user's own render will report.
 func Try(render generate.RenderFunc, with generate.Imported, inputs []*object.Object, tolerated ...finding.Rule) Trial {
-	out := render(append(slices.Clip(inputs), object.New(Config(with.Settings)), object.New(Adoption(with.Pins))))
+	out := render(append(slices.Concat(inputs, with.Inputs), object.New(Config(with.Settings)), object.New(Adoption(with.Pins))))
 	t := Trial{Objects: map[object.ID]*generate.Object{}}
 	for _, o := range out.Objects {
 		if o.Target == "" {
