@@ -128,7 +128,7 @@ type SveltosSettings struct {
 
 // WorkloadSettings holds the settings that all three agents have.
 type WorkloadSettings struct {
-	// Image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+	// Image replaces the built-in one. Without a tag or digest it keeps the release's digest.
 	Image string `json:"image,omitempty"`
 	// PatchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
 	PatchConfigMap string `json:"patchConfigMap,omitempty"`

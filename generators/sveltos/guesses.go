@@ -12,7 +12,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// templateFindings reports what precast does not know of the agents' templates, and the patches that they hold and should not.
+// templateFindings reports what precast does not know of the agents' templates, and the held patches that an agent does not get.
 func templateFindings(agents []*instance, s *settings) finding.List {
 	if s.release.isInvalid {
 		return nil
@@ -28,7 +28,7 @@ func templateFindings(agents []*instance, s *settings) finding.List {
 	var guessMatters bool
 	for t, group := range users.all() {
 		if t.isGuess {
-			guessed = append(guessed, fmt.Sprintf("%s (placement %s)", group[0].kind.name, t.placement))
+			guessed = append(guessed, fmt.Sprintf("%s (%s)", group[0].kind.name, t.placement))
 			guessMatters = guessMatters || slices.ContainsFunc(group, (*instance).dependsOnTemplate)
 		} else {
 			findings.Add(t.gaps(group)...)
@@ -105,6 +105,8 @@ func (a *instance) blameGuess() {
 	}
 }
 
+var chartValues = map[schemas.Placement]string{schemas.PlacementManagement: "true", schemas.PlacementManaged: "false, its default"}
+
 // otherPlacementWarning reports a patch that matches none of its agents, but would if they ran in the other place.
 func otherPlacementWarning(p *namedPatch, users []*instance) (finding.Finding, bool) {
 	for _, a := range users {
@@ -118,8 +120,8 @@ func otherPlacementWarning(p *namedPatch, users []*instance) (finding.Finding, b
 		}
 		return finding.New(finding.PatchMatchedNothing, p.cause.Place,
 			"the target matches nothing with placement %s, but would with placement %s", a.placement, moved.placement,
-		).WithFix("set %s: %s if Sveltos' chart has agent.managementCluster: %t (its default is false); or else correct the target",
-			a.settings.at("placement").Field, moved.placement, a.managed), true
+		).WithFix("set %s: %s if Sveltos' chart has agent.managementCluster: %s; or else correct the target",
+			a.settings.at("placement").Field, moved.placement, chartValues[moved.placement]), true
 	}
 	return finding.Finding{}, false
 }
