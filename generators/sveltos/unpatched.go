@@ -45,8 +45,26 @@ func (t *template) newStencil(n *node.Node) *stencil {
 		n = node.With(n, nameSlot, "spec", "selector", "matchLabels", sveltos.LabelControlPlane)
 		n = node.With(n, podLabelsSlot, podLabelsPath...)
 	}
-	s.Stencil = node.NewStencil(n, func(n *node.Node) bool { return slices.Contains(slots, n) })
+	s.Stencil = node.NewStencil(inAPIOrder(n), func(n *node.Node) bool { return slices.Contains(slots, n) })
 	return s
+}
+
+// inAPIOrder puts the fields that precast adds to a template where Kubernetes' own types have them.
+func inAPIOrder(n *node.Node) *node.Node {
+	n = withKeysFirst(n, "apiVersion", "kind", "metadata")
+	n = node.With(n, withKeysFirst(node.Get(n, "metadata"), "name", "namespace", "labels"), "metadata")
+	n = node.With(n, withKeysFirst(node.Get(n, "spec"), "replicas", "selector"), "spec")
+	return node.Rewrite(n, func(metadata *node.Node) *node.Node { return withKeysFirst(metadata, "labels") }, "spec", "template", "metadata")
+}
+
+func withKeysFirst(n *node.Node, keys ...string) *node.Node {
+	var first []*node.Node
+	for _, key := range keys {
+		if value := node.Get(n, key); value != nil {
+			first, n = append(first, node.String(key), value), node.Without(n, key)
+		}
+	}
+	return node.Map(append(first, n.Content...)...)
 }
 
 // fill returns the Deployment for the agent's cluster, with the provider label unless that is "".
