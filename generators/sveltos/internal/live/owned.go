@@ -27,7 +27,10 @@ func (a agent) fieldsOfSveltos() *node.Node {
 func (a agent) isEdited() bool {
 	return slices.ContainsFunc(a.managedFields(), func(entry *node.Node) bool {
 		spec := node.Get(entry, "fieldsV1", "f:spec")
-		return node.Text(entry, "operation") == "Update" && spec != nil && !node.Equal(spec, restartFields)
+		if spec == nil || node.Text(entry, "operation") != "Update" {
+			return false
+		}
+		return !node.Equal(node.Without(spec, "f:template", "f:metadata", "f:annotations", "."), restartFields)
 	})
 }
 
