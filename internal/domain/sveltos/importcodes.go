@@ -5,7 +5,7 @@ import "precast.dev/precast/internal/model/finding"
 // Codes of precast import, for releases, charts and starting folders.
 var (
 	GroupedAgents = Rules.Define(finding.Error, "GroupedAgents",
-		"Sveltos runs one agent for several clusters; such an agent ignores overrides, and Sveltos deletes a cluster's own, so precast cannot serve it in either mode",
+		"Sveltos runs one agent for several clusters, which ignores overrides and replaces their own, so neither mode can serve it",
 		"patch grouped agents through Sveltos' global ConfigMap, or run Sveltos without --agent-clusters-per-instance")
 	InvalidAgentManifest = Rules.Define(finding.Error, "InvalidAgentManifest",
 		"the files given to import --template are not the agent manifests of one Sveltos release",

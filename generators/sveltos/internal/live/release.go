@@ -25,10 +25,14 @@ type agentKind struct {
 }
 
 var agentKinds = []agentKind{
-	{sveltos.AgentName, sveltos.FeatureAgent, "agent", sveltos.AgentOverrideAnnotation,
-		func(s *schemas.SveltosSettings) *schemas.WorkloadSettings { return &s.Agent.WorkloadSettings }},
-	{sveltos.DriftName, sveltos.FeatureDrift, "driftDetection", sveltos.DriftOverrideAnnotation,
-		func(s *schemas.SveltosSettings) *schemas.WorkloadSettings { return &s.DriftDetection.WorkloadSettings }},
+	{
+		name: sveltos.AgentName, feature: sveltos.FeatureAgent, setting: "agent", overrideAnnotation: sveltos.AgentOverrideAnnotation,
+		settings: func(s *schemas.SveltosSettings) *schemas.WorkloadSettings { return &s.Agent.WorkloadSettings },
+	},
+	{
+		name: sveltos.DriftName, feature: sveltos.FeatureDrift, setting: "driftDetection", overrideAnnotation: sveltos.DriftOverrideAnnotation,
+		settings: func(s *schemas.SveltosSettings) *schemas.WorkloadSettings { return &s.DriftDetection.WorkloadSettings },
+	},
 }
 
 func releaseObject(version string, spec schemas.SveltosReleaseSpec) *object.Object {
