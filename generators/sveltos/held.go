@@ -76,6 +76,13 @@ func (a *instance) useTemplate(t *template) (held, others []*namedPatch) {
 		return nil, others
 	}
 	unpatched := a.fill(a.name, a.cluster.provider)
+	if i := slices.IndexFunc(others, voids(unpatched)); i >= 0 {
+		// Sveltos then applies no patch at all, so only a template that was taken from such an agent fits.
+		if !slices.ContainsFunc(t.heldPatches, func(h heldPatch) bool { return h.is(others[i]) }) {
+			a.lacksHeld = &t.heldPatches[0]
+		}
+		return nil, others
+	}
 	others = slices.Clone(others)
 	for i := range t.heldPatches {
 		h := &t.heldPatches[i]
@@ -87,6 +94,10 @@ func (a *instance) useTemplate(t *template) (held, others []*namedPatch) {
 		}
 	}
 	return held, others
+}
+
+func voids(unpatched *node.Node) func(*namedPatch) bool {
+	return func(p *namedPatch) bool { return p.DeletesObject() && p.Mismatch(unpatched) == "" }
 }
 
 // takeFromOverride finds the held patch in the keys of an override that precast wrote, which is how diff sees
@@ -163,6 +174,9 @@ func heldPatchFindings(agents []*instance) finding.List {
 
 func (a *instance) whyNotHeld(h *heldPatch) (finding.Place, string) {
 	patches := a.patches()
+	if i := slices.IndexFunc(patches, voids(a.unpatched(&a.parts[0]))); i >= 0 {
+		return patches[i].cause.Place, "this patch deletes the object, which voids all others"
+	}
 	switch i := slices.IndexFunc(patches, h.hasKeyOf); {
 	case slices.ContainsFunc(patches, h.is):
 		return finding.At(a.cluster.Object), "the patch's target does not match this cluster's agent"

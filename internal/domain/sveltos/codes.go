@@ -113,7 +113,7 @@ var (
 		"export the clusters too, so that their own patches count; or add a patch that keeps the image")
 	LiveVersionUntested = Rules.Define(finding.Warning, "LiveVersionUntested",
 		"the live Sveltos is newer than any whose agents precast is known to match, so the imported settings do not render yet",
-		"set spec.sveltos.mode: Overrides, which works with any release and needs no pins; or set allowUntestedVersion")
+		SupplyTemplate)
 	PartialDriftDetection = Rules.Define(finding.Warning, "PartialDriftDetection",
 		"only some clusters have a live drift-detection-manager",
 		"label those clusters and set spec.sveltos.driftDetection.clusterSelector, or every cluster gets one")
