@@ -103,7 +103,7 @@ var core = []string{
 	"internal/shim/apply", "internal/shim/controller", "internal/shim/kube",
 }
 
-const mostFilesNamingAGenerator = 89
+const mostFilesNamingAGenerator = 10
 
 func TestCoreKnowsNoGenerator(t *testing.T) {
 	namesOne := regexp.MustCompile(`(?i)sveltos|rollouts|rolloutmanager|controllerscope|admissionpolicy|registrypackagesproxy|internal/domain/`)

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
@@ -20,10 +21,10 @@ import (
 // optionalParts are what a RolloutManager may own although the stream lacks it.
 var optionalParts = []struct{ apiVersion, kind, name string }{
 	{"v1", "Secret", "argo-rollouts-notification-secret"},
-	{"rbac.authorization.k8s.io/v1", "Role", "argo-rollouts"},
-	{"rbac.authorization.k8s.io/v1", "RoleBinding", "argo-rollouts"},
+	{"rbac.authorization.k8s.io/v1", "Role", rollouts.Name},
+	{"rbac.authorization.k8s.io/v1", "RoleBinding", rollouts.Name},
 	{"networking.k8s.io/v1", "NetworkPolicy", "argo-rollouts-network-policy"},
-	{"monitoring.coreos.com/v1", "ServiceMonitor", "argo-rollouts"},
+	{"monitoring.coreos.com/v1", "ServiceMonitor", rollouts.Name},
 }
 
 // controllers returns the Deployment of each install.
