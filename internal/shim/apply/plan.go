@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply/ownership"
 	"precast.dev/precast/internal/shim/apply/record"
@@ -102,7 +103,8 @@ func (c *ChangeSet) decideUpdate(s *Step, p *Preview) {
 		s.Fail("its replacement is invalid, so it stays: %v", p.Err)
 	case p.Immutable != "":
 		s.Outcome = because(Replaced, "its %s differs", p.Immutable)
-	case p.Err != nil && !lacksRole(s.ID, p.Err):
+	case p.Err != nil && !lacksRole(s.ID, p.Err) && (c.DryRun || kinds.RestartsPods(s.ID)):
+		// Any other update is still tried: an earlier write of this run, to a quota or a webhook, may remove the cause.
 		s.reject(p.Err)
 	case c.isDiff() && len(p.Changes) == 0 && p.Err == nil:
 		s.Outcome = because(Unchanged, "apply would change only the ownership of its fields")

@@ -153,6 +153,7 @@ func TestPlanDecidesEachObject(t *testing.T) {
 	override := func(same bool) []*apply.Located {
 		return list(wanted("ConfigMap", "web", "RenderConfig/a", theirs, apply.Diff{Body: differs.Body, SameData: same}))
 	}
+	overQuota := list(wanted("Service", "web", "App/ns/a", ours, apply.Diff{Body: differs.Body, Preview: &apply.Preview{Err: errors.New("exceeded quota")}}))
 	replace, diff := apply.Options{Replace: true}, apply.Options{DryRun: true, ShowChanges: true}
 	const refused = "1 object cannot be applied"
 	check(t, map[string]scene{
@@ -173,6 +174,8 @@ func TestPlanDecidesEachObject(t *testing.T) {
 		"taken over":              {opts: apply.Options{TakeOver: true}, objects: web(theirs, differs), want: list("updated")},
 		"shared by content":       {objects: override(true), want: list("updated: shared with")},
 		"shared, with other data": {objects: override(false), want: list("failed: it belongs to the set ns/other, and has other data"), err: refused},
+		"a refused preview is tried after the earlier writes": {objects: overQuota, want: list("updated")},
+		"a refused preview fails a dry run":                   {opts: apply.Options{DryRun: true}, objects: overQuota, want: list("failed: exceeded quota")},
 		"left to its first owner": {
 			objects: list(wanted("ClusterRole", "argo-rollouts-aggregate-to-view", "App/ns/a", theirs, differs)), want: list("unchanged: shared"),
 		},
