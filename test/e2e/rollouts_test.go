@@ -159,7 +159,8 @@ var _ = Describe("for Argo Rollouts, apply", func() {
 
 		Expect(r.of("Deployment", "argo-rollouts").Action).To(Equal("restarted"))
 		Expect(must(secrets.Get(ctx, "argo-rollouts-notification-secret", metav1.GetOptions{})).Data).To(HaveKey("slack"))
-		Expect(dataOfConfigMap(ns, "argo-rollouts-config")).To(And(HaveKeyWithValue("stepPlugins", "mine"), HaveKeyWithValue("metricProviderPlugins", ContainSubstring("acme/metrics"))))
+		Expect(dataOfConfigMap(ns, "argo-rollouts-config")).To(And(HaveKeyWithValue("stepPlugins", "mine"),
+			HaveKeyWithValue("metricProviderPlugins", ContainSubstring("acme/metrics"))))
 	})
 })
 
@@ -221,6 +222,19 @@ subjects: [{kind: ServiceAccount, name: web}]
 		shim(web("new", "Not_A_Name"), "apply", "--replace").exits(1).says("Not_A_Name")
 
 		Expect(uidOf(web("old", "web"))).To(Equal(before))
+	})
+
+	It("keeps a Secret that holds another manager's key", func() {
+		secret := func(kind string) string {
+			return coreInput("Secret", ns, "shared", "type: example.com/"+kind+"\nstringData: {ours: a}")
+		}
+		applied(secret("one"))
+		before, o := uidOf(secret("one")), parse(secret("one"))[0]
+		must(clientFor(o).Patch(ctx, o.GetName(), types.MergePatchType, []byte(`{"stringData": {"token": "b"}}`), metav1.PatchOptions{FieldManager: "other"}))
+
+		shim(secret("two"), "apply", "--replace").exits(1).says("it would lose token")
+
+		Expect(uidOf(secret("one"))).To(Equal(before))
 	})
 
 	It("never follows from an error, even one about an immutable field", func() {

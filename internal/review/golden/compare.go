@@ -12,7 +12,6 @@ import (
 
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/files/output"
-	"precast.dev/precast/internal/model/delta"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -171,7 +170,7 @@ func compareObjects(expected, rendered objects) []Difference {
 		case want == nil:
 			differences = append(differences, newDifference(Extra, key.describe(got.operator), finding.At(got.from)))
 		case !node.Equal(want.tree, got.tree):
-			differences = append(differences, newDifference(Changed, key.describe(got.operator), finding.At(want.from), describeChanges(key.id, want.tree, got.tree)...))
+			differences = append(differences, newDifference(Changed, key.describe(got.operator), finding.At(want.from), mask.Describe(key.id, want.tree, got.tree)...))
 		}
 	}
 	return differences
@@ -191,14 +190,4 @@ func (c Case) compareFindings(expected []string, findings finding.List) []Differ
 		differences = append(differences, newDifference(Missing, line, place))
 	}
 	return differences
-}
-
-// describeChanges returns a line for each field that differs.
-func describeChanges(id object.ID, want, got *node.Node) []string {
-	var lines []string
-	secrets := mask.For(id, want, got)
-	for _, change := range delta.Between(want, got) {
-		lines = append(lines, finding.Printable(secrets.Change(change).String()))
-	}
-	return lines
 }

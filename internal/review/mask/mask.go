@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/model/delta"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 )
@@ -44,6 +45,15 @@ func (k Mask) Change(c delta.Change) delta.Change {
 	c.Old = k.field(before, c.Path, c.Old)
 	c.New = k.field(&masker{earlier: before.hidden}, c.Path, c.New)
 	return c
+}
+
+// Describe returns a line for each field that differs between two versions of an object.
+func Describe(id object.ID, before, after *node.Node) (lines []string) {
+	secrets := For(id, before, after)
+	for _, change := range delta.Between(before, after) {
+		lines = append(lines, finding.Printable(secrets.Change(change).String()))
+	}
+	return lines
 }
 
 func (k Mask) field(m *masker, path string, value *node.Node) *node.Node {

@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,8 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"precast.dev/precast/internal/model/delta"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -65,7 +68,9 @@ func (c comparer) previewReplacement(ctx context.Context, client *kube.Client, o
 	if c.ShowChanges { // The other fields that only the live object has are mostly defaults.
 		p.Changes = Where(describeChanges(o.ID, live, desired), func(line string) bool { return line[0] != '-' || strings.HasPrefix(line, "- "+p.Immutable) })
 	}
-	if c.Replace || c.ShowChanges {
+	if lost := c.foreignSecretKeys(o, desired, live); len(lost) > 0 {
+		p.Err = fmt.Errorf("it would lose %s, which precast did not apply; add that to the input, or delete the Secret yourself", finding.Enumerate(lost))
+	} else if c.Replace || c.ShowChanges {
 		// The server validates and admits a new object before it finds the name taken.
 		_, err := kube.Retry(ctx, func() (*unstructured.Unstructured, error) {
 			return client.Objects(o.Resource, o.Namespace).Create(ctx, &unstructured.Unstructured{Object: desired},
@@ -76,6 +81,15 @@ func (c comparer) previewReplacement(ctx context.Context, client *kube.Client, o
 		}
 	}
 	return p
+}
+
+// foreignSecretKeys returns the keys that others have put in a Secret, and that a replacement could not restore.
+func (c comparer) foreignSecretKeys(o *Located, desired, live kube.Body) []string {
+	data, _ := live["data"].(map[string]any)
+	ours := c.Fields.Applied(o.Live, kube.FieldManager)
+	return Where(slices.Sorted(maps.Keys(data)), func(key string) bool {
+		return o.Is("", "Secret") && desired.Get("data", key) == nil && !ours.Has(fieldpath.MakePathOrDie("data", key))
+	})
 }
 
 // changedImmutable names the field that forces a replacement, or returns "". The table must list it, it must differ, and the server
@@ -113,13 +127,8 @@ func changeDigest(before, after any) string {
 }
 
 // describeChanges lists the fields that differ, less the server's and the shim's bookkeeping.
-func describeChanges(id object.ID, before, after kube.Body) (lines []string) {
-	live, wanted := withoutBookkeeping(before), withoutBookkeeping(after)
-	secrets := mask.For(id, live, wanted)
-	for _, change := range delta.Between(live, wanted) {
-		lines = append(lines, secrets.Change(change).String())
-	}
-	return lines
+func describeChanges(id object.ID, before, after kube.Body) []string {
+	return mask.Describe(id, withoutBookkeeping(before), withoutBookkeeping(after))
 }
 
 func withoutBookkeeping(b kube.Body) *node.Node {
