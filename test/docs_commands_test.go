@@ -20,7 +20,8 @@ var (
 
 // A page's sh blocks run in the folder that its console blocks get. Of one that needs more, the commands and flags must exist.
 func TestManualShowsCommandsThatWork(t *testing.T) {
-	env := append(os.Environ(), pathWith(testenv.Binary(t, "precast"), testenv.Binary(t, "precast-shim"), testenv.Tool(t, "kubectl"), testenv.Tool(t, "kustomize")))
+	env := append(os.Environ(), pathWith(testenv.Binary(t, "precast"), testenv.Binary(t, "precast-shim"), testenv.Tool(t, "kubectl"),
+		testenv.Tool(t, "kustomize")))
 	eachPage(t, func(t *testing.T, _, text string) {
 		dir := readersFolder(t)
 		run := func(script string) string {

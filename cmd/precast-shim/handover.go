@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"precast.dev/precast/internal/base/cli"
+	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/handover"
 	"precast.dev/precast/internal/shim/kube"
-	"precast.dev/precast/internal/shim/policy"
 	"precast.dev/precast/internal/shim/policy/rollouts/adopt"
 )
 
@@ -30,16 +32,14 @@ Do not delete the operator's manifests: they hold the five Rollouts CRDs, and ev
 			if err := handover.CheckManager(opts.To, adopt.OperatorManager); err != nil && cmd.Flags().Changed("to") {
 				return cli.Usagef("--to: %w", err)
 			}
-			client, stream, err := flags.open(cmd)
-			if err != nil {
-				return flags.print(cmd, nil, err)
-			}
-			report, err := adopt.Run(cmd.Context(), client, stream, opts)
-			return flags.print(cmd, report, err)
+			return flags.runAndPrint(func(ctx context.Context, client *kube.Client, stream *apply.Stream, _ apply.Options) (*apply.Report, error) {
+				return adopt.Run(ctx, client, stream, opts)
+			}, new(apply.Options))(cmd, nil)
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().StringVar(&opts.To, "to", "", "give all fields to the field `MANAGER` that applies next: precast, kubectl (also for kpt), argocd-controller or another")
+	cmd.Flags().StringVar(&opts.To, "to", "",
+		"give all fields to the field `MANAGER` that applies next: precast, kubectl (also for kpt), argocd-controller or another")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "report what would change, and write nothing")
 	cmd.Flags().BoolVar(&opts.IgnoreOperator, "ignore-operator", false, "go on although the operator seems to run")
 	return cmd
@@ -47,7 +47,8 @@ Do not delete the operator's manifests: they hold the five Rollouts CRDs, and ev
 
 func newDetach() *cobra.Command {
 	var flags streamFlags
-	opts := handover.DetachOptions{Policies: policy.All}
+	var opts apply.Options
+	var successor string
 	cmd := &cobra.Command{
 		Use:   "detach -f FILE|DIR|-",
 		Short: "Hand objects over to another tool, and leave them running",
@@ -60,19 +61,16 @@ Stop what applies these objects first, since an apply takes them back.`,
 		Example: `  precast render fleet/ | precast-shim detach -f - --dry-run
   precast render fleet/ | precast-shim detach -f - --to argocd-controller`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := handover.CheckManager(opts.To, kube.FieldManager); err != nil {
+			if err := handover.CheckManager(successor, kube.FieldManager); err != nil {
 				return cli.Usagef("--to: %w", err)
 			}
-			client, stream, err := flags.open(cmd)
-			if err != nil {
-				return flags.print(cmd, nil, err)
-			}
-			report, err := handover.Detach(cmd.Context(), client, stream, opts)
-			return flags.print(cmd, report, err)
+			return flags.runAndPrint(func(ctx context.Context, client *kube.Client, stream *apply.Stream, opts apply.Options) (*apply.Report, error) {
+				return handover.Detach(ctx, client, stream, opts, successor)
+			}, &opts)(cmd, nil)
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().StringVar(&opts.To, "to", "kubectl", "the field `MANAGER` that applies next: kubectl (also for kpt), argocd-controller or another")
+	cmd.Flags().StringVar(&successor, "to", "kubectl", "the field `MANAGER` that applies next: kubectl (also for kpt), argocd-controller or another")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "report what would change, and write nothing")
 	return cmd
 }

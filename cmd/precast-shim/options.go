@@ -22,7 +22,8 @@ func addPlanOptions(cmd *cobra.Command, opts *apply.Options) {
 // addPaceOptions adds the flags that decide how fast a run goes.
 func addPaceOptions(cmd *cobra.Command, opts *apply.Options) {
 	flags := cmd.Flags()
-	flags.Var(count{&opts.MaxRestarts, 0}, "max-restarts", fmt.Sprintf("the most workloads to restart without batches (default %d, or a smaller --batch-size)", apply.DefaultMaxRestarts))
+	flags.Var(count{&opts.MaxRestarts, 0}, "max-restarts",
+		fmt.Sprintf("the most workloads to restart without batches (default %d, or a smaller --batch-size)", apply.DefaultMaxRestarts))
 	flags.Var(count{&opts.BatchSize, 1}, "batch-size", fmt.Sprintf("the workloads in a batch (default %d)", apply.DefaultBatchSize))
 	addTimeout(cmd, opts)
 }

@@ -86,7 +86,7 @@ func (f pluginBuildFlags) buildFile(cmd *cobra.Command, file string) error {
 	if err != nil {
 		return err
 	}
-	module, err := pluginbuild.BuildNamed(cmd.Context(), file, source)
+	module, err := pluginbuild.Build(cmd.Context(), file, source)
 	if err != nil {
 		return err
 	}

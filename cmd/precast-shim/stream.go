@@ -30,16 +30,6 @@ func (f *streamFlags) addTo(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
 }
 
-func (f *streamFlags) open(cmd *cobra.Command) (*kube.Client, *apply.Stream, error) {
-	namespace, _, _ := f.ToRawKubeConfigLoader().Namespace() // client reports a bad kubeconfig.
-	stream, err := apply.Read(f.paths, cmd.InOrStdin(), namespace)
-	if err != nil {
-		return nil, nil, err
-	}
-	client, err := f.client()
-	return client, stream, err
-}
-
 // print writes the report, which may be nil, and returns the command's error.
 func (f *streamFlags) print(cmd *cobra.Command, report *apply.Report, runErr error) error {
 	if report == nil {
@@ -65,11 +55,16 @@ func (f *streamFlags) print(cmd *cobra.Command, report *apply.Report, runErr err
 	return nil
 }
 
-// verb is apply.Apply, apply.Status or apply.Delete.
+// verb is what a command does with its stream, such as apply.Apply.
 type verb func(context.Context, *kube.Client, *apply.Stream, apply.Options) (*apply.Report, error)
 
 func (f *streamFlags) run(cmd *cobra.Command, do verb, opts apply.Options) (*apply.Report, error) {
-	client, stream, err := f.open(cmd)
+	namespace, _, _ := f.ToRawKubeConfigLoader().Namespace() // client reports a bad kubeconfig.
+	stream, err := apply.Read(f.paths, cmd.InOrStdin(), namespace)
+	if err != nil {
+		return nil, err
+	}
+	client, err := f.client()
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ func buildPlugin(ts *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) < 2 {
 		ts.Fatalf("usage: buildplugin FILE.go OUT YAML...")
 	}
-	module, err := pluginbuild.Build(context.Background(), []byte(ts.ReadFile(args[0])))
+	module, err := pluginbuild.Build(context.Background(), "plugin.go", []byte(ts.ReadFile(args[0])))
 	if errors.Is(err, pluginbuild.ErrNoGo) {
 		ts.Fatalf("%v; guard the script with [!exec:go] skip", err)
 	}

@@ -56,7 +56,8 @@ var _ = Describe("run with a generator that it has no policy for", func() {
 			}))
 			Expect(outcome.Findings).To(BeEmpty())
 		}
-		budget := "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: " + ns + ", annotations: {team: red}}, spec: {minAvailable: 1}}"
+		budget := "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: " + ns +
+			", annotations: {team: red}}, spec: {minAvailable: 1}}"
 		applyAs("other", budget, "{apiVersion: v1, kind: Secret, metadata: {name: web, namespace: "+ns+"}, type: example.com/note}")
 
 		reconcile()

@@ -14,7 +14,8 @@ import (
 func userWithRules(rules ...rbacv1.PolicyRule) string {
 	GinkgoHelper()
 	rbac := typed.RbacV1()
-	role := must(rbac.ClusterRoles().Create(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "user-" + uniqueSuffix(8)}, Rules: rules}, metav1.CreateOptions{}))
+	role := must(rbac.ClusterRoles().Create(ctx,
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "user-" + uniqueSuffix(8)}, Rules: rules}, metav1.CreateOptions{}))
 	must(rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Name: role.Name},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
@@ -93,7 +94,8 @@ var _ = Describe("before its first write, apply", func() {
 
 	It("explains a binding to a role that grants more than the user holds", func() {
 		user := userWithRules(reading, ruleForAllGroups(writing, "configmaps", "rolebindings"))
-		binding := "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: web, namespace: " + ns + "}\nroleRef: {kind: ClusterRole, name: cluster-admin}"
+		binding := "apiVersion: rbac.authorization.k8s.io/v1\nkind: RoleBinding\nmetadata: {name: web, namespace: " + ns +
+			"}\nroleRef: {kind: ClusterRole, name: cluster-admin}"
 		expectRefusal(s.render(binding), "--as", user).says("RoleBinding", "bind")
 	})
 
@@ -127,7 +129,8 @@ var _ = Describe("before its first write, apply", func() {
 			cleanUpRollouts()
 			stream = s.render(rolloutManager(ns, "{}"))
 		})
-		install := ruleForAllGroups(writing, "configmaps", "secrets", "services", "serviceaccounts", "deployments", "networkpolicies", "clusterroles", "clusterrolebindings")
+		install := ruleForAllGroups(writing, "configmaps", "secrets", "services", "serviceaccounts", "deployments", "networkpolicies",
+			"clusterroles", "clusterrolebindings")
 
 		It("explains the escalation", func() {
 			expectRefusal(stream, "--as", userWithRules(reading, install)).says("argo-rollouts", "escalate")

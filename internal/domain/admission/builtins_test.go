@@ -15,7 +15,8 @@ import (
 
 const (
 	noLatest = `{builtin: forbid_tag, configuration: "tagToForbid: ':latest$'"}`
-	cached   = `{builtin: registry_cache, configuration: "replacements: [{find: '^quay.io/(.*)', replace: 'cache/quay/$1'}, {find: '^(.*)$', replace: 'cache/hub/$1'}]"}`
+	cached   = `{builtin: registry_cache, configuration: "replacements: [{find: '^quay.io/(.*)', replace: 'cache/quay/$1'}, ` +
+		`{find: '^(.*)$', replace: 'cache/hub/$1'}]"}`
 	proxied  = `{builtin: add_sidecar, configuration: "{container: {name: proxy, image: 'proxy:1'}, volumes: [{name: tmp, emptyDir: {}}], annotations: {a/b: c}}"}`
 	labelled = `{builtin: enforce_labels, configuration: "labels: {team: '^shop$'}"}`
 )
@@ -42,10 +43,12 @@ func TestBuiltins(t *testing.T) {
 			object: "{apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {spec: {template: {" + latest + "}}}}}",
 		},
 		"an old ReplicaSet can shrink": {plugins: noLatest, old: templated("ReplicaSet", "", latest), object: templated("ReplicaSet", "", latest)},
-		"an old Deployment must mend":  {plugins: noLatest, old: templated("Deployment", "", latest), object: templated("Deployment", "", latest), denial: "app:latest"},
-		"a deletion":                   {plugins: noLatest + "," + labelled, old: templated("Deployment", "", latest)},
-		"veradco's plug1":              {plugins: "{path: /app/plugins/built-in-plug1.so}", object: pod(running("app:latest")), denial: "app:latest"},
-		"veradco's basic":              {plugins: "{path: /app/plugins/built-in-basic.so}", object: pod("")},
+		"an old Deployment must mend": {
+			plugins: noLatest, old: templated("Deployment", "", latest), object: templated("Deployment", "", latest), denial: "app:latest",
+		},
+		"a deletion":      {plugins: noLatest + "," + labelled, old: templated("Deployment", "", latest)},
+		"veradco's plug1": {plugins: "{path: /app/plugins/built-in-plug1.so}", object: pod(running("app:latest")), denial: "app:latest"},
+		"veradco's basic": {plugins: "{path: /app/plugins/built-in-basic.so}", object: pod("")},
 
 		"a good label":    {plugins: labelled, object: pod("")},
 		"a missing label": {plugins: labelled, object: templated("Deployment", "", ""), denial: "the label team is missing"},
@@ -75,8 +78,13 @@ func TestBuiltins(t *testing.T) {
 			object:  pod(running("app:latest")), want: pod(running("app:1")),
 		},
 
-		"a true expression":  {plugins: `{cel: {expression: "object.spec.priority + 1 == 3 && object.spec.hostPID && oldObject == null"}}`, object: pod("priority: 2, hostPID: true")},
-		"a false expression": {plugins: `{name: n1, cel: {expression: "request.kind.kind != 'Pod' || 'ops' in request.userInfo.groups", message: no pods}}`, object: pod(""), denial: "n1: no pods"},
+		"a true expression": {
+			plugins: `{cel: {expression: "object.spec.priority + 1 == 3 && object.spec.hostPID && oldObject == null"}}`, object: pod("priority: 2, hostPID: true"),
+		},
+		"a false expression": {
+			plugins: `{name: n1, cel: {expression: "request.kind.kind != 'Pod' || 'ops' in request.userInfo.groups", message: no pods}}`,
+			object:  pod(""), denial: "n1: no pods",
+		},
 		"a missing field":    {plugins: `{cel: {expression: object.spec.hostPID}}`, object: pod(""), denial: "the plugin failed: no such key: hostPID"},
 		"not a boolean":      {plugins: `{cel: {expression: object.kind}}`, object: pod(""), denial: "gives string, not bool"},
 		"no object to read":  {plugins: `{cel: {expression: object.spec.hostPID}}`, old: pod("")},
@@ -90,7 +98,9 @@ func TestBuiltins(t *testing.T) {
 		"the same scope":      {plugins: "{builtin: rollouts_scope}", object: manager("b", "namespaceScoped: true")},
 		"the only one widens": {plugins: "{builtin: rollouts_scope}", old: manager("a", "namespaceScoped: true"), object: manager("a", "")},
 		"the scope is kept":   {plugins: "{builtin: rollouts_scope}", old: manager("b", ""), object: manager("b", "version: v2")},
-		"a forbidden scope":   {plugins: "{builtin: rollouts_scope, configuration: 'allowedScope: Namespace'}", object: manager("a", ""), denial: "allowedScope is Namespace"},
+		"a forbidden scope": {
+			plugins: "{builtin: rollouts_scope, configuration: 'allowedScope: Namespace'}", object: manager("a", ""), denial: "allowedScope is Namespace",
+		},
 	}
 	existing := rollouts.Read(object.New(treeOf(t, manager("a", "namespaceScoped: true"))))
 	env := Environment{Managers: func(context.Context) ([]rollouts.Manager, error) { return []rollouts.Manager{existing}, nil }}

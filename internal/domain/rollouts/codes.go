@@ -8,7 +8,8 @@ var Rules finding.Catalogue
 // Codes of the scope rule for a set of RolloutManagers.
 var (
 	InvalidRolloutManagerScope = Rules.Define(finding.Error, "InvalidRolloutManagerScope",
-		"a cluster-scoped RolloutManager is mixed with namespace-scoped or confined ones, a namespace-scoped one is also confined, or spec.rollouts.allowedScope forbids a manager's scope",
+		"a cluster-scoped RolloutManager is mixed with namespace-scoped or confined ones, a namespace-scoped one is also confined, "+
+			"or spec.rollouts.allowedScope forbids a manager's scope",
 		"keep one cluster-scoped manager alone, or give each one namespaceScoped: true or a ControllerScope")
 	InvalidRolloutManagerNamespace = Rules.Define(finding.Error, "InvalidRolloutManagerNamespace",
 		"a cluster-scoped or confined RolloutManager is in a namespace that spec.rollouts.clusterScopedNamespaces does not list",

@@ -26,7 +26,8 @@ func TestRead(t *testing.T) {
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			n, err := node.FromJSON([]byte(`{` + test.kind + `, "metadata": {"name": "m", "namespace": "own", "annotations": {` + test.annotations + `}}, "spec": {` + test.spec + `}}`))
+			n, err := node.FromJSON([]byte(`{` + test.kind + `, "metadata": {"name": "m", "namespace": "own", "annotations": {` +
+				test.annotations + `}}, "spec": {` + test.spec + `}}`))
 			if err != nil {
 				t.Fatal(err)
 			}

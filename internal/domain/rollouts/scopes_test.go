@@ -55,8 +55,10 @@ func TestCheck(t *testing.T) {
 			managers: []Manager{confined("a", "m", "x"), confined("b", "m", "x"), confined("c", "m", "y")}, want: codes{"a/m": {overlap}, "b/m": {overlap}},
 		},
 		"another manager's own namespace": {managers: []Manager{confined("a", "m", "b"), namespaced("b", "m")}, want: codes{"a/m": {overlap}, "b/m": {overlap}}},
-		"confined neighbours":             {managers: []Manager{confined("a", "m", "x"), confined("a", "n", "x")}, want: codes{"a/m": {duplicate}, "a/n": {duplicate}}},
-		"confined beside cluster-scoped":  {managers: []Manager{confined("a", "m"), cluster("b", "m")}, want: codes{"a/m": {scope}, "b/m": {scope}}},
+		"confined neighbours": {
+			managers: []Manager{confined("a", "m", "x"), confined("a", "n", "x")}, want: codes{"a/m": {duplicate}, "a/n": {duplicate}},
+		},
+		"confined beside cluster-scoped": {managers: []Manager{confined("a", "m"), cluster("b", "m")}, want: codes{"a/m": {scope}, "b/m": {scope}}},
 		"confined and namespace-scoped at once": {
 			managers: []Manager{{ID: cluster("a", "m").ID, NamespaceScoped: true, Namespaces: []string{"a", "x"}}}, want: codes{"a/m": {scope}},
 		},

@@ -17,12 +17,14 @@ func TestRead(t *testing.T) {
 	tests := map[string]struct{ specs, scopes, faults []string }{
 		"sorted, unique and with its own": {specs: []string{valid}, scopes: []string{"a,own,z"}},
 		"nothing set":                     {specs: []string{""}, faults: []string{"spec.deployment", "spec.namespaces"}},
-		"a wildcard":                      {specs: []string{`"deployment": "d", "namespaces": ["a", "*"]`}, scopes: []string{"a,own"}, faults: []string{"spec.namespaces[1]"}},
-		"a qualified name":                {specs: []string{`"deployment": "x/d", "namespaces": ["a"]`}, faults: []string{"spec.deployment"}},
-		"a wrong type is one mistake":     {specs: []string{`"deployment": "d", "namespaces": "a"`}, scopes: []string{"own"}, faults: []string{"spec.namespaces"}},
-		"a tuned proxy":                   {specs: proxy(`"recheck": "2m", "resources": {"requests": {"cpu": 1}, "limits": {"cpu": "1000m"}}`), scopes: read},
-		"a recheck without a unit":        {specs: proxy(`"recheck": "30"`), scopes: read, faults: []string{"spec.proxy.recheck"}},
-		"a recheck too often":             {specs: proxy(`"recheck": "5ms"`), scopes: read, faults: []string{"spec.proxy.recheck"}},
+		"a wildcard": {
+			specs: []string{`"deployment": "d", "namespaces": ["a", "*"]`}, scopes: []string{"a,own"}, faults: []string{"spec.namespaces[1]"},
+		},
+		"a qualified name":            {specs: []string{`"deployment": "x/d", "namespaces": ["a"]`}, faults: []string{"spec.deployment"}},
+		"a wrong type is one mistake": {specs: []string{`"deployment": "d", "namespaces": "a"`}, scopes: []string{"own"}, faults: []string{"spec.namespaces"}},
+		"a tuned proxy":               {specs: proxy(`"recheck": "2m", "resources": {"requests": {"cpu": 1}, "limits": {"cpu": "1000m"}}`), scopes: read},
+		"a recheck without a unit":    {specs: proxy(`"recheck": "30"`), scopes: read, faults: []string{"spec.proxy.recheck"}},
+		"a recheck too often":         {specs: proxy(`"recheck": "5ms"`), scopes: read, faults: []string{"spec.proxy.recheck"}},
 		"bad resources": {
 			specs: proxy(`"resources": {"requests": {"cpu": 1, "memory": "1Gi"}, "limits": {"cpu": -1, "mem": 1, "memory": "1Mi"}}`), scopes: read,
 			faults: []string{"spec.proxy.resources.requests.memory", "spec.proxy.resources.limits.cpu", "spec.proxy.resources.limits.mem"},

@@ -154,7 +154,9 @@ func TestBrokenManifests(t *testing.T) {
 		"Cyrillic in the kind": {strings.Replace(a, "Map", "M\u0430p", 1), "2 InvalidManifest", `ConfigM\u0430p`},
 		"dense document":       {a + "x: [" + strings.Repeat("a,", MaxDocumentSeparators) + "]", "1 InputLimitExceeded", "too many values"},
 		"dense block":          {a + "x:\n" + strings.Repeat("-\n", MaxDocumentSeparators), "1 InputLimitExceeded", "too many values"},
-		"dense JSON":           {`{"apiVersion": "v1", "items": [1], "x": [` + strings.Repeat("1,", MaxDocumentSeparators) + "1]}", "1 InputLimitExceeded", "too many values"},
+		"dense JSON": {
+			`{"apiVersion": "v1", "items": [1], "x": [` + strings.Repeat("1,", MaxDocumentSeparators) + "1]}", "1 InputLimitExceeded", "too many values",
+		},
 		"bad indent":           {a + "---\n" + a + "  labels:\n    a: b\n   c: d\n  x: y\n", "12 InvalidSyntax", "expected key"},
 		"colon in a value":     {a + "x: a: b\ny: c\n", "5 InvalidSyntax", "quote a value"},
 		"open quote":           {a + "x: \"a\ny: c\n", "5 InvalidSyntax", "closing quote"},

@@ -141,7 +141,8 @@ func (s *source) addFunctionFields(out *result, list, writtenConfig *node.Node) 
 		results = node.Get(results, "items") // The form of v1alpha1.
 	}
 	if !node.IsNull(config) && !node.IsMap(config) {
-		s.report(out, *problemAt(finding.InvalidResourceList, node.Line(list, "functionConfig"), "make it an object, or leave it out", "functionConfig is not a mapping"))
+		s.report(out, *problemAt(finding.InvalidResourceList, node.Line(list, "functionConfig"), "make it an object, or leave it out",
+			"functionConfig is not a mapping"))
 	}
 	var configs []*node.Node
 	if node.IsMap(config) && writtenConfig != nil {

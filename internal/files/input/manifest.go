@@ -60,7 +60,8 @@ func (s *source) missingType(n *node.Node) finding.Finding {
 	case !s.resemblesManifest(n):
 		return *problemAt(finding.InvalidManifest, n.Line, "", "the document is not a Kubernetes object")
 	case node.IsList(n):
-		return *problemAt(finding.InvalidManifest, n.Line, "separate the objects with ---, or make them the items of a v1 List", "the document is a bare list of objects")
+		return *problemAt(finding.InvalidManifest, n.Line, "separate the objects with ---, or make them the items of a v1 List",
+			"the document is a bare list of objects")
 	case !node.IsMap(n):
 		return *problemAt(finding.InvalidManifest, n.Line, "put a colon and a space after each key", "the document is text, not a mapping")
 	}
@@ -70,7 +71,8 @@ func (s *source) missingType(n *node.Node) finding.Finding {
 			return *problemAt(finding.InvalidManifest, node.Line(n, written), "did you mean "+key+"?", "the object has %q but no %s", written, key)
 		}
 	}
-	return *problemAt(finding.InvalidManifest, node.Line(n, missing[0]), "add "+finding.Enumerate(missing)+", or remove a stray --- above", "the object has no %s", missing[0])
+	return *problemAt(finding.InvalidManifest, node.Line(n, missing[0]),
+		"add "+finding.Enumerate(missing)+", or remove a stray --- above", "the object has no %s", missing[0])
 }
 
 // checkType finds non-ASCII lookalike letters in apiVersion and kind, with which an input would go unrecognised.

@@ -66,8 +66,10 @@ func TestFolders(t *testing.T) {
 		},
 		"too much together": {files: map[string]string{"in/a.yaml": a, "in/b.yaml": a}, opts: Options{MaxBytes: 100}, want: "in/b.yaml!InputLimitExceeded"},
 		"symlinks": {
-			files: map[string]string{"in/a.yaml": a, "in/b.yaml": "-> a.yaml", "in/c": "-> ../lib", "in/up": "-> ..", "lib/c.yaml": a, "lib/back": "-> ../in", "no.yaml": a},
-			want:  "in/a.yaml in/c/c.yaml",
+			files: map[string]string{
+				"in/a.yaml": a, "in/b.yaml": "-> a.yaml", "in/c": "-> ../lib", "in/up": "-> ..", "lib/c.yaml": a, "lib/back": "-> ../in", "no.yaml": a,
+			},
+			want: "in/a.yaml in/c/c.yaml",
 		},
 		"ConfigMap volume": {
 			files: map[string]string{"in/..2026_01/a.yaml": a, "in/..data": "-> ..2026_01", "in/a.yaml": "-> ..data/a.yaml"},

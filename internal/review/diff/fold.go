@@ -3,8 +3,8 @@ package diff
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/object"
@@ -26,7 +26,7 @@ func fold(outcomes []*outcome) []Entry {
 	groupOf := map[entryKey]*group{}
 	for i, o := range outcomes {
 		it := o.latest()
-		key := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, joined(general[i])}
+		key := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, fmt.Sprintf("%q", general[i])}
 		if groupOf[key] == nil {
 			groupOf[key] = &group{general: general[i]}
 			groups = append(groups, groupOf[key])
@@ -66,14 +66,6 @@ func generalise(outcomes []*outcome) [][]line {
 		}
 		return best
 	})
-}
-
-func joined(changes []line) string {
-	var text strings.Builder
-	for _, l := range changes {
-		text.WriteString(l.path + "\n" + l.before + "\n" + l.after + "\n")
-	}
-	return text.String()
 }
 
 // group is the outcomes of one entry, and their changes with placeholders.

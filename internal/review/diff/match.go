@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
 
 	"precast.dev/precast/internal/model/object"
@@ -10,12 +11,7 @@ import (
 type pair struct{ before, after *item }
 
 // latest returns the object as it last is.
-func (p pair) latest() *item {
-	if p.after != nil {
-		return p.after
-	}
-	return p.before
-}
+func (p pair) latest() *item { return cmp.Or(p.after, p.before) }
 
 type matchKey struct {
 	target   string

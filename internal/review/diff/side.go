@@ -45,7 +45,6 @@ type contents struct {
 	inputs    *load.Inputs
 	plain     []*object.Object
 	generated []generatedFile
-	findings  finding.List
 }
 
 type generatedFile struct {
@@ -110,7 +109,7 @@ func (s *side) contents(opts Options, withTrees bool) *contents {
 		compact.Store(placeholder, generatedFile{item: compactItem(o), file: o.File})
 		return placeholder
 	}})
-	found := &contents{inputs: inputs, findings: inputs.Findings}
+	found := &contents{inputs: inputs}
 	for _, o := range inputs.Objects {
 		if generated, ok := compact.Load(o); ok {
 			found.generated = append(found.generated, generated.(generatedFile))
@@ -133,7 +132,7 @@ func (c *contents) without(own *contents) *contents {
 
 func (s *side) useAsRendered(found *contents, isTree bool) *side {
 	s.Form, s.isStream, s.items = Rendered, !isTree, nil
-	findings := found.findings
+	findings := found.inputs.Findings
 	if len(found.generated) == 0 { // Otherwise the loader has seen that this is output, and has looked.
 		findings = slices.Concat(findings, kustomize.DanglingOverrides(found.plain, nil)).Sorted()
 	}

@@ -104,7 +104,8 @@ func (e Entry) section(all bool) section {
 	s := section{title: e.title(), warning: e.Warning}
 	changes := e.Changes
 	if i := slices.IndexFunc(changes, Change.isImage); i >= 0 && !slices.ContainsFunc(changes[i+1:], Change.isImage) {
-		s.summary = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)}, func(s string) bool { return s == "" }), " -> ")
+		s.summary = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)},
+			func(s string) bool { return s == "" }), " -> ")
 		changes = slices.Delete(slices.Clone(changes), i, i+1)
 	}
 	for _, c := range changes {

@@ -22,16 +22,18 @@ func TestChange(t *testing.T) {
 		changed = "(masked, changed)"
 	)
 	for name, c := range map[string]struct{ kind, path, text, want string }{
-		"data":                 {"Secret", "data.p", "VALUE", changed},
-		"JSON annotation":      {"Secret", "metadata.annotations.copy", asJSON, changed},
-		"YAML annotation":      {"Secret", "metadata.annotations.copy", asYAML, changed},
-		"label":                {"Secret", `metadata.labels["a/b"]`, "shop", "shop"},
-		"embedded YAML":        {"ConfigMap", "data.s", asYAML, shown},
-		"embedded JSON":        {"ConfigMap", "data.s", asJSON, `{"kind":"Secret","data":{"p":"(masked, changed)"}}`},
-		"among others":         {"ConfigMap", "data.s", "---\n" + other + "---\n" + asYAML + "---\n" + other, "---\n" + other + "---\n" + shown + "---\n" + other},
-		"an unchanged value":   {"ConfigMap", "data.s", asYAML + "  q: same\n", shown + "  q: \"(masked)\"\n"},
-		"in a List":            {"ConfigMap", "data.s", `{"items":[` + asJSON + `]}`, `{"items":[{"kind":"Secret","data":{"p":"(masked, changed)"}}]}`},
-		"copy of a ConfigMap":  {"ConfigMap", "metadata.annotations.copy", `{"data":{"s":` + strconv.Quote(asYAML) + `}}`, `{"data":{"s":` + strconv.Quote(shown) + `}}`},
+		"data":               {"Secret", "data.p", "VALUE", changed},
+		"JSON annotation":    {"Secret", "metadata.annotations.copy", asJSON, changed},
+		"YAML annotation":    {"Secret", "metadata.annotations.copy", asYAML, changed},
+		"label":              {"Secret", `metadata.labels["a/b"]`, "shop", "shop"},
+		"embedded YAML":      {"ConfigMap", "data.s", asYAML, shown},
+		"embedded JSON":      {"ConfigMap", "data.s", asJSON, `{"kind":"Secret","data":{"p":"(masked, changed)"}}`},
+		"among others":       {"ConfigMap", "data.s", "---\n" + other + "---\n" + asYAML + "---\n" + other, "---\n" + other + "---\n" + shown + "---\n" + other},
+		"an unchanged value": {"ConfigMap", "data.s", asYAML + "  q: same\n", shown + "  q: \"(masked)\"\n"},
+		"in a List":          {"ConfigMap", "data.s", `{"items":[` + asJSON + `]}`, `{"items":[{"kind":"Secret","data":{"p":"(masked, changed)"}}]}`},
+		"copy of a ConfigMap": {
+			"ConfigMap", "metadata.annotations.copy", `{"data":{"s":` + strconv.Quote(asYAML) + `}}`, `{"data":{"s":` + strconv.Quote(shown) + `}}`,
+		},
 		"template":             {"ConfigMap", "data.s", other + "---\n{{- if .x }}\n" + asYAML + "{{- end }}\n", other + "---\n" + changed + "\n"},
 		"alias":                {"ConfigMap", "data.s", "x: &a VALUE\ny: {kind: Secret, data: {p: *a}}\n", changed + "\n"},
 		"JSON lines":           {"ConfigMap", "data.s", "{}\n" + asJSON, changed + "\n"},

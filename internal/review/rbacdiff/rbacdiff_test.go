@@ -84,8 +84,10 @@ func TestCompare(t *testing.T) {
 		before, after string
 		want          []string
 	}{
-		"equal":            {everywhereWith(getPods), everywhereWith(getPods), nil},
-		"reordered rules":  {everywhereWith(rule(core, "pods, secrets", "get, list")), everywhereWith(rule(core, "secrets", "list, get") + rule(core, "pods", "list, get")), nil},
+		"equal": {everywhereWith(getPods), everywhereWith(getPods), nil},
+		"reordered rules": {
+			everywhereWith(rule(core, "pods, secrets", "get, list")), everywhereWith(rule(core, "secrets", "list, get") + rule(core, "pods", "list, get")), nil,
+		},
 		"new unbound role": {"", clusterRole("name: r", getPods), []string{"holders of ClusterRole r +get on pods where it is bound"}},
 		"unbound ClusterRole widened": {
 			clusterRole("name: r", getPods), clusterRole("name: r", rule(core, "pods, secrets", "get")),
@@ -107,24 +109,36 @@ func TestCompare(t *testing.T) {
 			clusterRole("name: r", rule(core, "nodes", "get")+"{nonResourceURLs: [/metrics], verbs: [get]}") + binding("a", "r", app),
 			[]string{"-get on URL /metrics cluster-wide", "-get on nodes cluster-wide"},
 		},
-		"wildcard covers":       {everywhereWith(rule("'*'", "'*'", "'*'")), everywhereWith(rule("'*'", "'*'", "'*'")) + within("a", getPods), nil},
-		"wildcard implies":      {"", everywhereWith(rule("'*'", "'*'", "'*'") + getPods), []string{"+every verb on every resource in all namespaces"}},
-		"wildcard narrowed":     {within("a", rule(core, "pods", "'*'")), within("a", getPods), []string{"-every verb on pods in a, apart from narrower rights that stay"}},
-		"any resource's scale":  {within("a", rule("apps", "'*/scale'", "get")), within("a", rule("apps", "'*/scale', deployments/scale, deployments", "get")), []string{"+get on deployments.apps in a"}},
-		"pods/* is no wildcard": {within("a", rule(core, "'pods/*'", "get")), within("a", rule(core, "'pods/*', pods/log", "get")), []string{"+get on pods/log in a"}},
+		"wildcard covers":  {everywhereWith(rule("'*'", "'*'", "'*'")), everywhereWith(rule("'*'", "'*'", "'*'")) + within("a", getPods), nil},
+		"wildcard implies": {"", everywhereWith(rule("'*'", "'*'", "'*'") + getPods), []string{"+every verb on every resource in all namespaces"}},
+		"wildcard narrowed": {
+			within("a", rule(core, "pods", "'*'")), within("a", getPods), []string{"-every verb on pods in a, apart from narrower rights that stay"},
+		},
+		"any resource's scale": {
+			within("a", rule("apps", "'*/scale'", "get")), within("a", rule("apps", "'*/scale', deployments/scale, deployments", "get")),
+			[]string{"+get on deployments.apps in a"},
+		},
+		"pods/* is no wildcard": {
+			within("a", rule(core, "'pods/*'", "get")), within("a", rule(core, "'pods/*', pods/log", "get")), []string{"+get on pods/log in a"},
+		},
 		"names": {
 			within("a", `{apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [k, l]}`),
 			within("a", `{apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [l, p, m]}`),
 			[]string{"+get on secrets named m, p in a", "-get on secrets named k in a"},
 		},
 		"URL prefix": {
-			everywhereWith("{nonResourceURLs: ['/healthz/*'], verbs: [get]}"), everywhereWith("{nonResourceURLs: ['/healthz/*', /healthz/etcd, /healthz], verbs: [get]}"),
+			everywhereWith("{nonResourceURLs: ['/healthz/*'], verbs: [get]}"),
+			everywhereWith("{nonResourceURLs: ['/healthz/*', /healthz/etcd, /healthz], verbs: [get]}"),
 			[]string{"+get on URL /healthz cluster-wide"},
 		},
-		"unknown role":           {"", binding("a", "other", "{kind: User, name: dev}"), []string{"User/dev +whatever ClusterRole other grants in a"}},
-		"bound to edit":          {"", binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a"}},
-		"view to edit":           {binding("a", "view", app), binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a, apart from narrower rights that stay"}},
-		"spellings of a subject": {binding("a", "view", "{kind: ServiceAccount, name: app}"), binding("a", "view", "{kind: User, name: 'system:serviceaccount:a:app'}"), nil},
+		"unknown role":  {"", binding("a", "other", "{kind: User, name: dev}"), []string{"User/dev +whatever ClusterRole other grants in a"}},
+		"bound to edit": {"", binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a"}},
+		"view to edit": {
+			binding("a", "view", app), binding("a", "edit", app), []string{"+whatever ClusterRole edit grants in a, apart from narrower rights that stay"},
+		},
+		"spellings of a subject": {
+			binding("a", "view", "{kind: ServiceAccount, name: app}"), binding("a", "view", "{kind: User, name: 'system:serviceaccount:a:app'}"), nil,
+		},
 		"a group covers its accounts": {
 			binding("a", "view", app), binding("a", "view", "{kind: Group, name: 'system:serviceaccounts:a'}"),
 			[]string{"Group/system:serviceaccounts:a +whatever ClusterRole view grants in a"},

@@ -64,7 +64,9 @@ func readRoles(objects []*object.Object) roles {
 		if partOf != "" {
 			marks[aggregateTo+partOf] = "true"
 		}
-		all[ref] = &role{own: []permission{ref.unknown()}, labels: marks, selectors: []labels.Selector{labels.SelectorFromValidatedSet(labels.Set{aggregateTo + name: "true"})}}
+		all[ref] = &role{
+			own: []permission{ref.unknown()}, labels: marks, selectors: []labels.Selector{labels.SelectorFromValidatedSet(labels.Set{aggregateTo + name: "true"})},
+		}
 	}
 	for _, o := range objects {
 		if o.Kind == kindRole || o.Kind == kindClusterRole {

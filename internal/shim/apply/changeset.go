@@ -162,7 +162,7 @@ func (c *ChangeSet) Report() *Report {
 		} else if len(s.Conflicts) > 0 && !o.Action.IsFailure() {
 			o = because(Conflicted, "precast applies its additions, but the object's controller sets these fields to other values; configure the two alike")
 		}
-		result := Result{Object: s.ID, Source: s.Source, Traits: s.Traits, Action: o.Action, Reason: o.Reason, Message: o.Message, Conflicts: s.Conflicts}
+		result := Result{Object: s.ID, Source: s.Source, Action: o.Action, Reason: o.Reason, Message: o.Message, Conflicts: s.Conflicts}
 		if s.Diff.Preview != nil {
 			result.Changes = s.Diff.Preview.Changes
 		}
@@ -173,7 +173,7 @@ func (c *ChangeSet) Report() *Report {
 		if o.Action.IsWrite() && !s.done && !c.DryRun {
 			o.Keep("not removed: the run stopped early")
 		}
-		r.Results = append(r.Results, Result{Object: s.ID, Source: s.Source, Traits: s.Traits, Action: o.Action, Reason: o.Reason, Message: o.Message})
+		r.Results = append(r.Results, Result{Object: s.ID, Source: s.Source, Action: o.Action, Reason: o.Reason, Message: o.Message})
 	}
 	return r
 }

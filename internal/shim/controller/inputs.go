@@ -101,7 +101,7 @@ func (r *reconciler) readSources(ctx context.Context, p *pass) (live []Source, u
 			continue
 		}
 		for _, cached := range store.List() {
-			live = append(live, Source{Unstructured: cached.(*unstructured.Unstructured), ID: idOf(resource, objectOf(cached)), resource: resource})
+			live = append(live, Source{Unstructured: cached.(*unstructured.Unstructured), ID: resource.ID(objectOf(cached)), resource: resource})
 		}
 	}
 	return live, unread

@@ -87,7 +87,7 @@ func (*outputs) trim(o metav1.Object) {
 }
 
 func (o *outputs) matters(r kube.Resource, before, after metav1.Object) bool {
-	wanted, id := o.interest.Load(), idOf(r, cmp.Or(after, before))
+	wanted, id := o.interest.Load(), r.ID(cmp.Or(after, before))
 	isApplied := func(live metav1.Object) bool {
 		if live == nil {
 			return false
@@ -101,8 +101,4 @@ func (o *outputs) matters(r kube.Resource, before, after metav1.Object) bool {
 	changed := before.GetAnnotations()[digestKey] != after.GetAnnotations()[digestKey] ||
 		slices.ContainsFunc(o.policies, func(p Policy) bool { return p.WatchesStatus != nil && p.WatchesStatus(id) })
 	return changed && (isApplied(before) || isApplied(after))
-}
-
-func idOf(r kube.Resource, o metav1.Object) object.ID {
-	return object.ID{Group: r.Group, Kind: r.Kind, Namespace: o.GetNamespace(), Name: o.GetName()}
 }

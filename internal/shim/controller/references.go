@@ -29,7 +29,7 @@ func (*references) trim(o metav1.Object) {
 }
 
 func (c *references) matters(r kube.Resource, before, after metav1.Object) bool {
-	_, wanted := (*c.wanted.Load())[idOf(r, cmp.Or(after, before))]
+	_, wanted := (*c.wanted.Load())[r.ID(cmp.Or(after, before))]
 	return wanted
 }
 

@@ -12,20 +12,12 @@ import (
 	"precast.dev/precast/internal/shim/kube"
 )
 
-// DetachOptions steer Detach.
-type DetachOptions struct {
-	// To is the field manager that gets precast's fields.
-	To       string
-	DryRun   bool
-	Policies []apply.Policy
-}
-
 // Detach hands the stream's objects over to another field manager, and takes them out of their set.
-func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts DetachOptions) (*apply.Report, error) {
+func Detach(ctx context.Context, c *kube.Client, stream *apply.Stream, opts apply.Options, successor string) (*apply.Report, error) {
 	e := Editor{c, opts.DryRun, apply.Detached}
-	return apply.Detach(ctx, c, stream, apply.Options{DryRun: opts.DryRun, Policies: opts.Policies}, func(ctx context.Context, targets []apply.Located) []apply.Result {
+	return apply.Detach(ctx, c, stream, opts, func(ctx context.Context, targets []apply.Located) []apply.Result {
 		return kube.Map(targets, func(target apply.Located) apply.Result {
-			return e.Edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) { return "", detach(meta, opts.To) })
+			return e.Edit(ctx, target, func(meta *metav1.ObjectMeta) (string, error) { return "", detach(meta, successor) })
 		})
 	})
 }

@@ -7,10 +7,9 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -60,20 +59,10 @@ const Parallelism = 16
 
 // Each does work for every item, Parallelism at a time.
 func Each[T any](items []T, work func(T)) {
-	queue := make(chan T)
-	var workers sync.WaitGroup
-	for range min(Parallelism, len(items)) {
-		workers.Go(func() {
-			for item := range queue {
-				work(item)
-			}
-		})
-	}
-	for _, item := range items {
-		queue <- item
-	}
-	close(queue)
-	workers.Wait()
+	_ = Try(items, func(item T) error {
+		work(item)
+		return nil
+	})
 }
 
 // Map is Each for work that has a result. The results are in the order of the items.
@@ -88,16 +77,15 @@ func Map[In, Out any](items []In, work func(In) Out) []Out {
 
 // Try is Each for work that can fail. It returns the first error, and starts nothing after it.
 func Try[T any](items []T, work func(T) error) error {
-	var first atomic.Pointer[error]
-	Each(items, func(item T) {
-		if first.Load() == nil {
-			if err := work(item); err != nil {
-				first.CompareAndSwap(nil, &err)
+	group, untilFailure := errgroup.WithContext(context.Background())
+	group.SetLimit(Parallelism)
+	for _, item := range items {
+		group.Go(func() error {
+			if untilFailure.Err() != nil {
+				return nil
 			}
-		}
-	})
-	if err := first.Load(); err != nil {
-		return *err
+			return work(item)
+		})
 	}
-	return nil
+	return group.Wait()
 }

@@ -35,12 +35,8 @@ const (
 var ErrNoGo = errors.New("go is not on PATH: install Go 1.24 or later, or run this in a golang image")
 
 // Build returns the module for a plugin's source. The same source, Go and precast give the same bytes.
-func Build(ctx context.Context, source []byte) ([]byte, error) {
-	return BuildNamed(ctx, sourceFile, source)
-}
-
-// BuildNamed is like Build, but its errors refer to the source file by name.
-func BuildNamed(ctx context.Context, name string, source []byte) ([]byte, error) {
+// Errors refer to the source file by name.
+func Build(ctx context.Context, name string, source []byte) ([]byte, error) {
 	if err := checkSource(name, source); err != nil {
 		return nil, err
 	}

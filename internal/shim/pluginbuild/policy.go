@@ -73,7 +73,7 @@ func buildEntry(ctx context.Context, entry *node.Node, dir string, number int) (
 	if err != nil {
 		return File{}, fmt.Errorf("the code of %s is not base64: %w", name, err)
 	}
-	module, err := BuildNamed(ctx, name+".go", source)
+	module, err := Build(ctx, name+".go", source)
 	if err != nil {
 		return File{}, err
 	}

@@ -8,7 +8,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"sync"
-	"time"
+
+	"precast.dev/precast/internal/shim/kube"
 )
 
 var errIntercepted = errors.New("the reply is withheld")
@@ -54,17 +55,10 @@ func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept fu
 }
 
 func (p *Proxy) cancelOnDrain(ctx context.Context, cancel func()) {
-	sleep(ctx, minWatchDuration)
+	_ = kube.Sleep(ctx, minWatchDuration)
 	select {
 	case <-p.draining.Done():
 		cancel()
-	case <-ctx.Done():
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
 	case <-ctx.Done():
 	}
 }

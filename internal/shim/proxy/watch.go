@@ -9,6 +9,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"precast.dev/precast/internal/shim/kube"
 )
 
 const (
@@ -61,7 +63,7 @@ func (m *merge) serveWatch(ctx context.Context, out *deadlineWriter) error {
 	}
 	m.proxy.metrics.watchEnds.WithLabelValues(w.outcome(err)).Inc()
 	if !w.out.sent {
-		sleep(m.http.Context(), minWatchDuration-time.Since(started))
+		_ = kube.Sleep(m.http.Context(), minWatchDuration-time.Since(started))
 	}
 	return nil
 }
@@ -123,7 +125,7 @@ func (w *mergedWatch) read(ctx context.Context, index int, stream io.ReadCloser)
 	})
 	if err == nil {
 		// If the server closes the watch at once, do not let the client reconnect in a tight loop.
-		sleep(ctx, minWatchDuration-time.Since(opened))
+		_ = kube.Sleep(ctx, minWatchDuration-time.Since(opened))
 	}
 	w.end(err)
 }
@@ -139,7 +141,7 @@ func (w *mergedWatch) end(err error) {
 // say because the token has expired, the watch ends without an error and the client's next request gets the server's answer.
 func (w *mergedWatch) recheckAccess(ctx context.Context) {
 	for {
-		if sleep(ctx, w.proxy.recheck); ctx.Err() != nil {
+		if kube.Sleep(ctx, w.proxy.recheck) != nil || ctx.Err() != nil {
 			return
 		}
 		if confirmed, err := w.accessUnchanged(ctx); !confirmed {

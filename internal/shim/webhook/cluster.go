@@ -18,8 +18,6 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-var configMaps = kube.Resource{GroupVersionResource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespaced: true}
-
 // managers lists the RolloutManagers from the API server on every call: a cache would admit two that are created in quick succession.
 func (o Options) managers(ctx context.Context) ([]rollouts.Manager, error) {
 	client, err := o.Connect()
@@ -62,7 +60,7 @@ func (o Options) liveConfigMap(ctx context.Context, ref schemas.WASMConfigMap) (
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	live, err := client.Objects(configMaps, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	live, err := client.Objects(kube.ConfigMaps, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}

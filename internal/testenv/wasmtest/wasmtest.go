@@ -14,7 +14,7 @@ import (
 //go:embed testdata/plugin.go
 var source []byte
 
-var build = sync.OnceValues(func() ([]byte, error) { return pluginbuild.Build(context.Background(), source) })
+var build = sync.OnceValues(func() ([]byte, error) { return pluginbuild.Build(context.Background(), "plugin.go", source) })
 
 // Module returns the raw module, built once a process. It goes by the object's name: loop, hog, panic
 // and error fail in those ways, deny is denied, and an ordinary name gets the label wasm=seen.

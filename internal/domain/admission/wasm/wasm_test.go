@@ -110,7 +110,8 @@ func TestPlugin(t *testing.T) {
 			Operation: "UPDATE", User: plugin.UserInfo{Username: "ci"},
 			Object:    json.RawMessage(`{"metadata":{"managedFields":[{}],"name":"echo"},"spec":{"managedFields":9007199254740993}}`),
 			OldObject: json.RawMessage(`{"metadata":{"managedFields":[{}]}}`),
-		}, `{false {"operation":"UPDATE","userInfo":{"username":"ci"},"object":{"metadata":{"name":"echo"},"spec":{"managedFields":9007199254740993}},"oldObject":{"metadata":{}}} []}`)
+		}, `{false {"operation":"UPDATE","userInfo":{"username":"ci"},`+
+			`"object":{"metadata":{"name":"echo"},"spec":{"managedFields":9007199254740993}},"oldObject":{"metadata":{}}} []}`)
 	})
 	t.Run("a null object is empty", func(t *testing.T) {
 		wantResult(t, p, plugin.Request{Object: json.RawMessage("null")}, "{true  []}")
@@ -193,7 +194,7 @@ func TestExample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	module, err := pluginbuild.Build(t.Context(), source)
+	module, err := pluginbuild.Build(t.Context(), "plugin.go", source)
 	if err != nil || len(module) >= 4e6 {
 		t.Fatalf("built %d bytes, want under 4 MB: %v", len(module), err)
 	}

@@ -12,7 +12,8 @@ import (
 const (
 	heldFields = `{"f:spec":{"f:replicas":{},"f:strategy":{},"f:containers":{"k:{\"name\":\"a\"}":{".":{},"f:name":{},"f:args":{},` +
 		`"f:ports":{"k:{\"containerPort\":80,\"protocol\":\"TCP\"}":{".":{},"f:containerPort":{}}}}}}}`
-	liveObject = `{"spec":{"replicas":1,"strategy":{"type":"RollingUpdate"},"containers":[{"name":"a","args":["x"],"ports":[{"containerPort":80,"protocol":"TCP"}]}]}}`
+	liveObject = `{"spec":{"replicas":1,"strategy":{"type":"RollingUpdate"},` +
+		`"containers":[{"name":"a","args":["x"],"ports":[{"containerPort":80,"protocol":"TCP"}]}]}}`
 )
 
 func TestFieldsBesideAnotherManager(t *testing.T) {

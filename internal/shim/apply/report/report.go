@@ -11,7 +11,6 @@ import (
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
-	"precast.dev/precast/internal/pipeline/generate"
 )
 
 // Action is what became of an object, or in a dry run what would.
@@ -82,8 +81,6 @@ type Result struct {
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	// Changes are the fields that differ, in a diff.
 	Changes []string `json:"changes,omitempty"`
-	// Traits are zero for an input.
-	Traits generate.Traits `json:"-"`
 }
 
 // Report is the outcome of a run.

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"precast.dev/precast/internal/shim/reload"
 )
 
 const (
@@ -77,12 +79,5 @@ func reclaim(path, token string) error {
 
 // keepFresh renews the lock's modification time, so that it does not become stale during a slow download.
 func keepFresh(held context.Context, path string, every time.Duration) {
-	for {
-		select {
-		case <-held.Done():
-			return
-		case now := <-time.After(every):
-			_ = os.Chtimes(path, now, now)
-		}
-	}
+	reload.Every(held, every, func() { _ = os.Chtimes(path, time.Now(), time.Now()) })
 }

@@ -92,7 +92,8 @@ func brokenDependents(name string, version Version, others []Installed) (unmet [
 	for _, other := range others {
 		for _, want := range other.needs.all() {
 			if why := misfit(want.Constraint, version); want.Name == name && why != "" {
-				unmet = append(unmet, fmt.Sprintf("the installed plugin %s needs %s, %s (to move both, remove %[1]s and install it again afterwards)", other.Name, want, why))
+				unmet = append(unmet, fmt.Sprintf("the installed plugin %s needs %s, %s (to move both, remove %[1]s and install it again afterwards)",
+					other.Name, want, why))
 			}
 		}
 	}

@@ -87,7 +87,7 @@ func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.
 func (w *warmer) enqueue(image string) {
 	i := slices.IndexFunc(w.caches, func(c warmerconfig.ProxyCache) bool { return c.Matches(image) })
 	// Only a well-formed name goes into a URL: any other could hold ../ or a query.
-	if i < 0 || !wellFormed(image) {
+	if _, err := reference.Parse(image); i < 0 || err != nil {
 		return
 	}
 	w.enqueueMu.Lock()
@@ -102,11 +102,6 @@ func (w *warmer) enqueue(image string) {
 		w.seen.Remove(image)
 		w.log.Warn("image not warmed: the queue is full", "image", image)
 	}
-}
-
-func wellFormed(image string) bool {
-	_, err := reference.Parse(image)
-	return err == nil
 }
 
 func (w *warmer) work(ctx context.Context) {
