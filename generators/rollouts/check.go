@@ -49,10 +49,7 @@ func checkManager(m manager) finding.List {
 	}
 	at.child("nodePlacement", "nodeSelector").add(apicheck.Labels(spec.NodePlacement.NodeSelector))
 	for i, toleration := range spec.NodePlacement.Tolerations {
-		entry := at.child("nodePlacement", "tolerations").index(i)
-		if entry.add(apicheck.Toleration(toleration)); toleration.Operator == "Gt" || toleration.Operator == "Lt" {
-			entry.child("operator").add(apicheck.OneOf(toleration.Operator, "Equal", "Exists")) // The others need a feature gate.
-		}
+		at.child("nodePlacement", "tolerations").index(i).add(apicheck.Toleration(toleration))
 	}
 	if spec.ControllerResources != nil {
 		checkResources(at.child("controllerResources"), *spec.ControllerResources, m.findings)

@@ -25,7 +25,7 @@ func (c *checker) deployment(d *appsv1.Deployment) {
 	c.podSelector(spec, d.Spec.Selector, d.Spec.Template.Labels)
 	c.labels(spec.Child("template", "metadata", "labels"), d.Spec.Template.Labels)
 	c.annotations(spec.Child("template", "metadata", "annotations"), d.Spec.Template.Annotations)
-	c.pod(spec.Child("template", "spec"), &d.Spec.Template.Spec)
+	c.walk(spec.Child("template"), &d.Spec.Template)
 }
 
 func (c *checker) deadline(path node.Path, spec *appsv1.DeploymentSpec) {

@@ -1,6 +1,7 @@
 package apicheck
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -8,78 +9,64 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-var envFields = []string{
-	"metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels['KEY']", "metadata.annotations['KEY']",
-	"spec.nodeName", "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
-}
+var (
+	metadataFields = []string{"metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels['KEY']", "metadata.annotations['KEY']"}
+	volumeFields   = slices.Concat(metadataFields, []string{"metadata.labels", "metadata.annotations"})
+	envFields      = slices.Concat(metadataFields, []string{
+		"spec.nodeName", "spec.serviceAccountName", "status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
+	})
 
-var envResources = []string{"limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage"}
+	envResources = []string{"limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage"}
+	byteDivisors = []string{"1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"}
 
-func (c *checker) env(list node.Path, variables []corev1.EnvVar) {
-	seen := names{}
-	for i, variable := range variables {
-		c.unique(list.Index(i).Child("name"), variable.Name, seen)
-		c.envVar(list.Index(i), variable)
-	}
-}
+	// namePrefix is a subdomain that may end in a dash, which the server allows in envFrom.
+	namePrefix = satisfying(func(name string) bool {
+		return subdomain.allows(name) || len(name) > 1 && strings.HasSuffix(name, "-") && subdomain.allows(name[:len(name)-2]+"a")
+	}, subdomain.noun, subdomain.fix)
+)
 
-func (c *checker) envVar(path node.Path, variable corev1.EnvVar) {
-	c.requiredText(path.Child("name"), variable.Name, envName)
-	if variable.ValueFrom == nil {
-		return
-	}
-	if variable.Value != "" {
-		c.refuse(path.Child("valueFrom"), "only one of value and valueFrom may be set", keepOne)
-	}
-	c.valueFrom(path.Child("valueFrom"), variable.ValueFrom)
-}
-
-func (c *checker) valueFrom(path node.Path, source *corev1.EnvVarSource) {
-	c.exactlyOne(path, *source)
-	if ref := source.ConfigMapKeyRef; ref != nil {
-		c.keyRef(path.Child("configMapKeyRef"), ref.Name, ref.Key)
-	}
-	if ref := source.SecretKeyRef; ref != nil {
-		c.keyRef(path.Child("secretKeyRef"), ref.Name, ref.Key)
-	}
-	if ref := source.ResourceFieldRef; ref != nil &&
-		!strings.HasPrefix(ref.Resource, "limits.hugepages-") && !strings.HasPrefix(ref.Resource, "requests.hugepages-") {
-		requiredEnum(c, path.Child("resourceFieldRef", "resource"), ref.Resource, envResources...)
-	}
-	if ref := source.FieldRef; ref != nil {
-		enum(c, path.Child("fieldRef", "apiVersion"), ref.APIVersion, "v1")
-		c.fieldRef(path.Child("fieldRef", "fieldPath"), ref.FieldPath)
-	}
-}
-
-func (c *checker) keyRef(path node.Path, name, key string) {
-	c.requiredText(path.Child("name"), name, subdomain)
-	c.requiredText(path.Child("key"), key, dataKey)
-}
-
-func (c *checker) fieldRef(path node.Path, fieldPath string) {
-	mapping, rest, _ := strings.Cut(fieldPath, "['")
-	key, subscripted := strings.CutSuffix(rest, "']")
-	switch {
-	case subscripted && mapping == "metadata.labels":
-		c.requiredText(path, key, labelKey)
-	case subscripted && mapping == "metadata.annotations":
-		c.requiredText(path, key, annotationKey)
-	case fieldPath != "spec.host": // The server still takes this old name of spec.nodeName.
-		requiredEnum(c, path, fieldPath, envFields...)
-	}
-}
-
-func (c *checker) envFrom(list node.Path, sources []corev1.EnvFromSource) {
-	for i, source := range sources {
-		path := list.Index(i)
-		c.exactlyOne(path, source)
-		c.text(path.Child("prefix"), source.Prefix, envName)
-		if source.ConfigMapRef != nil {
-			c.require(path.Child("configMapRef", "name"), source.ConfigMapRef.Name != "")
+var envRules = []typeRules{
+	rulesFor(fields{"name": mustBe(envName)}, func(c *checker, path node.Path, variable *corev1.EnvVar) {
+		if variable.ValueFrom != nil && variable.Value != "" {
+			c.refuse(path.Child("valueFrom"), "only one of value and valueFrom may be set", keepOne)
 		}
-		if source.SecretRef != nil {
-			c.require(path.Child("secretRef", "name"), source.SecretRef.Name != "")
+	}),
+	rulesFor(fields{"fieldRef": fieldPathIn(envFields), "fileKeyRef": gatedAlternative("EnvFiles")}, oneAlternative[corev1.EnvVarSource]),
+	rulesFor[corev1.ConfigMapKeySelector](fields{"name": mustBe(subdomain), "key": mustBe(dataKey)}),
+	rulesFor[corev1.SecretKeySelector](fields{"name": mustBe(subdomain), "key": mustBe(dataKey)}),
+	rulesFor[corev1.ObjectFieldSelector](fields{"apiVersion": oneOf("v1")}),
+	rulesFor(nil, (*checker).resourceField),
+	rulesFor(fields{"prefix": is(envName)}, oneAlternative[corev1.EnvFromSource]),
+	rulesFor[corev1.ConfigMapEnvSource](fields{"name": mustBe(namePrefix)}),
+	rulesFor[corev1.SecretEnvSource](fields{"name": mustBe(namePrefix)}),
+}
+
+func fieldPathIn(allowed []string) rule {
+	return valued(func(c *checker, path node.Path, ref corev1.ObjectFieldSelector) {
+		mapping, rest, _ := strings.Cut(ref.FieldPath, "['")
+		key, subscripted := strings.CutSuffix(rest, "']")
+		switch path = path.Child("fieldPath"); {
+		case subscripted && mapping == "metadata.labels":
+			c.requiredText(path, key, labelKey)
+		case subscripted && mapping == "metadata.annotations":
+			c.requiredText(path, key, annotationKey)
+		case ref.FieldPath == "spec.host" && slices.Contains(allowed, "spec.nodeName"): // The server still takes this old name.
+		default:
+			requiredEnum(c, path, ref.FieldPath, allowed...)
 		}
+	})
+}
+
+func (c *checker) resourceField(path node.Path, ref *corev1.ResourceFieldSelector) {
+	list, name, _ := strings.Cut(ref.Resource, ".")
+	if list != "limits" && list != "requests" || !isHugePages(name) {
+		requiredEnum(c, path.Child("resource"), ref.Resource, envResources...)
+	}
+	divisors := byteDivisors
+	if name == "cpu" {
+		divisors = []string{"1", "1m"}
+	}
+	if divisor := ref.Divisor.String(); !ref.Divisor.IsZero() && !slices.Contains(divisors, divisor) {
+		c.refuse(path.Child("divisor"), divisor+" is not a unit of this resource", "use one of "+strings.Join(divisors, ", "))
 	}
 }

@@ -1,7 +1,7 @@
 // Package apicheck finds, offline, what the API server would refuse in an object or in a part of one.
 //
-// Where Kubernetes releases differ, it follows the most lenient. It accepts everything that a server
-// would create, except a repeated env name, which server-side apply refuses.
+// It gives the verdicts of one release, serverRelease. Most rules are tables by Go type, which table.go applies.
+// TestMutations in pipeline/validate holds them against a real server, and lists the deliberate differences.
 package apicheck
 
 import (
@@ -19,6 +19,8 @@ type Problem struct {
 	Key
 	Path node.Path
 	Fix  string
+	// Dropped marks a field that the server would not refuse, but discard.
+	Dropped bool
 }
 
 // Key identifies a problem across versions of an object.
@@ -92,7 +94,7 @@ func (c *checker) refuse(path node.Path, message, fix string) {
 }
 
 func (c *checker) add(path node.Path, message, fix string) {
-	c.problems = append(c.problems, Problem{Key{stablePath(c.tree, path), message}, path, fix})
+	c.problems = append(c.problems, Problem{Key: Key{stablePath(c.tree, path), message}, Path: slices.Clone(path), Fix: fix})
 }
 
 func stablePath(tree *node.Node, path node.Path) string {

@@ -24,7 +24,7 @@ var checks = map[schema.GroupKind]objectCheck{
 	{Kind: "ConfigMap"}:      typed(subdomain, (*checker).configMap),
 	{Kind: "Namespace"}:      typed[corev1.Namespace](dnsLabel, nil),
 	{Kind: "Secret"}:         typed(subdomain, (*checker).secret),
-	{Kind: "Service"}:        typed(dnsLabel, (*checker).service),
+	{Kind: "Service"}:        typed(serviceName, (*checker).service),
 	{Kind: "ServiceAccount"}: typed[corev1.ServiceAccount](subdomain, nil),
 
 	{Group: appsv1.GroupName, Kind: "Deployment"}: typed(subdomain, (*checker).deployment),
@@ -34,7 +34,7 @@ var checks = map[schema.GroupKind]objectCheck{
 	{Group: rbacv1.GroupName, Kind: "Role"}:               typed(pathSegment, (*checker).role),
 	{Group: rbacv1.GroupName, Kind: "RoleBinding"}:        typed(pathSegment, (*checker).roleBinding),
 
-	{Group: networkingv1.GroupName, Kind: "NetworkPolicy"}:   typed[networkingv1.NetworkPolicy](subdomain, nil),
+	{Group: networkingv1.GroupName, Kind: "NetworkPolicy"}:   typed(subdomain, (*checker).networkPolicy),
 	{Group: policyv1.GroupName, Kind: "PodDisruptionBudget"}: typed[policyv1.PodDisruptionBudget](pathSegment, nil),
 
 	{Group: admissionv1.GroupName, Kind: "MutatingWebhookConfiguration"}:   typed[admissionv1.MutatingWebhookConfiguration](subdomain, nil),

@@ -139,13 +139,18 @@ func alternatives(union any) (all, set []string) {
 		if value.Kind() != reflect.Pointer {
 			continue
 		}
-		name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+		name := jsonName(member)
 		all = append(all, name)
 		if !value.IsNil() {
 			set = append(set, name)
 		}
 	}
 	return all, set
+}
+
+func jsonName(member reflect.StructField) string {
+	name, _, _ := strings.Cut(member.Tag.Get("json"), ",")
+	return name
 }
 
 // emptyPath is the root to give to apimachinery's validators, for addFieldErrors.

@@ -1,35 +1,41 @@
 package apicheck
 
 import (
+	"fmt"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/model/node"
 )
 
-const (
-	requiredTerms  = "requiredDuringSchedulingIgnoredDuringExecution"
-	preferredTerms = "preferredDuringSchedulingIgnoredDuringExecution"
+var (
+	weight          = mustBeBetween(1, 100)
+	inclusionPolicy = oneOf("Honor", "Ignore")
 )
 
-func (c *checker) scheduling(path node.Path, pod *corev1.PodSpec) {
-	c.labels(path.Child("nodeSelector"), pod.NodeSelector)
-	c.text(path.Child("nodeName"), pod.NodeName, subdomain)
-	for i, toleration := range pod.Tolerations {
-		c.toleration(path.Child("tolerations").Index(i), toleration)
-	}
-	for i := range pod.TopologySpreadConstraints {
-		c.spread(path.Child("topologySpreadConstraints").Index(i), &pod.TopologySpreadConstraints[i])
-	}
-	if pod.Affinity != nil {
-		c.affinity(path.Child("affinity"), pod.Affinity)
-	}
+var schedulingRules = []typeRules{
+	rulesFor(nil, (*checker).toleration),
+	rulesFor(fields{
+		"maxSkew":                             mustBeBetween(1, math.MaxInt32),
+		"minDomains":                          between(1, math.MaxInt32),
+		"topologyKey":                         required,
+		"whenUnsatisfiable":                   mustBeOneOf("DoNotSchedule", "ScheduleAnyway"),
+		"nodeAffinityPolicy nodeTaintsPolicy": inclusionPolicy,
+		"labelSelector":                       validSelector,
+	}, (*checker).spread),
+	rulesFor(fields{"nodeSelectorTerms": required}, (*checker).requiredNodeValues),
+	rulesFor(nil, (*checker).nodeTerm),
+	rulesFor[corev1.PreferredSchedulingTerm](fields{"weight": weight}),
+	rulesFor[corev1.WeightedPodAffinityTerm](fields{"weight": weight}),
+	rulesFor(fields{"topologyKey": mustBe(labelKey), "labelSelector namespaceSelector": validSelector, "namespaces": each(is(dnsLabel))}, (*checker).podTerm),
 }
 
-func (c *checker) toleration(path node.Path, toleration corev1.Toleration) {
+func (c *checker) toleration(path node.Path, toleration *corev1.Toleration) {
 	c.text(path.Child("key"), toleration.Key, labelKey)
-	enum(c, path.Child("operator"), toleration.Operator, "Equal", "Exists", "Gt", "Lt")
+	enum(c, path.Child("operator"), toleration.Operator, "Equal", "Exists")
 	enum(c, path.Child("effect"), toleration.Effect, "NoExecute", "NoSchedule", "PreferNoSchedule")
 	c.forbid(path.Child("tolerationSeconds"), toleration.TolerationSeconds != nil && toleration.Effect != corev1.TaintEffectNoExecute,
 		"unless the effect is NoExecute")
@@ -44,73 +50,92 @@ func (c *checker) toleration(path node.Path, toleration corev1.Toleration) {
 }
 
 func (c *checker) spread(path node.Path, constraint *corev1.TopologySpreadConstraint) {
-	within(c, path.Child("maxSkew"), &constraint.MaxSkew, 1, math.MaxInt32)
-	c.require(path.Child("topologyKey"), constraint.TopologyKey != "")
-	requiredEnum(c, path.Child("whenUnsatisfiable"), constraint.WhenUnsatisfiable, "DoNotSchedule", "ScheduleAnyway")
-	c.selector(path.Child("labelSelector"), constraint.LabelSelector)
+	c.forbid(path.Child("minDomains"), constraint.MinDomains != nil && constraint.WhenUnsatisfiable != corev1.DoNotSchedule,
+		"unless whenUnsatisfiable is DoNotSchedule")
+	c.labelKeys(path.Child("matchLabelKeys"), constraint.MatchLabelKeys, constraint.LabelSelector)
+	c.selectedOnce(path.Child("matchLabelKeys"), constraint.MatchLabelKeys, constraint.LabelSelector)
 }
 
-func (c *checker) affinity(path node.Path, affinity *corev1.Affinity) {
-	if affinity.NodeAffinity != nil {
-		c.nodeAffinity(path.Child("nodeAffinity"), affinity.NodeAffinity)
-	}
-	if affinity.PodAffinity != nil {
-		c.podAffinity(path.Child("podAffinity"), affinity.PodAffinity)
-	}
-	if affinity.PodAntiAffinity != nil {
-		c.podAffinity(path.Child("podAntiAffinity"), (*corev1.PodAffinity)(affinity.PodAntiAffinity))
+func (c *checker) distinctSpreads(path node.Path, constraints []corev1.TopologySpreadConstraint) {
+	seen := names{}
+	for i := range constraints {
+		c.unique(path.Index(i).Child("topologyKey"), constraints[i].TopologyKey+" with "+string(constraints[i].WhenUnsatisfiable), seen)
 	}
 }
 
-func (c *checker) nodeAffinity(path node.Path, affinity *corev1.NodeAffinity) {
-	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-		list := path.Child(requiredTerms, "nodeSelectorTerms")
-		c.require(list, len(required.NodeSelectorTerms) > 0)
-		for i, term := range required.NodeSelectorTerms {
-			c.nodeTerm(list.Index(i), term)
-		}
+// labelKeys checks keys whose values the server takes from the pod and adds to a selector.
+func (c *checker) labelKeys(path node.Path, keys []string, selector *metav1.LabelSelector) {
+	if len(keys) > 0 && selector == nil {
+		c.refuse(path, "may not be set without a labelSelector", "add a labelSelector, or remove it")
 	}
-	for i, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
-		at := path.Child(preferredTerms).Index(i)
-		within(c, at.Child("weight"), &term.Weight, 1, 100)
-		c.nodeTerm(at.Child("preference"), term.Preference)
+	for i, key := range keys {
+		c.requiredText(path.Index(i), key, labelKey)
 	}
 }
 
-func (c *checker) nodeTerm(path node.Path, term corev1.NodeSelectorTerm) {
-	for i, expression := range term.MatchExpressions {
-		at := path.Child("matchExpressions").Index(i)
-		c.requiredText(at.Child("key"), expression.Key, labelKey)
-		requiredEnum(c, at.Child("operator"), expression.Operator, "DoesNotExist", "Exists", "Gt", "In", "Lt", "NotIn")
-		switch expression.Operator {
-		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
-			c.require(at.Child("values"), len(expression.Values) > 0)
-		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
-			c.forbid(at.Child("values"), len(expression.Values) > 0, "when the operator is "+string(expression.Operator))
-		case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
-			if len(expression.Values) != 1 {
-				c.refuse(at.Child("values"), "must have one item when the operator is "+string(expression.Operator), "list one number, in quotes")
+// selectedOnce refuses a key of matchLabelKeys that the selector has twice. Once is allowed, since the server adds it there itself.
+func (c *checker) selectedOnce(path node.Path, keys []string, selector *metav1.LabelSelector) {
+	uses := map[string]int{}
+	for key := range orZero(selector).MatchLabels {
+		uses[key]++
+	}
+	for _, expression := range orZero(selector).MatchExpressions {
+		uses[expression.Key]++
+	}
+	for i, key := range keys {
+		c.forbid(path.Index(i), uses[key] > 1, "to a key that labelSelector has")
+	}
+}
+
+func (c *checker) podTerm(path node.Path, term *corev1.PodAffinityTerm) {
+	c.labelKeys(path.Child("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector)
+	c.labelKeys(path.Child("mismatchLabelKeys"), term.MismatchLabelKeys, term.LabelSelector)
+	c.selectedOnce(path.Child("matchLabelKeys"), term.MatchLabelKeys, term.LabelSelector)
+	for i, key := range term.MatchLabelKeys {
+		c.forbid(path.Child("matchLabelKeys").Index(i), slices.Contains(term.MismatchLabelKeys, key), "to a key that mismatchLabelKeys has")
+	}
+}
+
+// requiredNodeValues is apart from nodeTerm because the server takes any value in a term that is only preferred.
+func (c *checker) requiredNodeValues(path node.Path, selector *corev1.NodeSelector) {
+	for i, term := range selector.NodeSelectorTerms {
+		for j, expression := range term.MatchExpressions {
+			for k, value := range expression.Values {
+				c.text(path.Child("nodeSelectorTerms").Index(i).Child("matchExpressions").Index(j).Child("values").Index(k), value, labelValue)
 			}
 		}
 	}
 }
 
-func (c *checker) podAffinity(path node.Path, affinity *corev1.PodAffinity) {
-	for i, term := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
-		c.podTerm(path.Child(requiredTerms).Index(i), term)
+func (c *checker) nodeTerm(path node.Path, term *corev1.NodeSelectorTerm) {
+	for i, expression := range term.MatchExpressions {
+		c.nodeExpression(path.Child("matchExpressions").Index(i), expression)
 	}
-	for i, term := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
-		at := path.Child(preferredTerms).Index(i)
-		within(c, at.Child("weight"), &term.Weight, 1, 100)
-		c.podTerm(at.Child("podAffinityTerm"), term.PodAffinityTerm)
+	for i, field := range term.MatchFields {
+		at := path.Child("matchFields").Index(i)
+		if field.Key != metav1.ObjectNameField {
+			c.refuse(at.Child("key"), fmt.Sprintf("%.100q is not supported", field.Key), "write metadata.name, or select by a label in matchExpressions")
+		}
+		requiredEnum(c, at.Child("operator"), field.Operator, "In", "NotIn")
+		if len(field.Values) == 1 {
+			c.requiredText(at.Child("values").Index(0), field.Values[0], subdomain)
+		} else {
+			c.refuse(at.Child("values"), "must have one item", "name one node, and add a term for each other")
+		}
 	}
 }
 
-func (c *checker) podTerm(path node.Path, term corev1.PodAffinityTerm) {
-	c.requiredText(path.Child("topologyKey"), term.TopologyKey, labelKey)
-	c.selector(path.Child("labelSelector"), term.LabelSelector)
-	c.selector(path.Child("namespaceSelector"), term.NamespaceSelector)
-	for i, namespace := range term.Namespaces {
-		c.requiredText(path.Child("namespaces").Index(i), namespace, dnsLabel)
+func (c *checker) nodeExpression(path node.Path, expression corev1.NodeSelectorRequirement) {
+	c.requiredText(path.Child("key"), expression.Key, labelKey)
+	requiredEnum(c, path.Child("operator"), expression.Operator, "DoesNotExist", "Exists", "Gt", "In", "Lt", "NotIn")
+	switch expression.Operator {
+	case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
+		c.require(path.Child("values"), len(expression.Values) > 0)
+	case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
+		c.forbid(path.Child("values"), len(expression.Values) > 0, "when the operator is "+string(expression.Operator))
+	case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
+		if len(expression.Values) != 1 {
+			c.refuse(path.Child("values"), "must have one item when the operator is "+string(expression.Operator), "list one number, in quotes")
+		}
 	}
 }

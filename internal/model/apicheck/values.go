@@ -43,16 +43,18 @@ func Annotations(all map[string]string) []Problem {
 }
 
 // EnvVar checks one environment variable.
-func EnvVar(v corev1.EnvVar) []Problem { return run(nil, func(c *checker) { c.envVar(nil, v) }) }
+func EnvVar(v corev1.EnvVar) []Problem {
+	return run(nil, func(c *checker) { c.walk(nil, v.DeepCopy()) })
+}
 
 // Toleration checks one toleration.
 func Toleration(t corev1.Toleration) []Problem {
-	return run(nil, func(c *checker) { c.toleration(nil, t) })
+	return run(nil, func(c *checker) { c.toleration(nil, &t) })
 }
 
 // Resources checks a container's requests and limits.
 func Resources(r corev1.ResourceRequirements) []Problem {
-	return run(nil, func(c *checker) { c.resources(nil, r) })
+	return run(nil, func(c *checker) { c.resources(nil, r.DeepCopy()) })
 }
 
 // ShimResources checks the resources, if any, of a precast-shim container. It also refuses those with which the shim could not start.

@@ -39,6 +39,9 @@ var (
 	InvalidField = Core.Define(Error, "InvalidField",
 		"a field has the wrong type or value, is required and missing, or is unknown in one of precast's own kinds",
 		"correct the field")
+	DroppedField = Core.Define(Warning, "DroppedField",
+		"a generated object has a field that the API server discards unless a feature gate is on",
+		"remove the field, unless your cluster has the gate on")
 	UnknownField = Core.Define(Warning, "UnknownField",
 		"an upstream kind has a field that precast does not know, and so ignores",
 		"correct its spelling, or add UnknownField to spec.ignore if upstream has grown")

@@ -99,6 +99,13 @@ func (f fault) finding() finding.Finding {
 	if f.sample.count > 1 {
 		subject += fmt.Sprintf(" and %d more", f.sample.count-1)
 	}
+	if f.Dropped {
+		origin := "the generated " + subject + " would lose a field"
+		if f.cause.Kind != "" {
+			origin = f.cause.String() + " gives " + subject + " a field that would be lost"
+		}
+		return finding.New(finding.DroppedField, place, "%s: %s: %s", origin, f.Path, f.Message).WithFix("%s", f.Fix)
+	}
 	verdict := "the generated " + subject + " would be invalid"
 	if f.cause.Kind != "" {
 		verdict = f.cause.String() + " makes " + subject + " invalid"
