@@ -122,14 +122,12 @@ func TestOverridesGiveTheAgentsThatDeploymentsEmits(t *testing.T) {
 func asSveltosBuilds(t *testing.T, random *rand.Rand, o *generate.Object, in *generate.Inputs, overrides generate.Output) *node.Node {
 	t.Helper()
 	k := kinds[slices.IndexFunc(kinds, func(k *kind) bool {
-		return o.Name == k.account || k.feature != "" && strings.HasPrefix(o.Name, k.feature)
+		return o.Name == sveltos.Account(k.name) || k.feature != "" && strings.HasPrefix(o.Name, k.feature)
 	})]
-	stencil := k.stencil(variant{version: sveltos.DefaultVersion, namespace: sveltos.DefaultNamespace, managed: o.Target != ""})
-	bare := &instance{
-		component: &component{kind: k, centralizedStencil: stencil, managedStencil: stencil},
-		cluster:   &cluster{Object: o.Source},
-		managed:   o.Target != "",
-	}
+	defaults := &generate.Inputs{}
+	unconfigured := newComponent(k, readSettings(defaults, new(finding.List)), newLibrary(defaults, new(finding.List)))
+	managed := o.Target != ""
+	bare := &instance{component: unconfigured, template: unconfigured.templatesFor(managed)[0], cluster: &cluster{Object: o.Source}, managed: managed}
 	const randomName = "q3v9x0c1m7k2p8w4n6ab"
 	suffix := strings.TrimPrefix(o.Name, k.feature+"-")
 

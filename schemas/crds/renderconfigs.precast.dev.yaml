@@ -228,7 +228,7 @@ spec:
                     type: object
                     properties:
                       image:
-                        description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+                        description: image replaces the built-in one. Without a tag or digest it keeps the release's digest.
                         type: string
                       nats:
                         description: nats must equal the classifier's --enable-nats-watcher.
@@ -244,7 +244,7 @@ spec:
                     type: object
                     properties:
                       image:
-                        description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+                        description: image replaces the built-in one. Without a tag or digest it keeps the release's digest.
                         type: string
                       patchConfigMap:
                         description: patchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
@@ -270,7 +270,7 @@ spec:
                         description: fromProfiles also gives one to each cluster that a ClusterProfile or Profile among the inputs deploys to with syncMode ContinuousWithDriftDetection. Overrides mode always does so.
                         type: boolean
                       image:
-                        description: image replaces the built-in one. Without a tag or digest it keeps the built-in digest.
+                        description: image replaces the built-in one. Without a tag or digest it keeps the release's digest.
                         type: string
                       patchConfigMap:
                         description: patchConfigMap names the ConfigMap of global patches, in the Sveltos namespace.
