@@ -58,14 +58,3 @@ func (x *Executor) awaitReady(ctx context.Context, steps []*Step, timeout time.D
 	}
 	return nil
 }
-
-func readiness(live *unstructured.Unstructured) (verdict status.Status, reason string) {
-	if live == nil {
-		return status.FailedStatus, "it was deleted"
-	}
-	result, err := status.Compute(live)
-	if err != nil {
-		return status.UnknownStatus, err.Error()
-	}
-	return result.Status, result.Message
-}
