@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 	"precast.dev/precast/schemas"
 )
 
@@ -73,23 +74,26 @@ func (a *instance) build(p *part) *node.Node {
 	return asStored(current)
 }
 
-// shape returns a key that is equal for objects which differ only in the cluster's and agent's names, and in the plain values of a Patch, which are
+// shape returns a key that is equal for objects which differ only in the cluster's and agent's names, and in the checked values of a Patch, which are
 // validated already. It is empty if a patch copies or moves values, since those could then reach a field with other rules.
 func (a *instance) shape(p *part) string {
 	if slices.ContainsFunc(p.applied, (*namedPatch).MovesValues) {
 		return ""
 	}
-	return a.keyOf(p, false)
+	return a.keyOf(p, func(f patch.Filled) bool { return f.Checked })
 }
 
 // buildKey returns a key that is equal for objects with the same template and the same list of patches.
-func (a *instance) buildKey(p *part) string { return a.keyOf(p, true) }
+func (a *instance) buildKey(p *part) string {
+	return a.keyOf(p, func(patch.Filled) bool { return false })
+}
 
-func (a *instance) keyOf(p *part, withPlainValues bool) string {
+// keyOf is buildKey without the values of the Patches that omits picks.
+func (a *instance) keyOf(p *part, omits func(patch.Filled) bool) string {
 	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.template.key)
 	for _, applied := range p.applied {
 		words = append(words, applied.cause.Name)
-		if user := applied.user; user != nil && (withPlainValues || !user.Filled.Plain) {
+		if user := applied.user; user != nil && !omits(user.Filled) {
 			words = append(words, user.Filled.Key)
 		}
 	}

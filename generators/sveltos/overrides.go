@@ -15,6 +15,7 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // override is the content of a ConfigMap that makes Sveltos build an agent as precast would.
@@ -132,7 +133,8 @@ func (a *instance) newOverride(encodings *parallel.Cache[string, encoding]) *ove
 	for i := range a.parts {
 		p := &a.parts[i]
 		// Finding the encoding is slow, so clusters that differ only in plain values share the answer.
-		e := encodings.Get(a.cluster.provider+"\n"+a.keyOf(p, !p.hasPlainValues()), func() encoding { return a.encodingFor(p) })
+		key := a.keyOf(p, func(patch.Filled) bool { return p.hasPlainValues() })
+		e := encodings.Get(a.cluster.provider+"\n"+key, func() encoding { return a.encodingFor(p) })
 		if maps.Copy(data, a.encode(p, e)); e == unwritable {
 			o.unordered = p.applied
 		}

@@ -25,8 +25,13 @@ func (a *instance) applyUserPatches(p *part, current, unpatched *node.Node) *nod
 	if p.results = results; patched == current {
 		return current
 	}
-	before := asStored(current)
-	if node.Equal(before, asStored(patched)) {
+	// Most Patches only add fields. Normalising is needed only to compare a value with the one that it replaces, as 0.5 with 500m.
+	before, after, overwritten := current, patched, patch.Overwritten(current, patched)
+	if len(overwritten) > 0 {
+		before, after = asStored(current), asStored(patched)
+		overwritten = patch.Overwritten(before, after)
+	}
+	if node.Equal(before, after) {
 		return current
 	}
 	for i, r := range results {
@@ -35,9 +40,9 @@ func (a *instance) applyUserPatches(p *part, current, unpatched *node.Node) *nod
 		}
 		applied := &namedPatch{Patch: r.Filled.Patch, cause: r.Of.Cause, user: &results[i]}
 		p.applied = append(p.applied, applied)
-		if a.settings.Mode == schemas.ModeDeployments {
+		if len(overwritten) > 0 && a.settings.Mode == schemas.ModeDeployments {
 			current = replay(applied, current, unpatched)
-			p.recordResets(r.Of, patch.Overwritten(before, asStored(current)), patch.Overwritten(before, asStored(patched)))
+			p.recordResets(r.Of, patch.Overwritten(before, asStored(current)), overwritten)
 		}
 	}
 	return patched

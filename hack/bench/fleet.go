@@ -41,6 +41,16 @@ data:
     spec: {template: {spec: {imagePullSecrets: [{name: registry}]}}}
 `
 
+// perCluster gives every cluster's agents a value of their own, so that no two clusters share an override.
+const perCluster = `apiVersion: precast.dev/v1alpha1
+kind: Patch
+metadata:
+  name: per-cluster
+spec:
+  patch: |
+    - {op: add, path: /spec/template/metadata/labels/site, value: "site-{{ .Cluster.metadata.name }}"}
+`
+
 // specs are taken in turn. NAME stands for the cluster's.
 var specs = []string{
 	"  workloadIdentity:\n    provider: Azure\n    endpoint: https://NAME.example.org\n" +
@@ -91,6 +101,14 @@ func writeFleet(base string, clusters iter.Seq[cluster]) error {
 		writeFile(base+".values.yaml", "clusters:\n", clusters, func(c cluster) string {
 			return fmt.Sprintf("- {name: %s, namespace: %s, spec: s%d}\n", c.name, c.namespace, c.spec)
 		}),
+	)
+}
+
+// writePatchFleets writes the fleet in Overrides mode, and the Patch to render either mode with.
+func writePatchFleets(in func(string) string, clusters iter.Seq[cluster]) error {
+	return errors.Join(
+		os.WriteFile(in("patch.yaml"), []byte(perCluster), 0o600),
+		writeFile(in("overrides.yaml"), settings+"    mode: Overrides\n---\n"+patches, clusters, func(c cluster) string { return "---\n" + c.manifest() }),
 	)
 }
 

@@ -22,6 +22,7 @@ import (
 var (
 	precast = flag.String("precast", "bin/precast", "the precast binary")
 	helm    = flag.String("helm", ".tools/bin/helm", "the Helm binary")
+	only    = flag.String("only", "", "run only the rows whose name has this text")
 	rounds  = flag.Int("rounds", 3, "how often to run each command")
 )
 
@@ -45,8 +46,8 @@ type job struct {
 }
 
 type measurement struct {
-	wall    time.Duration
-	peakKiB int64
+	wall, cpu time.Duration
+	peakKiB   int64
 }
 
 func run(dir string) error {
@@ -55,14 +56,19 @@ func run(dir string) error {
 		return err
 	}
 	render := func(fleet string) []string { return []string{*precast, "render", "--generated-only", in(fleet)} }
+	overrides := []string{*precast, "render", in("overrides.yaml")} // The annotated clusters are part of the result.
 	jobs := []*job{
 		{name: "`helm template`, 10,000 clusters", command: helmTemplate(in, "10000")},
 		{name: "`precast render`, 10,000 clusters", command: render("10000.yaml")},
+		{name: "`precast render`, 10,000 clusters, per-cluster `Patch`", command: append(render("10000.yaml"), in("patch.yaml"))},
+		{name: "`precast render`, 10,000 clusters, `Overrides` mode", command: overrides},
+		{name: "`precast render`, 10,000 clusters, `Overrides` mode, per-cluster `Patch`", command: append(slices.Clone(overrides), in("patch.yaml"))},
 		{name: "`precast render`, 100,000 clusters", command: render("100000.yaml")},
 		{name: "`precast render`, 1 cluster", command: render("1.yaml")},
 		{name: "`precast fn`, 10,000 clusters", command: []string{*precast, "fn"}, stdin: in("first-pass.yaml")},
 		{name: "`precast fn`, second pass", command: []string{*precast, "fn"}, stdin: in("second-pass.yaml")},
 	}
+	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !strings.Contains(j.name, *only) })
 	// Rounds take turns, so that a busy moment does not fall on one job alone.
 	for range *rounds {
 		for _, j := range jobs {
@@ -73,11 +79,11 @@ func run(dir string) error {
 			j.runs = append(j.runs, m)
 		}
 	}
-	fmt.Println("| Run | Wall time | Peak memory |\n|---|---|---|")
+	fmt.Println("| Run | Wall time | CPU time | Peak memory |\n|---|---|---|---|")
 	for _, j := range jobs {
 		slices.SortFunc(j.runs, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
 		median := j.runs[len(j.runs)/2]
-		fmt.Printf("| %s | %.2f s | %d MiB |\n", j.name, median.wall.Seconds(), median.peakKiB/1024)
+		fmt.Printf("| %s | %.2f s | %.2f s | %d MiB |\n", j.name, median.wall.Seconds(), median.cpu.Seconds(), median.peakKiB/1024)
 	}
 	return nil
 }
@@ -92,7 +98,7 @@ func prepare(in func(string) string) error {
 			return err
 		}
 	}
-	if err := errors.Join(writeChart(in), writeResourceList(in("first-pass.yaml"), fleetOf(10_000))); err != nil {
+	if err := errors.Join(writeChart(in), writePatchFleets(in, fleetOf(10_000)), writeResourceList(in("first-pass.yaml"), fleetOf(10_000))); err != nil {
 		return err
 	}
 	if _, err := measure([]string{*precast, "fn"}, in("first-pass.yaml"), in("second-pass.yaml")); err != nil {
@@ -141,5 +147,6 @@ func measure(command []string, stdin, stdout string) (measurement, error) {
 	if err := cmd.Run(); err != nil {
 		return measurement{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}
-	return measurement{wall: time.Since(start), peakKiB: cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss}, nil
+	state := cmd.ProcessState
+	return measurement{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peakKiB: state.SysUsage().(*syscall.Rusage).Maxrss}, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/invopop/jsonschema"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -17,6 +18,9 @@ const crdHeader = "# Generated from the Go types by `make generate`. Do not edit
 
 func newCRD(k kind, schema *jsonschema.Schema) *apiextensionsv1.CustomResourceDefinition {
 	plural, singular := meta.UnsafeGuessKindToResource(runtimeschema.FromAPIVersionAndKind(schemas.APIVersion, k.name()))
+	if strings.HasSuffix(singular.Resource, "ch") {
+		plural.Resource = singular.Resource + "es" // The guess would be "patchs".
+	}
 	root := structural(schema)
 	// The API server has its own rules for these.
 	root.Properties["apiVersion"] = apiextensionsv1.JSONSchemaProps{Type: "string"}

@@ -27,6 +27,8 @@ type slot struct {
 	line     int
 	// accepts is nil unless the value lands in a field whose validity depends on nothing else.
 	accepts func(string) bool
+	// namesItem says that the value may tell which item of a list is meant.
+	namesItem bool
 }
 
 // NewTemplate compiles bare patch text, for Deployments if target is nil. An error in the target is a TargetError.
@@ -94,7 +96,7 @@ func (t *Template) findSlotsIn(n *node.Node, path node.Path, line func(*node.Nod
 				"use Go's text/template with its own functions; " + indexAdvice, line(n),
 			}
 		}
-		t.slots = append(t.slots, slot{value: n, template: parsed, line: line(n), accepts: ruleAt(path)})
+		t.slots = append(t.slots, slot{value: n, template: parsed, line: line(n), accepts: ruleAt(path), namesItem: namesItem(path)})
 	}
 	for key, value := range node.Fields(n) {
 		if isTemplate(key) || key == directiveKey && isTemplate(value.Value) {
@@ -120,17 +122,18 @@ type Filled struct {
 	*Patch
 	// Key is equal for the fillings of one Template that have the same values.
 	Key string
-	// Plain says that every value is known to be valid where it lands, and selects no list item.
-	// The plain fillings of one Template then apply alike, and give objects that are equally valid.
+	// Checked says that every value is known to be valid where it lands. Such fillings of one Template give objects that are equally valid.
+	Checked bool
+	// Plain says that every value is a short line that selects no list item. Such fillings of one Template apply, and are written, alike.
 	Plain bool
 }
 
 // Fill executes the templates on data, which is a mapping.
 func (t *Template) Fill(data *node.Node) (Filled, error) {
 	if !t.HasSlots() {
-		return Filled{Patch: t.Patch, Plain: true}, nil
+		return Filled{Patch: t.Patch, Checked: true, Plain: true}, nil
 	}
-	filled, values, dot := Filled{Plain: true}, make([]*node.Node, len(t.slots)), templateData(data)
+	filled, values, dot := Filled{Checked: true, Plain: true}, make([]*node.Node, len(t.slots)), templateData(data)
 	for i, s := range t.slots {
 		text, err := s.execute(dot)
 		if err != nil {
@@ -138,7 +141,8 @@ func (t *Template) Fill(data *node.Node) (Filled, error) {
 		}
 		values[i] = node.String(text)
 		filled.Key += strconv.Itoa(len(text)) + ":" + text
-		filled.Plain = filled.Plain && s.accepts != nil && isShortLine(text) && s.accepts(text)
+		filled.Checked = filled.Checked && s.accepts != nil && isShortLine(text) && s.accepts(text)
+		filled.Plain = filled.Plain && isShortLine(text) && !s.namesItem
 	}
 	filled.Patch = t.with(values)
 	return filled, nil

@@ -1,7 +1,9 @@
 package patch
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +21,8 @@ type (
 	dataList []any
 )
 
-const notText = "\x00collection\x00"
+// notText has only characters that html, js and urlquery leave alone.
+const notText = "precast_mapping_or_list"
 
 func (dataMap) String() string  { return notText }
 func (dataList) String() string { return notText }
@@ -90,26 +93,45 @@ func isShortLine(text string) bool {
 	return text != "" && len(text) <= maxPlainLength && !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-// ruleAt returns the whole rule for the text at a path, for the fields that commonly differ in every cluster.
-// It lets the final check look at one object in place of thousands. Any other field returns nil, and each of its values is checked there.
+// namesItem reports whether a path may end in the key by which a list is merged, or in an item of a merged list of scalars.
+func namesItem(path node.Path) bool {
+	return regexp.MustCompile(itemKeys).MatchString(node.Pointer(path...))
+}
+
+const itemKeys = `/(-|\d+)/(name|mountPath|devicePath|protocol|ip|topologyKey|whenUnsatisfiable|uid|type)$|/finalizers/`
+
+// valueRules are the whole rules for the text in the fields that commonly differ in every cluster, by the end of their JSON pointer.
+// They let the final check look at one object in place of thousands. In any other field, each value is checked there.
+var valueRules = []struct {
+	pointer string
+	accepts func(string) bool
+}{
+	{`kubernetes\.io~1`, nil}, // The API server has rules of its own for some of these keys.
+	{`/(metadata/labels|spec/nodeSelector)/[^/]+$`, passes(validation.IsValidLabelValue)},
+	{`/(metadata/annotations/[^/]+|env/[^/]+/value|(args|command)/[^/]+)$`, func(string) bool { return true }},
+	{`/spec/(hostname|subdomain)$`, passes(validation.IsDNS1123Label)},
+	{`/spec/(serviceAccountName|priorityClassName|runtimeClassName|nodeName)$`, passes(validation.IsDNS1123Subdomain)},
+	{
+		`/(secret/secretName|(imagePullSecrets/[^/]+|configMap|(secret|configMap)(Key)?Ref)/name)$`,
+		passes(validation.IsDNS1123Subdomain),
+	},
+	{`/(tolerations/[^/]+/value|matchExpressions/[^/]+/values/[^/]+)$`, func(text string) bool {
+		_, err := strconv.Atoi(text) // The operators Gt and Lt take only numbers.
+		return errors.Is(err, strconv.ErrSyntax) && len(validation.IsValidLabelValue(text)) == 0
+	}},
+	{`/(containers|initContainers)/[^/]+/image$`, func(text string) bool { _, err := reference.Parse(text); return err == nil }},
+}
+
+func passes(check func(string) []string) func(string) bool {
+	return func(text string) bool { return len(check(text)) == 0 }
+}
+
+// ruleAt returns nil for a field that valueRules lacks.
 func ruleAt(path node.Path) func(string) bool {
-	if len(path) < 3 {
-		return nil
-	}
-	grandparent, parent, key := path[len(path)-3], path[len(path)-2], path[len(path)-1]
-	switch {
-	case grandparent == "metadata" && parent == "labels", grandparent == "spec" && parent == "nodeSelector" && !isKubernetesKey(key):
-		return func(text string) bool { return len(validation.IsValidLabelValue(text)) == 0 }
-	case grandparent == "metadata" && parent == "annotations" && !isKubernetesKey(key),
-		grandparent == "env" && key == "value", parent == "args" || parent == "command":
-		return func(string) bool { return true }
-	case parent == "spec" && (key == "serviceAccountName" || key == "priorityClassName"), parent == "secret" && key == "secretName":
-		return func(text string) bool { return len(validation.IsDNS1123Subdomain(text)) == 0 }
-	case key == "image" && (grandparent == "containers" || grandparent == "initContainers"):
-		return func(text string) bool { _, err := reference.Parse(text); return err == nil }
+	for _, rule := range valueRules {
+		if regexp.MustCompile(rule.pointer).MatchString(node.Pointer(path...)) {
+			return rule.accepts
+		}
 	}
 	return nil
 }
-
-// isKubernetesKey reports whether the API server may have rules of its own for the key's value.
-func isKubernetesKey(key string) bool { return strings.Contains(key, "kubernetes.io/") }

@@ -2,11 +2,11 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
-  name: patchs.precast.dev
+  name: patches.precast.dev
 spec:
   group: precast.dev
   names:
-    plural: patchs
+    plural: patches
     singular: patch
     kind: Patch
     categories:
