@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -102,6 +103,24 @@ var _ = Describe("run --once", func() {
 		proxy.shim("", "run", "--once", "--config", dir).exits(0)
 		proxy.shim("", "run", "--once", "--config", folder(external(team("stale")))).exits(0).says("another render writes them: SveltosCluster/" + ns + "/in-git")
 		Expect(proxy.writes()).To(BeEmpty())
+	})
+
+	It("applies the Patches of a bare config by what the live clusters hold, and holds back only those that one fails on", func() {
+		with := func(cluster, metadata string) string {
+			return strings.Replace(cluster, "metadata: {", "metadata: {"+metadata+", ", 1)
+		}
+		applyAs("other", team("red"), sveltosCluster(ns, "dev"),
+			with(sveltosCluster(ns, "good"), "labels: {env: prod}, annotations: {example.com/owner: payments}"),
+			with(sveltosCluster(ns, "invalid"), "labels: {env: prod}, annotations: {example.com/owner: not a label}"),
+			with(sveltosCluster(ns, "lacking"), "labels: {env: prod}"))
+		patch := `{apiVersion: precast.dev/v1alpha1, kind: Patch, metadata: {name: owner}, spec: {clusterSelector: env=prod, patch: ` + strconv.Quote(
+			`- {op: add, path: /metadata/labels/owner, value: '{{ index .Cluster.metadata.annotations "example.com/owner" }}'}`) + `}}`
+		once(tempFile("fleet.yaml", documents(config.String(), patch))).exits(1).
+			says("/lacking: held back by PatchFailed", "/invalid: held back by InvalidField", "held back 2 objects")
+		Expect(overrideText(ns, "good")).To(And(ContainSubstring("payments"), ContainSubstring("red")))
+		for _, name := range []string{"dev", "invalid", "lacking"} {
+			Expect(overrideText(ns, name)).To(BeEmpty())
+		}
 	})
 
 	It("gives equal overrides a name of its own, and prunes the old one in the same run", func() {

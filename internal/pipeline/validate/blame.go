@@ -8,6 +8,7 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/schemas"
 )
 
 // fault is a problem in a sample, and its cause if the sample has a history.
@@ -96,6 +97,9 @@ func (f fault) finding() finding.Finding {
 		place = finding.At(f.sample.Source)
 	}
 	subject := describe(f.sample.Object)
+	if f.cause.Place.Object.Is(schemas.Group, schemas.KindPatch) && f.sample.Target == "" {
+		subject += " of " + f.sample.Source.String() // The value may come from that cluster.
+	}
 	if f.sample.count > 1 {
 		subject += fmt.Sprintf(" and %d more", f.sample.count-1)
 	}

@@ -34,6 +34,7 @@ func TestWhichChangesStartAReconcile(t *testing.T) {
 	}{
 		{"a cluster's status", sources{}, cluster, clusterKind + " metadata: {name: a, resourceVersion: '2'}, status: {ready: true}}", false},
 		{"another tool's annotation", sources{}, cluster, clusterKind + " metadata: {name: a, annotations: {seen: now}}}", false},
+		{"an annotation that a Patch may read", sources{whole: true}, cluster, clusterKind + " metadata: {name: a, annotations: {seen: now}}}", true},
 		{"a cluster's spec", sources{}, cluster, clusterKind + " metadata: {name: a}, spec: {pullMode: true}}", true},
 		{"a cluster becomes external", sources{}, cluster, clusterKind + " metadata: {name: a, annotations: {precast.dev/external: 'true'}}}", true},
 		{"an agent's status", applied, deployment("agent", first), deployment("agent", newStatus), false},
