@@ -58,7 +58,8 @@ func (i *install) refuse(place finding.Place, fix, format string, args ...any) {
 
 func (i *install) check() {
 	if len(validation.IsDNS1035Label(i.name)) > 0 {
-		i.refuse(finding.At(i.source, "metadata", "name"), "use at most 47 lower-case letters, digits and hyphens", "%q is not a valid name for the webhook's Service", i.name)
+		i.refuse(finding.At(i.source, "metadata", "name"), "use at most 47 lower-case letters, digits and hyphens",
+			"%q is not a valid name for the webhook's Service", i.name)
 	}
 	if i.namespace() == "" {
 		i.refuse(i.at("webhook", "namespace"), "name the namespace that the webhook runs in", "is required")

@@ -79,7 +79,10 @@ func TestFindings(t *testing.T) {
 		},
 		"reserved only for traffic": {given{spec: "plugins: {metric: [{name: argoproj-labs/openshift, location: 'file:///p'}]}"}, ""},
 		"plugin name and location":  {given{spec: "plugins: {metric: [{name: solo}]}"}, "InvalidField name, InvalidField location"},
-		"odd plugin":                {given{spec: "plugins: {metric: [{name: a/b, location: /p, sha256: abc}]}"}, "OddPluginLocation location, OddPluginChecksum sha256"},
+		"odd plugin": {
+			given{spec: "plugins: {metric: [{name: a/b, location: /p, sha256: abc}]}"},
+			"OddPluginLocation location, OddPluginChecksum sha256",
+		},
 
 		"equal pins":     {given{pins: shopPin + "," + shopPin}, ""},
 		"empty pin":      {given{pins: "{}"}, "InvalidField namespace, InvalidField selector"},

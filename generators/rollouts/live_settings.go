@@ -119,5 +119,8 @@ func (r *liveCluster) openShiftPlugin() schemas.OpenShiftPluginSettings {
 	if len(locations) == 0 && (hasConfig || !byOperator) {
 		return schemas.OpenShiftPluginSettings{}
 	}
-	return schemas.OpenShiftPluginSettings{Enabled: true, Location: cmp.Or(locations.MostCommon(), workload.EnvValue(r.operator, "OPENSHIFT_ROUTE_PLUGIN_LOCATION"))}
+	return schemas.OpenShiftPluginSettings{
+		Enabled:  true,
+		Location: cmp.Or(locations.MostCommon(), workload.EnvValue(r.operator, "OPENSHIFT_ROUTE_PLUGIN_LOCATION")),
+	}
 }

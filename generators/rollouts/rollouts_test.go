@@ -107,8 +107,12 @@ func TestFields(t *testing.T) {
 		given
 		object, path, want string
 	}{
-		"version":                  {given{spec: "version: v2"}, deployment, container + "image", "quay.io/argoproj/argo-rollouts:v2"},
-		"digest":                   {given{spec: "image: 'r.example:80/ro', version: '" + digest + "'"}, deployment, container + "image", "r.example:80/ro@" + digest},
+		"version": {given{spec: "version: v2"}, deployment, container + "image", "quay.io/argoproj/argo-rollouts:v2"},
+		"digest": {
+			given{spec: "image: 'r.example:80/ro', version: '" + digest + "'"},
+			deployment, container + "image",
+			"r.example:80/ro@" + digest,
+		},
 		"image setting":            {given{settings: mirror}, deployment, container + "image", "mirror.example:5000/ro:v1@" + digest},
 		"image setting, version":   {given{settings: mirror, spec: "version: v2"}, deployment, container + "image", "mirror.example:5000/ro:v2"},
 		"image hides the setting":  {given{settings: mirror, spec: "image: ro"}, deployment, container + "image", "ro:v1.9.1"},
@@ -118,9 +122,13 @@ func TestFields(t *testing.T) {
 			given{spec: "extraCommandArgs: [--qps=9], ha: {enabled: true}, namespaceScoped: true"},
 			deployment, container + "args", "[--namespaced, --leader-elect, 'true', --qps=9]",
 		},
-		"empty resources":     {given{spec: "controllerResources: {}"}, deployment, container + "resources", "{}"},
-		"canonical resources": {given{spec: "controllerResources: {limits: {cpu: 0.5, memory: 1024Mi}}"}, deployment, container + "resources", "{limits: {cpu: 500m, memory: 1Gi}}"},
-		"node selector":       {given{spec: "nodePlacement: {nodeSelector: {pool: x}}"}, deployment, pod + "nodeSelector", "{kubernetes.io/os: linux, pool: x}"},
+		"empty resources": {given{spec: "controllerResources: {}"}, deployment, container + "resources", "{}"},
+		"canonical resources": {
+			given{spec: "controllerResources: {limits: {cpu: 0.5, memory: 1024Mi}}"},
+			deployment, container + "resources",
+			"{limits: {cpu: 500m, memory: 1Gi}}",
+		},
+		"node selector": {given{spec: "nodePlacement: {nodeSelector: {pool: x}}"}, deployment, pod + "nodeSelector", "{kubernetes.io/os: linux, pool: x}"},
 		"the manager's env wins": {
 			given{settings: "env: [{name: B, value: s}, {name: b, value: s}]", spec: "env: [{name: B, value: m1}, {name: B, value: m2}]"},
 			deployment, container + "env", "[{name: B, value: m2}, {name: b, value: s}]",

@@ -99,7 +99,8 @@ func (c *selectorCheck) checkKey(r labels.Requirement, place finding.Place, noun
 	if len(having) == 0 {
 		return
 	}
-	f := finding.New(sveltos.SelectorOnClusterLabel, place, "the agents do not carry their clusters' %s %s, so %q excludes none of them", noun, r.Key(), r.String())
+	f := finding.New(sveltos.SelectorOnClusterLabel, place, "the agents do not carry their clusters' %s %s, so %q excludes none of them", noun, r.Key(),
+		r.String())
 	if len(excluded) > 0 {
 		f.Message += ", and the patch reaches " + describe(excluded)
 	}

@@ -76,7 +76,7 @@ func ShimResources(r *schemas.ContainerResources) []Problem {
 		}
 	})
 	// Of two problems at one path, the shim's own stays. Requests come before limits.
-	all := append(own, Resources(corev1.ResourceRequirements{Requests: r.Requests, Limits: r.Limits})...)
+	all := slices.Concat(own, Resources(corev1.ResourceRequirements{Requests: r.Requests, Limits: r.Limits}))
 	slices.SortStableFunc(all, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(b.Path[0], a.Path[0]), slices.Compare(a.Path, b.Path))
 	})

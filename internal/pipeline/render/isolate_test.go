@@ -33,10 +33,13 @@ func TestIsolateHoldsOnlyWhatAnErrorTouches(t *testing.T) {
 	)
 	global, own := patch("projectsveltos", "global", sound), patch("a", "own", sound)
 	for name, c := range map[string]struct{ inputs, setting, value, held string }{
-		"nothing wrong":           {inputs: global + own},
-		"global patch missing":    {inputs: own, held: "plain"},
-		"global patch fails":      {inputs: patch("projectsveltos", "global", failing) + own, held: "plain"},
-		"merged global fails":     {inputs: patch("projectsveltos", "global", failing) + own, setting: "sveltos.overridePolicy", value: "Merge", held: "plain special"},
+		"nothing wrong":        {inputs: global + own},
+		"global patch missing": {inputs: own, held: "plain"},
+		"global patch fails":   {inputs: patch("projectsveltos", "global", failing) + own, held: "plain"},
+		"merged global fails": {
+			inputs: patch("projectsveltos", "global", failing) + own, setting: "sveltos.overridePolicy", value: "Merge",
+			held: "plain special",
+		},
 		"own patch missing":       {inputs: global, held: "special"},
 		"own patch unreadable":    {inputs: global + patch("a", "own", "{"), held: "special"},
 		"own patch makes a fault": {inputs: global + patch("a", "own", invalid), held: "special"},

@@ -20,7 +20,7 @@ type markKeeper struct {
 
 func newMarkKeeper(reworks []Rework, added []*object.Object) *markKeeper {
 	k := &markKeeper{restores: reworks[0].hostPrunes}
-	if reworks[0].protection.enabled {
+	if reworks[0].protecting {
 		final := slices.Clone(added)
 		for _, r := range reworks {
 			final = slices.AppendSeq(final, maps.Values(r.Became))

@@ -30,13 +30,13 @@ func protectsClusters(in *generate.Inputs, opts Options, findings *finding.List)
 
 // protection says which inputs get keep marks. The zero value protects none.
 type protection struct {
-	enabled bool
+	protecting bool
 	// vital are the objects whose deletion would take a cluster with it.
 	vital map[object.ID]bool
 }
 
 func newProtection(inputs []*object.Object) protection {
-	p := protection{enabled: true, vital: map[object.ID]bool{}}
+	p := protection{protecting: true, vital: map[object.ID]bool{}}
 	for _, o := range inputs {
 		if fleet.IsCluster(o.ID) && o.IsInCluster() {
 			for _, id := range fleet.Vital(o) {
@@ -48,7 +48,7 @@ func newProtection(inputs []*object.Object) protection {
 }
 
 func (p protection) protects(o *object.Object) bool {
-	return p.enabled && (fleet.IsCluster(o.ID) || p.vital[o.ID]) && o.IsApplied()
+	return p.protecting && (fleet.IsCluster(o.ID) || p.vital[o.ID]) && o.IsApplied()
 }
 
 // protected returns an input with the keep marks, if it is to have them.

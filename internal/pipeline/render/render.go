@@ -80,7 +80,7 @@ func Run(objects []*object.Object, opts Options) *Result {
 	result.Generated, result.Edits, result.Patches = out.Objects, out.Edits, out.Patches
 	for _, o := range result.Generated {
 		// A cluster that outlives its Application must not be left naming an override that is gone.
-		if result.protection.enabled && o.NamedBy != (object.ID{}) {
+		if result.protecting && o.NamedBy != (object.ID{}) {
 			o.Marks = keep.WithoutApplication
 		}
 	}

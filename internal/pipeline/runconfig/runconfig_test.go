@@ -13,7 +13,8 @@ func config(spec string) string {
 }
 
 func cluster(name, annotations string) string {
-	return "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {namespace: ns, name: " + name + ", annotations: {" + annotations + "}}}\n---\n"
+	return "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {namespace: ns, name: " + name + ", annotations: {" +
+		annotations + "}}}\n---\n"
 }
 
 func manager(namespace string) string {
@@ -46,7 +47,10 @@ func TestManages(t *testing.T) {
 		{"the live annotation opts out", selectsB, cluster("b", `precast.dev/external: "false"`), false, false},
 		{"an unlisted manager", config(overrides) + plain, manager("one"), false, false},
 		{"a selected manager", config("inputs: {external: [{kind: RolloutManager}]}"), manager("one"), false, true},
-		{"listed managers, whose conflict is render's to report", config("inputs: {external: [{kind: RolloutManager}]}") + manager("one") + manager("two"), manager("one"), false, false},
+		{
+			"listed managers, whose conflict is render's to report", config("inputs: {external: [{kind: RolloutManager}]}") + manager("one") + manager("two"),
+			manager("one"), false, false,
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			config, err := read(c.files)

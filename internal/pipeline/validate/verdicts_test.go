@@ -92,7 +92,10 @@ var verdicts = []verdict{
 	{"long port name", deployment, container + "ports", `[{containerPort: 1, name: metrics-endpoint}]`, `is not a valid port name`},
 	{"port name twice", deployment, container + "ports", `[{containerPort: 1, name: a}, {containerPort: 2, name: a}]`, `"a" is a duplicate`},
 	{"unnamed ports", deployment, container + "ports", `[{containerPort: 1}, {containerPort: 65535}]`, accepted},
-	{"port name in two containers", deployment, pod + "containers", `[{name: a, image: a, ports: [{containerPort: 1, name: p}]}, {name: b, image: a, ports: [{containerPort: 2, name: p}]}]`, accepted},
+	{
+		"port name in two containers", deployment, pod + "containers",
+		`[{name: a, image: a, ports: [{containerPort: 1, name: p}]}, {name: b, image: a, ports: [{containerPort: 2, name: p}]}]`, accepted,
+	},
 	{"protocol", deployment, container + "ports", `[{containerPort: 1, protocol: tcp}]`, `"tcp" is not supported`},
 
 	{envTwice, deployment, container + "env", `[{name: A}, {name: A}]`, `env[1].name: "A" is a duplicate`},
@@ -131,7 +134,10 @@ var verdicts = []verdict{
 	{"volume twice", deployment, pod + "volumes", `[{name: a}, {name: a}]`, `"a" is a duplicate`},
 	{"volume with two sources", deployment, pod + "volumes", `[{name: a, emptyDir: {}, secret: {secretName: a}}]`, `has emptyDir and secret`},
 	{"decimal file mode", deployment, pod + "volumes", `[{name: a, configMap: {name: a, defaultMode: 644}}]`, `644 is not a file mode`},
-	{"short-lived token", deployment, pod + "volumes", `[{name: a, projected: {sources: [{serviceAccountToken: {path: t, expirationSeconds: 599}}]}}]`, `599 is out of range`},
+	{
+		"short-lived token", deployment, pod + "volumes", `[{name: a, projected: {sources: [{serviceAccountToken: {path: t, expirationSeconds: 599}}]}}]`,
+		`599 is out of range`,
+	},
 
 	{"restart policy", deployment, pod + "restartPolicy", `Never`, `"Never" is not supported`},
 	{"active deadline", deployment, pod + "activeDeadlineSeconds", `5`, `may not be set in a Deployment`},
@@ -149,7 +155,10 @@ var verdicts = []verdict{
 	{"toleration effect", deployment, pod + "tolerations", `[{key: a, effect: Never}]`, `"Never" is not supported`},
 	{"toleration seconds", deployment, pod + "tolerations", `[{key: a, tolerationSeconds: 1}]`, `unless the effect is NoExecute`},
 	{"no node terms", deployment, pod + "affinity.nodeAffinity." + requiredTerms, `{}`, `nodeSelectorTerms: is required`},
-	{"node term without values", deployment, pod + "affinity.nodeAffinity." + preferredTerms, `[{weight: 1, preference: {matchExpressions: [{key: a, operator: In}]}}]`, `values: is required`},
+	{
+		"node term without values", deployment, pod + "affinity.nodeAffinity." + preferredTerms,
+		`[{weight: 1, preference: {matchExpressions: [{key: a, operator: In}]}}]`, `values: is required`,
+	},
 	{"no topology key", deployment, pod + "affinity.podAntiAffinity." + requiredTerms, `[{}]`, `topologyKey: is required`},
 	{"weight", deployment, pod + "affinity.podAffinity." + preferredTerms, `[{weight: 101, podAffinityTerm: {topologyKey: a}}]`, `101 is out of range`},
 	{"no skew", deployment, pod + "topologySpreadConstraints", `[{topologyKey: a, whenUnsatisfiable: DoNotSchedule}]`, `maxSkew: 0 is out of range`},

@@ -71,7 +71,10 @@ var fleets = []struct{ name, pins, settings, inputs string }{
 	{"random names", agentPins, "sveltos: {version: v1.12.0}", clusters},
 	{"own names need no pins", "", "sveltos: {version: v1.12.0, driftDetection: {enabled: true}}", clusters},
 	{"mirror, namespace and NATS", agentPins, "sveltos: {version: v1.12.0, namespace: sv, registry: 'r.example.com:5000/m', agent: {nats: true}}", clusters},
-	{"image beside an image patch", agentPins, "sveltos: {version: v1.12.0, agent: {image: 'example.com/agent:1', patchConfigMap: sveltos-agent-config}}", clusters + patches},
+	{
+		"image beside an image patch", agentPins, "sveltos: {version: v1.12.0, agent: {image: 'example.com/agent:1', patchConfigMap: sveltos-agent-config}}",
+		clusters + patches,
+	},
 	{"drift on some", "", "sveltos: {version: v1.13.0, driftDetection: {enabled: true, clusterSelector: env=prod}}", clusters},
 	{"plain install", "", "", manager},
 	{
@@ -220,7 +223,8 @@ func TestChangesFoldAndSayWhetherTheyRestart(t *testing.T) {
 		"another's label":  {with(node.String("x"), "metadata", "labels", "team"), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inputs := strings.Replace(clusters, "cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: a", "lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: b", 1)
+			inputs := strings.Replace(clusters, "cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: a",
+				"lib.projectsveltos.io/v1beta1, kind: SveltosCluster, metadata: {name: b", 1)
 			live := running(t, ownInputs("", "sveltos: {version: v1.12.0}")+inputs)
 			for i, o := range live {
 				live[i] = o.WithNode(c.edit(o.Node))

@@ -64,19 +64,30 @@ const (
 	DefaultBatchSize   = 25
 )
 
-// The types of a run's outcome.
 type (
+	// Report is the outcome of a run.
 	Report = report.Report
+	// Result is the outcome for one object.
 	Result = report.Result
+	// Action is what was done to an object, or would be.
 	Action = report.Action
 )
 
 // The actions, as described in package report.
 const (
-	Created, Updated, Restarted, Replaced = report.Created, report.Updated, report.Restarted, report.Replaced
-	Pruned, Deleted, Adopted, Detached    = report.Pruned, report.Deleted, report.Adopted, report.Detached
-	Unchanged, Kept, Skipped              = report.Unchanged, report.Kept, report.Skipped
-	Conflicted, Failed                    = report.Conflicted, report.Failed
+	Created    = report.Created
+	Updated    = report.Updated
+	Restarted  = report.Restarted
+	Replaced   = report.Replaced
+	Pruned     = report.Pruned
+	Deleted    = report.Deleted
+	Adopted    = report.Adopted
+	Detached   = report.Detached
+	Unchanged  = report.Unchanged
+	Kept       = report.Kept
+	Skipped    = report.Skipped
+	Conflicted = report.Conflicted
+	Failed     = report.Failed
 )
 
 // Apply makes the cluster match the stream. The error is for a run that was

@@ -189,7 +189,7 @@ func (c *ChangeSet) refusal() *Report {
 func Names(steps []*Step) string {
 	names := make([]string, len(steps))
 	for i, s := range steps {
-		names[i] = s.ID.String()
+		names[i] = s.String()
 	}
 	return finding.Enumerate(names)
 }
