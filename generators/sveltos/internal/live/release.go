@@ -47,6 +47,8 @@ func (s *install) release(settings *schemas.SveltosSettings, findings *finding.L
 	}
 	var spec schemas.SveltosReleaseSpec
 	builtIn, learned := sveltos.BuiltIn(s.version), false
+	// A SveltosRelease of digests alone would lift the refusal to render a later release from guessed templates.
+	digestSuffices := !sveltos.IsAfterLine(s.version, sveltos.NewestBuiltIn)
 	for _, k := range agentKinds {
 		lesson := s.study(k, settings)
 		released := sveltos.AgentIn(&spec, k.name)
@@ -56,7 +58,7 @@ func (s *install) release(settings *schemas.SveltosSettings, findings *finding.L
 		if !sveltos.IsBuiltIn(s.version) {
 			released.Templates = lesson.templates(findings)
 		}
-		learned = learned || released.Digest != "" || len(released.Templates) > 0
+		learned = learned || released.Digest != "" && digestSuffices || len(released.Templates) > 0
 	}
 	if !learned {
 		return nil
