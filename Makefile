@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build dist images generate test race lint check-api bench bench-apply bench-proxy bench-webhook fuzz example tools test-tools clean help
+.PHONY: build dist images generate test race lint check-api bench bench-apply bench-run bench-proxy bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/base/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -48,6 +48,9 @@ bench: build ## Time precast beside Helm (Linux)
 
 bench-apply: test-tools ## Time precast-shim apply beside kubectl
 	go test ./test/bench -run '^$$' -bench Apply -benchtime 1x -timeout 30m $(TESTFLAGS)
+
+bench-run: test-tools ## Measure what changes cost precast-shim run, at CLUSTERS=2000 (Linux)
+	go test ./test/bench -run '^$$' -bench BenchmarkRun -benchtime 1x -timeout 60m $(TESTFLAGS)
 
 bench-proxy: test-tools ## Time precast-shim proxy beside a direct connection
 	go test ./test/bench -run '^$$' -bench Proxy -benchtime 31x -timeout 30m $(TESTFLAGS)

@@ -67,7 +67,7 @@ func (x *Executor) hasWrites() bool {
 
 // contents covers the stream, and all that is still to be pruned.
 func (x *Executor) contents() record.Contents {
-	c := record.Contents{Seal: kube.ParseBody(x.Stream.sealJSON), Complete: x.Prune, KeepData: x.Verb.removes()}
+	c := record.Contents{Seal: kube.ParseBody(x.Stream.sealJSON), Complete: x.Prune && !x.Stream.isPart, KeepData: x.Verb.removes()}
 	for _, s := range Where(x.Steps, func(s *Step) bool { return s.Source != "" }) {
 		c.Members = append(c.Members, s.ID)
 	}

@@ -163,6 +163,9 @@ func (Clusters) Read(ctx context.Context, client *kube.Client) (map[object.ID]*k
 
 // Cluster returns a live managed cluster, or nil. It aborts the plan if the user may read neither all clusters nor this one.
 func (c *ChangeSet) Cluster(id object.ID) *kube.Meta {
+	if live, isRead := c.clusterOfPart(id); isRead {
+		return live
+	}
 	if all, forbidden := Ask(c, Clusters{}); forbidden == nil {
 		return all[id]
 	}

@@ -34,7 +34,7 @@ func (c *ChangeSet) findStale() {
 		if !isOurs && m.Record != c.Record {
 			continue
 		}
-		if c.prunable++; c.Step(m.ID) == nil {
+		if c.prunable++; c.Step(m.ID) == nil && !c.Stream.rest[m.ID] {
 			r := NewRemoval(m.Resource, m.Live)
 			if add(r); !isOurs {
 				r.Keep("it moves to shard %s; apply that one", c.shardOf(r.Source))

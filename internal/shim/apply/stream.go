@@ -27,6 +27,9 @@ type Stream struct {
 	namespace string
 	// wasRead is false for a render made in this process.
 	wasRead, isResolved bool
+	// isPart and rest are set by Part.
+	isPart bool
+	rest   map[object.ID]bool
 }
 
 // IsUnverified reports whether the stream may be cut short or unrendered: it was read from outside, and has no seal.
@@ -43,6 +46,8 @@ type Item struct {
 	// Traits are zero for an input.
 	Traits generate.Traits
 	JSON   []byte
+	// AmongFew marks an item of a small Part, for which listing all objects of a kind would be wasteful.
+	AmongFew bool
 
 	labels, annotations *node.Node
 	// isLast marks the object that was read last, the only one that a cut can have damaged.

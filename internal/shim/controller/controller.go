@@ -83,13 +83,17 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	trigger := func() { queue.AddAfter(reconcile.Request{}, debounce) }
 	r.watches.lifetime, r.watches.trigger = ctx, trigger
+	triggerWhole := func() {
+		r.wholeIsDue.Store(true)
+		trigger()
+	}
 	r.reloader.Refresh() // The wait for the lease may have been long.
 	go reload.Every(ctx, reload.Interval, func() {
 		if r.reloader.Poll() {
-			trigger()
+			triggerWhole()
 		}
 	})
-	go r.awaitKinds(ctx, trigger)
+	go r.awaitKinds(ctx, triggerWhole)
 	queue.Add(reconcile.Request{})
 	return nil
 }

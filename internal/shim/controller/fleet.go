@@ -2,6 +2,8 @@ package controller
 
 import (
 	"context"
+	"hash/maphash"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,41 +16,124 @@ import (
 	"precast.dev/precast/internal/shim/apply"
 )
 
-// renderAndApply applies what the cluster's own inputs render to.
-func (r *reconciler) renderAndApply(ctx context.Context, p *pass) error {
-	config := r.config.Current()
+// goal is what a pass is to bring about.
+type goal struct {
+	// stream is resolved.
+	stream  *apply.Stream
+	digests digests
+
+	// The rest is for a render of the cluster's own inputs.
+	render  render.Isolated
+	sources []Source
+	spare   func(source string) bool
+	// sourcesDigest covers what pruning learns from the sources: which exist, which are spared, and what they refer to.
+	sourcesDigest uint64
+}
+
+// lastRender is reused for as long as its inputs stay the same.
+type lastRender struct {
+	config  *config
+	inputs  map[object.ID]renderedSource
+	readers generate.Readers
+	result  render.Isolated
+	// stream is nil if the render is out of date.
+	stream *apply.Stream
+}
+
+type renderedSource struct {
+	Source
+	input *object.Object
+}
+
+func (r *reconciler) readGoal(ctx context.Context, p *pass) (g *goal, err error) {
+	if r.files != nil {
+		g = &goal{stream: r.files.Current()}
+	} else if g, err = r.renderGoal(ctx, p); err != nil {
+		return nil, err
+	}
+	if g.stream, err = g.stream.Resolve(ctx, r.client); err != nil {
+		return nil, err
+	}
+	g.digests = digestsOf(g.stream, &r.opts.Apply)
+	return g, nil
+}
+
+// renderGoal renders the cluster's own inputs.
+func (r *reconciler) renderGoal(ctx context.Context, p *pass) (*goal, error) {
+	config, last := r.config.Current(), &r.lastRender
 	sources, unread := r.readSources(ctx, config.ReadsWholeClusters, p)
 	r.unread.Store(&unread)
-	var inputs []*object.Object
-	for i, o := range parallel.Map(sources, Source.input) {
-		if s := &sources[i]; s.GetDeletionTimestamp() == nil && config.Manages(o, len(renderedBy(s)) > 0) {
-			s.managed, inputs = true, append(inputs, o)
-		}
+	inputs, changed := r.inputsOf(sources, config)
+	if changed {
+		last.readers, last.stream = render.Readers(inputs, config.options), nil
 	}
 	p.notes = config.notes(sources)
-	further, err := r.readReferences(ctx, render.Readers(inputs, config.options), config, p)
+	fetched := r.references.fetched
+	further, err := r.readReferences(ctx, maps.Clone(last.readers), config, p)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, policy := range r.opts.Policies {
-		if policy.Inputs != nil {
+	if last.stream == nil || !maps.Equal(fetched, r.references.fetched) {
+		for _, policy := range apply.Where(r.opts.Policies, func(p Policy) bool { return p.Inputs != nil }) {
 			further = append(further, policy.Inputs(inputs)...)
 		}
+		last.result, last.stream = render.Isolate(slices.Concat(inputs, further, config.Pins, config.Patches), config.options), nil
+		last.stream, err = apply.FromManifests(last.result.Generation())
 	}
-	result := render.Isolate(slices.Concat(inputs, further, config.Pins, config.Patches), config.options)
-	p.findings, p.held = result.Findings, result.Held
-	stream, err := apply.FromManifests(result.Generation())
-	if err != nil {
-		return err
+	p.findings, p.held = last.result.Findings, last.result.Held
+	return &goal{
+		stream: last.stream, render: last.result, spare: spared(sources, unread, p.held), sourcesDigest: digestOfSources(sources, p.held),
+		sources: apply.Where(sources, func(s Source) bool { return s.managed && config.shard.Holds(s.ID) }),
+	}, err
+}
+
+// inputsOf marks the sources that the controller manages, returns them as inputs, and tells whether a render of them may differ from the last.
+func (r *reconciler) inputsOf(sources []Source, config *config) (inputs []*object.Object, changed bool) {
+	last := &r.lastRender
+	changed = config != last.config || len(sources) != len(last.inputs)
+	converted := parallel.Map(sources, func(s Source) *object.Object {
+		if known := last.inputs[s.ID]; known.Unstructured == s.Unstructured {
+			return known.input
+		}
+		return s.input()
+	})
+	current := make(map[object.ID]renderedSource, len(sources))
+	for i, o := range converted {
+		s := &sources[i]
+		if s.managed = s.GetDeletionTimestamp() == nil && config.Manages(o, len(renderedBy(s)) > 0); s.managed {
+			inputs = append(inputs, o)
+		}
+		known, isKnown := last.inputs[s.ID]
+		changed = changed || !isKnown || known.managed != s.managed || r.differs(known.Source, *s)
+		current[s.ID] = renderedSource{*s, o}
 	}
-	report, err := r.apply(ctx, stream, spared(sources, unread, result.Held), p)
-	own := slices.DeleteFunc(sources, func(s Source) bool { return !s.managed || !config.shard.Holds(s.ID) })
-	for _, policy := range r.opts.Policies {
-		if policy.AfterApply != nil && ctx.Err() == nil {
-			r.update(ctx, policy.AfterApply(ctx, Applied{r.client, own, result, report, err, p.fail}), p)
+	last.config, last.inputs = config, current
+	return inputs, changed
+}
+
+// differs is false for the controller's own edit of the version that it rendered, since a render undoes that edit first.
+func (r *reconciler) differs(before, after Source) bool {
+	if before.Unstructured == after.Unstructured {
+		return false
+	}
+	edit, _ := r.ownEdits.LoadAndDelete(after.ID)
+	return edit != [2]string{before.GetResourceVersion(), after.GetResourceVersion()} && sources{}.matters(after.resource, before.Unstructured, after.Unstructured)
+}
+
+func digestOfSources(sources []Source, held map[object.ID]finding.List) (sum uint64) {
+	type state struct {
+		id                   object.ID
+		isSpared             bool
+		annotation, refersTo string
+	}
+	for _, s := range sources {
+		sum += maphash.Comparable(digestSeed, state{id: s.ID, isSpared: !s.managed || held[s.ID] != nil})
+		annotations := s.GetAnnotations()
+		for _, key := range registry.KindOf(s.ID).References {
+			sum += maphash.Comparable(digestSeed, state{id: s.ID, annotation: key, refersTo: annotations[key]})
 		}
 	}
-	return err
+	return sum
 }
 
 // notes name the sources that a user may have expected run to manage.

@@ -6,9 +6,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"precast.dev/precast/internal/model/object"
@@ -20,13 +22,20 @@ import (
 type outputs struct {
 	policies
 	interest atomic.Pointer[interest]
+
+	mutex sync.Mutex
+	// drifted are the units in which a watch has seen a change since the last pass began.
+	drifted map[object.ID]bool
+	// whole caches the objects whose status a policy reads. An entry is dropped when its object changes.
+	whole sync.Map
 }
 
+// interest maps what is watched to its unit.
 type interest struct {
-	objects    map[object.ID]bool
-	identities map[Identity]bool
+	objects    map[object.ID]object.ID
+	identities map[Identity]object.ID
 	// clusters are watched for creation and deletion, which decide whether their objects are applied.
-	clusters map[object.ID]bool
+	clusters map[object.ID]object.ID
 }
 
 // watchOutputs follows a stream's objects from now on. The applier reports the kinds that are not served.
@@ -34,7 +43,7 @@ func (r *reconciler) watchOutputs(ctx context.Context, stream *apply.Stream) {
 	if r.watches.trigger == nil {
 		return
 	}
-	wanted := &interest{objects: map[object.ID]bool{}, identities: map[Identity]bool{}, clusters: map[object.ID]bool{}}
+	wanted := &interest{objects: map[object.ID]object.ID{}, identities: map[Identity]object.ID{}, clusters: map[object.ID]object.ID{}}
 	namespaces := map[schema.GroupKind]string{}
 	include := func(id object.ID) {
 		kind := schema.GroupKind{Group: id.Group, Kind: id.Kind}
@@ -44,16 +53,17 @@ func (r *reconciler) watchOutputs(ctx context.Context, stream *apply.Stream) {
 		namespaces[kind] = id.Namespace
 	}
 	for _, item := range stream.Items {
-		wanted.objects[item.ID] = true
+		unit := r.opts.Apply.UnitOf(item.ID, item.Source)
+		wanted.objects[item.ID] = unit
 		include(item.ID)
 		if identity, ok := r.outputs.identify(item.ID, item.Label); ok {
-			wanted.identities[identity], wanted.clusters[identity.Cluster] = true, true
+			wanted.identities[identity], wanted.clusters[identity.Cluster] = unit, unit
 			include(identity.Cluster)
 		}
 	}
 	r.outputs.interest.Store(wanted)
 	for kind, namespace := range namespaces {
-		if resource, err := r.client.AnyVersion(ctx, kind.Group, kind.Kind); err == nil {
+		if resource, err := r.watches.discover(ctx, kind); err == nil {
 			if !resource.Namespaced {
 				namespace = ""
 			}
@@ -86,19 +96,71 @@ func (*outputs) trim(o metav1.Object) {
 	o.SetAnnotations(map[string]string{digestKey: string(digest.Sum(nil))})
 }
 
+// matters also notes the units that have drifted. A change of status is no drift.
 func (o *outputs) matters(r kube.Resource, before, after metav1.Object) bool {
-	wanted, id := o.interest.Load(), r.ID(cmp.Or(after, before))
-	isApplied := func(live metav1.Object) bool {
-		if live == nil {
-			return false
-		}
-		identity, isIdentified := o.identify(id, func(key string) string { return live.GetLabels()[key] })
-		return wanted.objects[id] || isIdentified && wanted.identities[identity]
+	id := r.ID(cmp.Or(after, before))
+	units := slices.Concat(o.unitsOf(id, before), o.unitsOf(id, after))
+	isNewOrGone := before == nil || after == nil
+	if unit, isCluster := o.interest.Load().clusters[id]; isCluster && isNewOrGone {
+		units = append(units, unit)
 	}
-	if before == nil || after == nil {
-		return isApplied(before) || isApplied(after) || wanted.clusters[id]
+	o.whole.Delete(id)
+	if !isNewOrGone && before.GetAnnotations()[digestKey] == after.GetAnnotations()[digestKey] {
+		return len(units) > 0 && slices.ContainsFunc(o.policies, func(p Policy) bool { return p.WatchesStatus != nil && p.WatchesStatus(id) })
 	}
-	changed := before.GetAnnotations()[digestKey] != after.GetAnnotations()[digestKey] ||
-		slices.ContainsFunc(o.policies, func(p Policy) bool { return p.WatchesStatus != nil && p.WatchesStatus(id) })
-	return changed && (isApplied(before) || isApplied(after))
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if o.drifted == nil {
+		o.drifted = map[object.ID]bool{}
+	}
+	for _, unit := range units {
+		o.drifted[unit] = true
+	}
+	return len(units) > 0
+}
+
+// unitsOf returns the units that a live object belongs to, by its name and by its labels.
+func (o *outputs) unitsOf(id object.ID, live metav1.Object) (units []object.ID) {
+	if live == nil {
+		return nil
+	}
+	wanted := o.interest.Load()
+	if unit, isApplied := wanted.objects[id]; isApplied {
+		units = append(units, unit)
+	}
+	identity, isIdentified := o.identify(id, func(key string) string { return live.GetLabels()[key] })
+	if unit, isApplied := wanted.identities[identity]; isApplied && isIdentified {
+		units = append(units, unit)
+	}
+	return units
+}
+
+func (o *outputs) takeDrifted() (units map[object.ID]bool) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	units, o.drifted = o.drifted, nil
+	return units
+}
+
+// forget drops the cached copies of what a pass has planned, since the watch may not have reported its writes yet.
+func (o *outputs) forget(report *apply.Report) {
+	for _, result := range report.Results {
+		o.whole.Delete(result.Object)
+	}
+}
+
+func (r *reconciler) readWatched(ctx context.Context, apiVersion string, id object.ID) (*unstructured.Unstructured, error) {
+	// The entry is there before the request, so that a change during it drops the entry.
+	entry, _ := r.outputs.whole.LoadOrStore(id, new(atomic.Pointer[unstructured.Unstructured]))
+	cached := entry.(*atomic.Pointer[unstructured.Unstructured])
+	if live := cached.Load(); live != nil {
+		return live, nil
+	}
+	resource, err := r.client.Resource(ctx, apiVersion, id.Kind)
+	if err != nil {
+		return nil, err
+	}
+	live, err := r.client.Get(ctx, resource, id.Namespace, id.Name)
+	cached.Store(live)
+	return live, err
 }

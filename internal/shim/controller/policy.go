@@ -37,7 +37,6 @@ type Identity struct {
 
 // Applied is a render of the live sources, and the outcome of applying it.
 type Applied struct {
-	Client *kube.Client
 	// Sources are those that the controller manages, in its shard.
 	Sources []Source
 	Render  render.Isolated
@@ -46,6 +45,8 @@ type Applied struct {
 	Err error
 	// Fail records a failure, so that the reconcile is retried. It is safe for concurrent use.
 	Fail func(subject string, err error)
+	// Read returns an object that WatchesStatus picks, or nil. It makes a request only if the object has changed.
+	Read func(ctx context.Context, apiVersion string, id object.ID) (*unstructured.Unstructured, error)
 }
 
 // Source is a live input, as cached. It must not be changed.
@@ -65,7 +66,7 @@ type Update struct {
 }
 
 // send uses a merge patch, which cannot create its object, guarded by the resourceVersion that was rendered.
-func (u Update) send(ctx context.Context, client *kube.Client) error {
+func (r *reconciler) send(ctx context.Context, u Update) error {
 	metadata, subresource := map[string]any{"resourceVersion": u.Source.GetResourceVersion()}, []string{}
 	patch := map[string]any{"metadata": metadata}
 	if u.Status != nil {
@@ -74,17 +75,21 @@ func (u Update) send(ctx context.Context, client *kube.Client) error {
 		metadata["annotations"] = u.Annotations
 	}
 	body, err := json.Marshal(patch)
-	if err == nil {
-		_, err = kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
-			return client.Metadata(u.Source.resource, u.Source.ID.Namespace).
-				Patch(ctx, u.Source.ID.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: kube.FieldManager}, subresource...)
-		})
+	if err != nil {
+		return err
+	}
+	patched, err := kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
+		return r.client.Metadata(u.Source.resource, u.Source.ID.Namespace).
+			Patch(ctx, u.Source.ID.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: kube.FieldManager}, subresource...)
+	})
+	if err == nil && u.Status == nil {
+		r.ownEdits.Store(u.Source.ID, [2]string{u.Source.GetResourceVersion(), patched.ResourceVersion})
 	}
 	return err
 }
 
 func (r *reconciler) update(ctx context.Context, updates []Update, p *pass) {
-	for i, err := range kube.Map(updates, func(u Update) error { return u.send(ctx, r.client) }) {
+	for i, err := range kube.Map(updates, func(u Update) error { return r.send(ctx, u) }) {
 		switch u := updates[i]; {
 		case apierrors.IsNotFound(err):
 		case apierrors.IsConflict(err):

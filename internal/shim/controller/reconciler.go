@@ -3,9 +3,11 @@ package controller
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -33,7 +35,15 @@ type reconciler struct {
 	// unread are the kinds of source that the last reconcile could not list.
 	unread  atomic.Pointer[[]generate.Kind]
 	journal journal
-	backOff workqueue.TypedRateLimiter[reconcile.Request]
+
+	lastRender lastRender
+	// ownEdits has, for a source that the controller has annotated, its resourceVersion before and after.
+	ownEdits sync.Map
+	progress progress
+	// The next pass plans every object if wholeIsDue is set, or once it is resyncAt.
+	wholeIsDue atomic.Bool
+	resyncAt   time.Time
+	backOff    workqueue.TypedRateLimiter[reconcile.Request]
 }
 
 func newReconciler(restConfig *rest.Config, opts Options) (*reconciler, error) {
@@ -43,9 +53,10 @@ func newReconciler(restConfig *rest.Config, opts Options) (*reconciler, error) {
 	}
 	r := &reconciler{
 		client: client, opts: opts, journal: journal{log: opts.Log},
-		watches: watches{client: client, running: map[watchKey]*watcher{}}, outputs: outputs{policies: opts.Policies},
+		watches: watches{client: client, running: map[watchKey]*watcher{}, kinds: map[schema.GroupKind]discovered{}}, outputs: outputs{policies: opts.Policies},
 		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, min(opts.Resync, 5*time.Minute)),
 	}
+	r.progress.opts = &r.opts.Apply
 	if len(opts.Files) > 0 {
 		r.files, err = newReloader(opts.Files, opts.Log, func(last *apply.Stream) (*apply.Stream, error) { return readStream(opts, last) })
 		r.reloader = r.files
@@ -71,6 +82,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	r.journal.record(p)
 	measure(p)
+	if len(p.failures) > 0 { // Unlike a failed result, these do not say which objects to try again.
+		r.wholeIsDue.Store(true)
+	}
 	if p.failed() {
 		return reconcile.Result{RequeueAfter: r.backOff.When(request)}, nil
 	}
@@ -78,30 +92,49 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if p.wroteStatus || len(p.modified) > 0 {
 		return reconcile.Result{RequeueAfter: time.Second}, nil
 	}
-	return reconcile.Result{RequeueAfter: r.opts.Resync}, nil
+	return reconcile.Result{RequeueAfter: max(debounce, time.Until(r.resyncAt))}, nil
 }
 
+// converge applies what has changed or drifted since the last pass, or everything if that is due.
 func (r *reconciler) converge(ctx context.Context, p *pass) error {
 	defer r.watches.stopUnused(p)
-	if r.files == nil {
-		return r.renderAndApply(ctx, p)
+	whole := r.wholeIsDue.Swap(false) || !time.Now().Before(r.resyncAt) || r.watches.trigger == nil
+	if whole {
+		clear(r.watches.kinds)
+		r.lastRender.config = nil
+		defer func() { r.resyncAt = time.Now().Add(r.opts.Resync) }()
 	}
-	_, err := r.apply(ctx, r.files.Current(), nil, p)
+	g, err := r.readGoal(ctx, p)
+	if err != nil {
+		return err
+	}
+	r.watchOutputs(ctx, g.stream)
+	return r.deliver(ctx, g, r.progress.plan(g, r.outputs.takeDrifted(), whole), p)
+}
+
+// deliver does some work, and then writes back to the goal's sources.
+func (r *reconciler) deliver(ctx context.Context, g *goal, w work, p *pass) (err error) {
+	report := new(apply.Report)
+	if w.stream != nil {
+		report, err = r.apply(ctx, w, g.spare)
+	}
+	r.outputs.forget(report)
+	r.progress.record(w, report, err)
+	p.addReport(report)
+	for _, policy := range r.opts.Policies {
+		if policy.AfterApply != nil && r.files == nil && ctx.Err() == nil {
+			r.update(ctx, policy.AfterApply(ctx, Applied{g.sources, g.render, report, err, p.fail, r.readWatched}), p)
+		}
+	}
 	return err
 }
 
 // apply forces conflicts only in a second run, so that it can leave out those with an operator.
 // The operator would force its values back, and each turn would restart the pods.
-func (r *reconciler) apply(ctx context.Context, stream *apply.Stream, spare func(source string) bool, p *pass) (*apply.Report, error) {
-	stream, err := stream.Resolve(ctx, r.client)
-	if err != nil {
-		return new(apply.Report), err
-	}
-	r.watchOutputs(ctx, stream)
-	opts := r.opts.Apply
-	opts.Isolate, opts.Spare, opts.ForceConflicts = true, spare, false
+func (r *reconciler) apply(ctx context.Context, w work, spare func(source string) bool) (*apply.Report, error) {
+	stream, opts := w.stream, r.opts.Apply
+	opts.Isolate, opts.Prune, opts.Spare, opts.ForceConflicts = true, w.prune, spare, false
 	report, err := apply.Apply(ctx, r.client, stream, opts)
-	defer p.addReport(report)
 	if err != nil || !r.opts.Apply.ForceConflicts {
 		return report, err
 	}

@@ -16,8 +16,8 @@ func TestWhichChangesStartAReconcile(t *testing.T) {
 	deployments.Group = "apps"
 	rollouts := object.ID{Group: "apps", Kind: "Deployment", Namespace: "n", Name: "argo-rollouts"}
 	applied := &outputs{policies: policies{{WatchesStatus: func(id object.ID) bool { return id == rollouts }}}}
-	applied.interest.Store(&interest{objects: map[object.ID]bool{
-		{Group: "apps", Kind: "Deployment", Namespace: "n", Name: "agent"}: true, rollouts: true,
+	applied.interest.Store(&interest{objects: map[object.ID]object.ID{
+		{Group: "apps", Kind: "Deployment", Namespace: "n", Name: "agent"}: {}, rollouts: {},
 	}})
 	const clusterKind = "{apiVersion: lib.projectsveltos.io/v1beta1, kind: SveltosCluster,"
 	const cluster = clusterKind + " metadata: {name: a}}"

@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -10,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -26,6 +28,23 @@ type watches struct {
 	// trigger is nil for Once, which only lists, and so needs no right to watch.
 	trigger func()
 	running map[watchKey]*watcher
+	// kinds spares each pass the requests of discovery. A whole pass clears it.
+	kinds map[schema.GroupKind]discovered
+}
+
+type discovered struct {
+	resource kube.Resource
+	err      error
+}
+
+func (w *watches) discover(ctx context.Context, kind schema.GroupKind) (kube.Resource, error) {
+	found, isKnown := w.kinds[kind]
+	if !isKnown {
+		if found.resource, found.err = w.client.AnyVersion(ctx, kind.Group, kind.Kind); found.err == nil || errors.Is(found.err, kube.ErrNotServed) {
+			w.kinds[kind] = found
+		}
+	}
+	return found.resource, found.err
 }
 
 type watchKey struct {
@@ -54,7 +73,7 @@ const syncTimeout = time.Minute
 
 // read returns the objects of a kind in all namespaces, or no store if they cannot be listed. A refused list becomes a failure of the pass.
 func (w *watches) read(ctx context.Context, group, kind string, v view, p *pass) (kube.Resource, cache.Store, error) {
-	resource, err := w.client.AnyVersion(ctx, group, kind)
+	resource, err := w.discover(ctx, schema.GroupKind{Group: group, Kind: kind})
 	if err != nil {
 		return resource, nil, err
 	}

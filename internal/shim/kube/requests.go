@@ -12,7 +12,8 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-const pageSize = 2000
+// A decoded object takes some twenty times the memory of its metadata.
+const pageSize, metadataPageSize = 250, 2000
 
 // Get returns an object, or nil if there is none.
 func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
@@ -54,7 +55,7 @@ func (c *Client) List(ctx context.Context, r Resource, namespace string, opts me
 // ListMetadata returns the metadata of all objects that the options select.
 func (c *Client) ListMetadata(ctx context.Context, r Resource, namespace string, opts metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
 	all := new(metav1.PartialObjectMetadataList)
-	for opts.Limit = 5 * pageSize; ; {
+	for opts.Limit = metadataPageSize; ; {
 		page, err := Retry(ctx, func() (*metav1.PartialObjectMetadataList, error) { return c.Metadata(r, namespace).List(ctx, opts) })
 		if err != nil {
 			return nil, err

@@ -74,7 +74,7 @@ func managerStatuses(ctx context.Context, applied controller.Applied) []controll
 		reason, message, phase := reconcileOutcome(applied, manager.ID)
 		var err error
 		if reason == reasonSuccess {
-			phase, err = deploymentPhase(ctx, applied.Client, deploymentIn(manager.ID.Namespace))
+			phase, err = deploymentPhase(ctx, applied, deploymentIn(manager.ID.Namespace))
 		}
 		if err != nil {
 			applied.Fail(manager.ID.String(), err)
@@ -113,12 +113,8 @@ func reconcileOutcome(applied controller.Applied, manager object.ID) (reason, me
 	return reasonSuccess, "", ""
 }
 
-func deploymentPhase(ctx context.Context, client *kube.Client, id object.ID) (string, error) {
-	resource, err := client.Resource(ctx, "apps/v1", id.Kind)
-	if err != nil {
-		return "", err
-	}
-	deployment, err := client.Get(ctx, resource, id.Namespace, id.Name)
+func deploymentPhase(ctx context.Context, applied controller.Applied, id object.ID) (string, error) {
+	deployment, err := applied.Read(ctx, "apps/v1", id)
 	if deployment == nil {
 		return phasePending, err
 	}

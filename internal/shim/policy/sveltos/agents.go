@@ -68,8 +68,9 @@ func (known agentIndexes) of(ctx context.Context, client *kube.Client, agent *ap
 
 func locateAgents(ctx context.Context, client *kube.Client, objects []*apply.Located) error {
 	indexes, seen := agentIndexes{}, map[sveltos.Identity]*apply.Item{}
+	selector := selectorFor(objects)
 	for _, o := range objects {
-		identity, selector := renderedIdentity(o.Item), ""
+		identity := renderedIdentity(o.Item)
 		if identity.Feature != "" || o.Traits.Retention == generate.WithCluster {
 			o.CoManager = sveltos.FieldManager
 		}
@@ -82,6 +83,9 @@ func locateAgents(ctx context.Context, client *kube.Client, objects []*apply.Loc
 			selector = sveltos.LabelClusterName + "=" + identity.Cluster.Name + "," + sveltos.LabelClusterNamespace + "=" + identity.Cluster.Namespace
 		}
 		index, err := indexes.of(ctx, client, o, selector)
+		if err == nil {
+			err = index.addNamesake(ctx, client, o)
+		}
 		if err != nil {
 			return err
 		}
@@ -169,9 +173,9 @@ func watchAgents(ctx context.Context, x *apply.Executor, phase []*apply.Step) {
 // settleRaces lists again after agents were created, and gives way wherever Sveltos has created one too.
 func settleRaces(ctx context.Context, x *apply.Executor, phase []*apply.Step) error {
 	var raced []*apply.Step
-	indexes := agentIndexes{}
+	indexes, selector := agentIndexes{}, selectorFor(x.Objects)
 	for _, s := range apply.Where(agentSteps(phase), func(s *apply.Step) bool { return s.Action == apply.Created || s.Live == nil && s.HasFailed() }) {
-		index, err := indexes.of(ctx, x.Client, s.Located, "")
+		index, err := indexes.of(ctx, x.Client, s.Located, selector)
 		if err != nil {
 			return err
 		} else if len(s.Matches) <= 1 && len(index.byIdentity[renderedIdentity(s.Item)]) > 1 {
