@@ -76,7 +76,7 @@ func (c watchedCluster) path() string {
 func (c watchedCluster) manifest() string {
 	spec := "{kubeconfigName: access}"
 	if c%4 == 0 {
-		spec = "AZURESPEC"
+		spec = "{workloadIdentity: {provider: Azure, endpoint: 'https://aks.example.com', azure: {tenantID: tenant, clientID: client}}}"
 	}
 	return fmt.Sprintf("apiVersion: lib.projectsveltos.io/v1beta1\nkind: SveltosCluster\nmetadata: {name: %s, namespace: %s}\nspec: %s\n",
 		c.name(), tenant(int(c)), spec)
