@@ -5,7 +5,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build dist images generate test race lint check-api bench bench-apply bench-run bench-proxy bench-webhook fuzz example tools test-tools clean help
+.PHONY: build dist images generate test test-node race lint check-api bench bench-apply bench-run bench-proxy bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/base/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -23,6 +23,13 @@ generate: ## Write the JSON Schemas and CRDs from the Go types
 test: test-tools ## Install what the tests need, then run them
 	go test -count=1 $(TESTFLAGS) $(PACKAGES)
 
+# The tag keeps this suite out of `make test`, where it would starve. The node starts only once everything is compiled.
+test-node: build ## Test the shim in real pods, on a node of its own (root, cgroup v1)
+	@hack/node tools
+	@hack/install-tools etcd kustomize
+	go build -o .tools/test/node/manager ./test/node/standin
+	go test -count=1 -tags node -parallel 8 -exec '$(CURDIR)/hack/node with' $(TESTFLAGS) ./test/node
+
 # The packages that share memory between goroutines, or hand out work to those that do.
 CONCURRENT := ./internal/base/parallel ./internal/files/outdir ./internal/files/output ./internal/pipeline/render ./internal/domain/admission \
 	./internal/shim/apply/... ./internal/shim/controller ./internal/shim/kube ./internal/shim/proxy ./internal/shim/reload ./internal/shim/serve \
@@ -39,7 +46,7 @@ check-api: ## Hold the exported Go API against the released one
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: ## Vet and lint all code, tests included
 	@hack/install-tools golangci-lint
-	go vet $(PACKAGES)
+	go vet -tags node $(PACKAGES)
 	.tools/bin/golangci-lint run $(PACKAGES)
 
 bench: build ## Time precast beside Helm (Linux)
