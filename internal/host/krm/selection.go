@@ -11,13 +11,15 @@ import (
 	"precast.dev/precast/internal/pipeline/registry"
 )
 
-// selectedAnnotation is on every item when kpt passes a function only a selection of the package.
-const selectedAnnotation = "internal.config.kubernetes.io/kpt-resource-id"
+// isSelected reports whether kpt passed the item as part of a selection of the package. Older releases use the second key.
+func isSelected(o *object.Object) bool {
+	return o.Annotation("internal.config.kubernetes.io/kpt-resource-id") != "" || o.Annotation("internal.config.k8s.io/kpt-resource-id") != ""
+}
 
 // checkSelection refuses to generate an object that kpt may hide from the next pass, which would then add a copy.
 // The Kptfile tells what is hidden. Where it is hidden itself, the earlier output that came through has to.
 func checkSelection(generated []object.Manifest, items []*object.Object) finding.List {
-	if !slices.ContainsFunc(items, func(o *object.Object) bool { return o.Annotation(selectedAnnotation) != "" }) {
+	if !slices.ContainsFunc(items, isSelected) {
 		return nil
 	}
 	steps, seen := selectingSteps(items), map[object.ID]bool{}

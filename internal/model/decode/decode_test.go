@@ -42,9 +42,10 @@ func parse(text string) *node.Node { return kyaml.MustParse(text).YNode() }
 
 func TestIntoAgreesWithEncodingJSON(t *testing.T) {
 	for name, text := range map[string]string{
-		"every type": "{name: a, inner: b, enabled: false, replicas: 3, ratio: 0.5, labels: {a: b}, items: [{name: c}, {}], data: aGk=, memory: 1Gi, port: http, raw: {b: [1]}}",
-		"spellings":  "{name: no, inner: 2001-02-03, enabled: True, replicas: 0x10, memory: 1e3, port: 80}",
-		"nulls":      "{name: null, enabled: null, items: null, labels: {a: }, memory: null}",
+		"every type": "{name: a, inner: b, enabled: false, replicas: 3, ratio: 0.5, labels: {a: b}, " +
+			"items: [{name: c}, {}], data: aGk=, memory: 1Gi, port: http, raw: {b: [1]}}",
+		"spellings": "{name: no, inner: 2001-02-03, enabled: True, replicas: 0x10, memory: 1e3, port: 80}",
+		"nulls":     "{name: null, enabled: null, items: null, labels: {a: }, memory: null}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, want := sample{Name: "default"}, sample{Name: "default"}

@@ -79,7 +79,8 @@ var fleets = []struct{ name, pins, settings, inputs string }{
 	{"plain install", "", "", manager},
 	{
 		"operator's install", "rollouts: [{namespace: shop, selector: {app.kubernetes.io/name: argo-rollouts, team: shop}}]",
-		"rollouts: {image: 'example.com/r:2', imagePullPolicy: Always, env: [{name: no_proxy, value: x}], openShiftPlugin: {enabled: true, location: 'file:///o'}}", manager,
+		"rollouts: {image: 'example.com/r:2', imagePullPolicy: Always, env: [{name: no_proxy, value: x}], " +
+			"openShiftPlugin: {enabled: true, location: 'file:///o'}}", manager,
 	},
 	{"version alone", "", "", manager + "  version: v1.8.3\n"},
 	{"version from a mirror", "", "rollouts: {image: 'example.com/r:v1.9.1'}", manager + "  version: v1.8.3\n"},
