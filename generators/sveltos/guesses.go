@@ -55,6 +55,9 @@ func (s *settings) templateUnknown(guessed []string, matters bool) finding.Findi
 	slices.Sort(guessed)
 	f := finding.New(sveltos.SveltosTemplateUnknown, place, "%s for %s, and uses that of %s to %s as a guess",
 		lacks, finding.Enumerate(guessed), sveltos.OldestBuiltIn, sveltos.NewestBuiltIn)
+	if s.release.source != nil {
+		f.Fix = sveltos.ReplaceRelease
+	}
 	if !matters {
 		f.Severity = finding.Info
 		f.Message += "; the output does not depend on it, but the agents that diff and explain show do"
@@ -75,7 +78,7 @@ func (t *template) gaps(agents []*instance) finding.List {
 	if a := agents[0]; a.managed && t.givenCompanions == nil && a.settings.Mode == schemas.ModeDeployments && !sveltos.IsBuiltIn(a.settings.Version) {
 		f := finding.New(sveltos.SveltosTemplateUnknown, t.place(), "has no companions, so %s gets the RBAC of %s to %s",
 			a.kind.name, sveltos.OldestBuiltIn, sveltos.NewestBuiltIn)
-		f.Severity = finding.Info
+		f.Severity, f.Fix = finding.Info, sveltos.ReplaceRelease
 		findings.Add(f)
 	}
 	return findings

@@ -144,9 +144,14 @@ func (r profileReader) addClustersOf(o, profile *object.Object, visited map[*obj
 
 func (r profileReader) addChoice(o, profile *object.Object) {
 	choice := &clusterChoice{profile: profile, namespace: r.namespaceOf(o), selector: r.selectorOf(o), refs: map[object.ID]bool{}}
-	for _, ref := range node.Items(node.Get(o.Node, "spec", "clusterRefs")) {
+	for i, ref := range node.Items(node.Get(o.Node, "spec", "clusterRefs")) {
 		// Sveltos looks for the clusters of a namespaced object in its namespace, whichever one the reference names.
-		choice.refs[object.ID{Kind: node.Text(ref, "kind"), Namespace: cmp.Or(choice.namespace, node.Text(ref, "namespace")), Name: node.Text(ref, "name")}] = true
+		id := object.ID{Kind: node.Text(ref, "kind"), Namespace: cmp.Or(choice.namespace, node.Text(ref, "namespace")), Name: node.Text(ref, "name")}
+		if id.Kind != schemas.KindSveltosCluster && id.Kind != schemas.KindCluster || id.Namespace == "" || id.Name == "" {
+			r.unresolved(finding.At(o, node.Path{"spec", "clusterRefs"}.Index(i)...), "the reference names no cluster",
+				"give it a kind (SveltosCluster or Cluster), a namespace and a name")
+		}
+		choice.refs[id] = true
 	}
 	r.driftChoices = append(r.driftChoices, choice)
 }

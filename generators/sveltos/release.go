@@ -33,7 +33,7 @@ func (s *settings) readRelease(findings *finding.List) {
 	for _, o := range all {
 		typed, problems := decode.Input[schemas.SveltosRelease](o)
 		if !problems.Failed() {
-			problems.Add(checkRelease(o, &typed.Spec)...)
+			problems.Add(checkRelease(o, &typed.Spec, s.Version)...)
 		}
 		findings.Add(problems...)
 		switch {
@@ -54,20 +54,25 @@ func (s *settings) readRelease(findings *finding.List) {
 		reason = "spec.sveltos.version is not set, and so means " + s.Version
 	}
 	for _, o := range all {
-		if sveltos.CanonicalVersion(o.Name) == o.Name {
-			findings.Add(finding.New(sveltos.SveltosReleaseUnused, finding.At(o, "metadata", "name"), "is not used, since %s", reason).
-				WithFix("set spec.sveltos.version: %s if that release is installed, or else remove it", o.Name))
+		if sveltos.CanonicalVersion(o.Name) != o.Name {
+			continue
 		}
+		f := finding.New(sveltos.SveltosReleaseUnused, finding.At(o, "metadata", "name"), "is not used, since %s", reason).
+			WithFix("set spec.sveltos.version: %s if that release is installed, or else remove it", o.Name)
+		if strings.HasPrefix(o.Name, s.Version+"-") {
+			f.Fix = "if kustomize has renamed it, list it in a kustomization without nameSuffix; otherwise " + f.Fix
+		}
+		findings.Add(f)
 	}
 }
 
 var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
-func checkRelease(o *object.Object, spec *schemas.SveltosReleaseSpec) finding.List {
+func checkRelease(o *object.Object, spec *schemas.SveltosReleaseSpec, version string) finding.List {
 	c := releaseCheck{source: o}
 	if sveltos.CanonicalVersion(o.Name) != o.Name {
 		c.refuse(node.Path{"metadata", "name"}, "is not a Sveltos release",
-			"name it as spec.sveltos.version does: "+cmp.Or(sveltos.CanonicalVersion(o.Name), sveltos.DefaultVersion))
+			"name it as spec.sveltos.version does: "+cmp.Or(sveltos.CanonicalVersion(o.Name), version))
 	}
 	for _, k := range kinds {
 		agent, path := sveltos.AgentIn(spec, k.name), node.Path{"spec", k.setting}
@@ -101,7 +106,7 @@ func (c *releaseCheck) checkTemplate(path node.Path, t schemas.AgentTemplate, k 
 	c.checkDeployment(path.Child("deployment"), len(t.Patches) > 0 || k == applier) // Some releases ship the applier of an earlier one.
 	for i, held := range t.Patches {
 		if _, err := patch.Parse(held.Content); err != nil {
-			c.refuse(path.Child("patches").Index(i).Child("content"), "is not a patch: "+err.Error(), sveltos.SupplyTemplate)
+			c.refuse(path.Child("patches").Index(i).Child("content"), "is not a patch: "+err.Error(), sveltos.ReplaceRelease)
 		}
 	}
 	seen := map[string]bool{"Deployment": true}
@@ -124,7 +129,7 @@ func (c *releaseCheck) checkDeployment(path node.Path, allowsOtherVersion bool) 
 	n := node.Get(c.source.Node, path...)
 	containerPath := sveltos.ContainerPath(n)
 	if node.Text(n, "apiVersion") != "apps/v1" || node.Text(n, "kind") != "Deployment" || node.Text(n, containerPath.Child("name")...) == "" {
-		c.refuse(path, "is not an apps/v1 Deployment with a container", sveltos.SupplyTemplate)
+		c.refuse(path, "is not an apps/v1 Deployment with a container", sveltos.ReplaceRelease)
 		return
 	}
 	for _, problem := range decode.Into(n, new(appsv1.Deployment)) {

@@ -48,6 +48,9 @@ func selectorWarnings(agents []*instance, in *generate.Inputs) finding.List {
 		c.checkTarget(p.Patch, finding.At(p.Source, "spec", "target"), matched, "move it to spec.clusterSelector, which selects on the clusters' labels")
 		c.checkClusterSelector(p)
 	}
+	for _, p := range in.Patches {
+		c.checkManagedAgents(p, agents)
+	}
 	return c.findings
 }
 
@@ -126,6 +129,8 @@ func (c *selectorCheck) checkClusterSelector(p *generate.UserPatch) {
 		if r.Key() == sveltos.LabelClusterName {
 			c.checkNames(r, finding.At(p.Source, "spec", "clusterSelector"), clusterValues(c.in, "metadata", "labels", r.Key()),
 				"is not a label of any cluster; only target.labelSelector selects by the cluster's name")
+		} else if r.Matches(labels.Set{}) {
+			c.checkExclusion(r, finding.At(p.Source, "spec", "clusterSelector"))
 		}
 	}
 }

@@ -9,6 +9,9 @@ var Rules finding.Catalogue
 const SupplyTemplate = "add a SveltosRelease to the inputs: `precast import --template FILE...` writes one from that release's agent manifests, " +
 	"and `precast import EXPORT` from a fleet that runs it"
 
+// ReplaceRelease takes the place of SupplyTemplate where there is a SveltosRelease, since a second one would be a duplicate.
+const ReplaceRelease = "replace the SveltosRelease: `precast import --template FILE...` writes a whole one from that release's agent manifests"
+
 // Codes of the Sveltos generator.
 var (
 	ClusterNameTooLong = Rules.Define(finding.Error, "ClusterNameTooLong",

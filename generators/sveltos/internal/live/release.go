@@ -55,7 +55,7 @@ func (s *install) release(settings *schemas.SveltosSettings, findings *finding.L
 		if digest := lesson.digest(); digest != sveltos.AgentIn(&builtIn, k.name).Digest {
 			released.Digest = digest
 		}
-		if !sveltos.IsBuiltIn(s.version) {
+		if !sveltos.IsBuiltIn(s.version) || released.Digest != "" && lesson.outgrows(sveltos.AgentIn(&builtIn, k.name).Templates[0]) {
 			released.Templates = lesson.templates(findings)
 		}
 		learned = learned || released.Digest != "" && digestSuffices || len(released.Templates) > 0
@@ -97,6 +97,25 @@ func (s *install) study(k agentKind, settings *schemas.SveltosSettings) lesson {
 		}
 	}
 	return l
+}
+
+// outgrows reports whether the unpatched agents have other arguments than a built-in template, as those of a later patch release may.
+// An agent whose cluster is not in the export may have an override, and so does not count.
+func (l lesson) outgrows(builtIn schemas.AgentTemplate) bool {
+	arguments := func(deployment []byte) string {
+		n := node.FromValidJSON(deployment)
+		return string(node.JSON(node.Get(n, sveltos.ContainerPath(n).Child("args")...)))
+	}
+	votes := adopt.Tally{}
+	for _, a := range l.samples {
+		if a.owner == nil || len(a.patches) > 0 || a.isEdited() {
+			continue
+		}
+		if deployment, whyNot := a.template(l.registry); whyNot == "" {
+			votes.Add(arguments([]byte(deployment)), a.cluster())
+		}
+	}
+	return len(votes) > 0 && votes.MostCommon() != arguments(builtIn.Deployment)
 }
 
 // hasPatchedImage reports whether one of the agent's patches names its image, which then says nothing of the release.

@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"precast.dev/precast/internal/model/decode"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/patch"
@@ -51,6 +53,10 @@ func causeOf(o *object.Object) generate.Cause {
 }
 
 func read(o *object.Object) (*generate.UserPatch, finding.List) {
+	if selector := node.Get(o.Node, "spec", "clusterSelector"); node.IsMap(selector) {
+		return nil, finding.List{finding.New(finding.InvalidField, finding.At(o, "spec", "clusterSelector"), "must be text, but is a mapping").
+			WithFix("write it as for kubectl: clusterSelector: %q", selectorText(selector))}
+	}
 	typed, findings := decode.Input[schemas.Patch](o)
 	if findings.Failed() {
 		return nil, findings
@@ -71,6 +77,17 @@ func read(o *object.Object) (*generate.UserPatch, finding.List) {
 		findings.Add(withAdvice(Finding(finding.InvalidPatch, place, "", err), spec.Patch))
 	}
 	return p, findings
+}
+
+// selectorText returns the text form of matchLabels and matchExpressions, or else an example.
+func selectorText(n *node.Node) string {
+	var written metav1.LabelSelector
+	if len(decode.Into(n, &written)) == 0 {
+		if selector, err := metav1.LabelSelectorAsSelector(&written); err == nil && !selector.Empty() {
+			return selector.String()
+		}
+	}
+	return "KEY=VALUE,KEY in (A,B)"
 }
 
 // withAdvice replaces the fixes that are meant for a key of a ConfigMap, or that miss an unquoted template.
