@@ -118,6 +118,9 @@ type SveltosSettings struct {
 	// OverridePrefix starts the names of the override ConfigMaps. The default is precast-override.
 	// Give each render that applies to one management cluster a prefix of its own.
 	OverridePrefix string `json:"overridePrefix,omitempty"`
+	// Waves lists label selectors on clusters, first to last. A cluster is in the first wave that selects it, and the others form
+	// the last one. A change restarts the agents of a wave only once those of the waves before it are healthy.
+	Waves []string `json:"waves,omitempty"`
 	// Agent holds settings for sveltos-agent.
 	Agent AgentSettings `json:"agent,omitzero"`
 	// DriftDetection holds settings for drift-detection-manager.

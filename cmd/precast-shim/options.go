@@ -25,6 +25,7 @@ func addPaceOptions(cmd *cobra.Command, opts *apply.Options) {
 	flags.Var(count{&opts.MaxRestarts, 0}, "max-restarts",
 		fmt.Sprintf("the most workloads to restart without batches (default %d, or a smaller --batch-size)", apply.DefaultMaxRestarts))
 	flags.Var(count{&opts.BatchSize, 1}, "batch-size", fmt.Sprintf("the workloads in a batch (default %d)", apply.DefaultBatchSize))
+	flags.BoolVar(&opts.RestartOperator, "restart-addon-controller", false, "restart Sveltos' addon-controller whenever a drift agent is behind its override")
 	addTimeout(cmd, opts)
 }
 

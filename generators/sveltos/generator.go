@@ -39,6 +39,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	out.Patches = append(out.Patches, library.inventory)
 	if settings.Mode == schemas.ModeOverrides {
 		out.Add(overridesFor(agents, settings))
+		out.Edits = append(out.Edits, waveEdits(clusters, settings)...)
 		// In this mode the Sveltos version affects the output only through an image that is set without a tag.
 		agents = slices.DeleteFunc(agents, func(a *instance) bool { return a.imagePatch == nil || !a.imageFollowsVersion })
 	} else if len(agents) > 0 {

@@ -52,6 +52,9 @@ func (a *instance) object(p *part) *generate.Object {
 	if p.companion == nil {
 		o.Marks, o.IdentityLabels = agentMarks, sveltos.IdentityLabels
 	}
+	if p.companion == nil && !o.Predicted {
+		o.Wave = a.settings.waveOf(a.cluster)
+	}
 	if a.managed {
 		o.Target = a.cluster.String()
 	}

@@ -88,7 +88,7 @@ func predictionConfig(rendered, other generate.Side, seen []*object.Object) *obj
 		settings = node.Get(other.Plain[i].Node, "spec", "sveltos")
 	}
 	settings = node.With(settings, node.String(string(schemas.ModeOverrides)), "mode")
-	settings = node.Without(node.Without(settings, "azureIdentity"), "overridePolicy")
+	settings = node.Without(node.Without(node.Without(settings, "azureIdentity"), "overridePolicy"), "waves")
 	for _, k := range kinds {
 		name := k.chartConfigMap
 		if other.IsInputs {

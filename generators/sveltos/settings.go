@@ -24,6 +24,7 @@ type settings struct {
 	schemas.SveltosSettings
 	in            *generate.Inputs
 	driftClusters labels.Selector
+	waves         []labels.Selector
 	// driftChoices are the clusters of the profiles that ask for drift detection.
 	driftChoices []*clusterChoice
 	release      release
@@ -41,6 +42,7 @@ func readSettings(in *generate.Inputs, findings *finding.List) *settings {
 	s.readRegistry(findings)
 	s.readOverridePrefix(findings)
 	s.readClusterSelector(findings)
+	s.readWaves(findings)
 	s.checkNewClusters(findings)
 	s.readRelease(findings)
 	s.readProfiles(findings)

@@ -18,5 +18,7 @@ func (o *Object) Mark(n *node.Node) *node.Node {
 	return node.With(n, o.withTraits(marks.Join(node.Get(metadata, "annotations")), node.Get(metadata, "labels")), "metadata", "annotations")
 }
 
-// IsMark reports whether a label or annotation is precast's own, or one of its keep marks.
-func IsMark(key string) bool { return strings.HasPrefix(key, object.KeyPrefix) || keep.IsMark(key) }
+// IsMark reports whether a label or annotation is precast's own, or one that it writes for other tools.
+func IsMark(key string) bool {
+	return strings.HasPrefix(key, object.KeyPrefix) || keep.IsMark(key) || key == SyncWaveAnnotation
+}

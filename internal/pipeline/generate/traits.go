@@ -2,6 +2,7 @@ package generate
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"precast.dev/precast/internal/domain/sveltos"
@@ -20,6 +21,8 @@ type Traits struct {
 	// FailureGroup is the key of the objects that are held back together: when one fails to apply,
 	// none of the others is pruned. Empty means the objects of the same source.
 	FailureGroup string
+	// Wave orders the restarts of a change: each wave, counted from 1, must be healthy before the next is touched. It is 0 without waves.
+	Wave int
 }
 
 // Retention says when the applier deletes an object that has left the output.
@@ -46,19 +49,23 @@ const (
 	TargetAnnotation       = "precast.dev/target"
 	RetentionAnnotation    = "precast.dev/retention"
 	FailureGroupAnnotation = "precast.dev/failure-group"
+	WaveAnnotation         = "precast.dev/wave"
+	// SyncWaveAnnotation repeats the wave for Argo CD, unless the user has set it.
+	SyncWaveAnnotation = "argocd.argoproj.io/sync-wave"
 
 	managementTarget = "management"
 	pruneRetention   = "prune"
 )
 
 // TraitsOf reads the traits of a rendered or live object from its labels and annotations.
-// FailureGroup is never empty for a generated object. An input has the zero traits.
+// FailureGroup is never empty for a generated object. An input has a wave at most.
 func TraitsOf(label, annotation func(key string) string) Traits {
 	source := annotation(object.SourceAnnotation)
 	if source == "" {
-		return Traits{}
+		return Traits{Wave: WaveOf(annotation)}
 	}
 	t := unwrittenTraits(source, label)
+	t.Wave = WaveOf(annotation)
 	if target := annotation(TargetAnnotation); target != "" {
 		t.Target = strings.TrimPrefix(target, managementTarget)
 	}
@@ -67,6 +74,12 @@ func TraitsOf(label, annotation func(key string) string) Traits {
 	}
 	t.FailureGroup = cmp.Or(annotation(FailureGroupAnnotation), t.FailureGroup)
 	return t
+}
+
+// WaveOf reads the wave of a generated object or an input, which is 0 if it has none.
+func WaveOf(annotation func(key string) string) int {
+	wave, _ := strconv.Atoi(annotation(WaveAnnotation)) // What is not a number is no wave.
+	return max(0, wave)
 }
 
 // withTraits adds the annotations that TraitsOf needs to give the object's traits back.
@@ -81,6 +94,12 @@ func (o *Object) withTraits(annotations, labels *node.Node) *node.Node {
 	}
 	if group := cmp.Or(o.FailureGroup, source); group != unwritten.FailureGroup {
 		annotations = node.With(annotations, node.String(group), FailureGroupAnnotation)
+	}
+	if o.Wave > 0 {
+		annotations = node.With(annotations, node.String(strconv.Itoa(o.Wave)), WaveAnnotation)
+		if node.Text(annotations, SyncWaveAnnotation) == "" {
+			annotations = node.With(annotations, node.String(strconv.Itoa(o.Wave)), SyncWaveAnnotation)
+		}
 	}
 	return node.With(annotations, node.String(source), object.SourceAnnotation)
 }

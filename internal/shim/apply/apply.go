@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"precast.dev/precast/internal/model/fleet"
-	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/shim/apply/record"
 	"precast.dev/precast/internal/shim/apply/report"
 	"precast.dev/precast/internal/shim/kube"
@@ -35,6 +34,10 @@ type Options struct {
 	MaxPrune *int
 	// More than MaxRestarts restarts go in batches of BatchSize.
 	BatchSize, MaxRestarts *int
+	// RestartOperator lets a run restart an operator that passes changes on only at its start.
+	RestartOperator bool
+	// Annotate adds steps for objects that are not in the stream.
+	Annotate []Annotate
 	// Timeout bounds each wait: for the lock, for a batch, and for readiness.
 	Timeout time.Duration
 	// Isolate confines a problem to the objects of its failure group, where it would otherwise stop the run or its prune.
@@ -125,6 +128,7 @@ func run(ctx context.Context, client *kube.Client, stream *Stream, opts Options,
 			return x.refusal(), x.Err
 		}
 		if err := finish(ctx, x); !errors.Is(err, errReplan) && !errors.Is(err, record.ErrChanged) {
+			x.warnOfRemarks()
 			return x.Report(), err
 		}
 	}
@@ -145,9 +149,11 @@ func (x *Executor) observe(ctx context.Context) error {
 	if x.Wait {
 		patience = x.Timeout
 	}
-	err := x.awaitReady(ctx, Where(x.Steps, func(s *Step) bool { return s.Action == Unchanged && kinds.HasReadiness(s.ID) }), patience)
+	err := x.await(ctx, x.readinessProbes(Where(x.Steps, func(s *Step) bool { return s.Action == Unchanged })), patience)
 	for _, s := range x.Steps {
-		switch {
+		switch unseen := Where(s.Dependents, func(d Dependent) bool { return d.Unseen != "" }); {
+		case s.Action == Unchanged && len(unseen) > 0:
+			s.Outcome = because(report.Unverified, "it is applied, but its %s %s", unseen[0].Name, unseen[0].Unseen)
 		case s.Action == Unchanged:
 			s.Action = report.Ready
 		case s.Action == Created:

@@ -77,6 +77,9 @@ type Step struct {
 	Done bool
 	// Outdated may be set from any goroutine. The object is then located and planned again before it is written.
 	Outdated atomic.Bool
+	Rollout
+
+	annotate *Annotate
 }
 
 // Pending reports whether something is yet to be written. A duplicate is deleted even beside a conflict.

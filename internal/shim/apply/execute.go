@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -19,6 +20,10 @@ type Executor struct {
 	Client *kube.Client
 	// attempt counts the plans of this run that went out of date.
 	attempt int
+	// remarks has, for the text of each warning about workloads, their names.
+	remarks map[string][]string
+	// wroteLast says that the run has written a step that is Last, on which an operator may pass on all that it had deferred.
+	wroteLast bool
 }
 
 // mostReclaims bounds the plans of one run, on objects that others keep changing.
@@ -26,7 +31,7 @@ const mostReclaims = 3
 
 func (x *Executor) apply(ctx context.Context) error {
 	if x.DryRun {
-		return x.audit(ctx)
+		return cmp.Or(x.reportDependents(ctx), x.audit(ctx))
 	}
 	if steps := x.reclaims(); len(steps) > 0 && x.attempt < mostReclaims {
 		if err := x.locked(ctx, func(ctx context.Context) error { return x.reclaim(ctx, steps) }); err != nil {
@@ -34,10 +39,13 @@ func (x *Executor) apply(ctx context.Context) error {
 		}
 	}
 	if err := x.execute(ctx, x.write); err != nil {
-		return err
+		x.RestartOperator = false // It would pass a bad change on.
+		return cmp.Or(err, x.reportDependents(ctx))
 	}
-	if err := x.audit(ctx); err != nil || !x.Wait {
+	if err := x.audit(ctx); err != nil {
 		return err
+	} else if !x.Wait {
+		return x.reportDependents(ctx)
 	}
 	return x.wait(ctx)
 }
@@ -121,7 +129,7 @@ func (x *Executor) reclaim(ctx context.Context, steps []*Step) error {
 
 // phases splits the pending steps into groups that are written in order, each in parallel.
 func (c *ChangeSet) phases() (phases [][]*Step) {
-	for steps := Where(c.Steps, (*Step).Pending); len(steps) > 0; {
+	for steps := Where(c.Steps, func(s *Step) bool { return s.Pending() && !s.Last }); len(steps) > 0; {
 		phase := Where(steps, func(s *Step) bool { return s.Stage() == steps[0].Stage() })
 		phases, steps = append(phases, phase), steps[len(phase):]
 	}
@@ -135,6 +143,9 @@ func (x *Executor) write(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := x.writeLast(ctx, done); err != nil {
+		return err
+	}
 	return x.prune(ctx)
 }
 
@@ -147,10 +158,15 @@ func (x *Executor) writePhase(ctx context.Context, phase []*Step, done func()) e
 	}
 	writeAll := func(steps []*Step) {
 		kube.Each(steps, func(s *Step) {
-			if ctx.Err() == nil {
-				x.writeStep(ctx, s)
-				done()
+			if ctx.Err() != nil {
+				return
 			}
+			if s.keepMark(); s.IsAnnotate() {
+				x.writeAnnotations(ctx, s)
+			} else {
+				x.writeStep(ctx, s)
+			}
+			done()
 		})
 	}
 	restarts := Where(phase, (*Step).restarts)

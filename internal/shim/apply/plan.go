@@ -20,9 +20,9 @@ var passes = map[Verb][]func(*ChangeSet){
 	VerbApply: {
 		(*ChangeSet).checkRecord, (*ChangeSet).decideAll, (*ChangeSet).findStale, (*ChangeSet).protect, (*ChangeSet).checkPolicies,
 		(*ChangeSet).checkTruncation, (*ChangeSet).checkPrerequisites, (*ChangeSet).checkRights, (*ChangeSet).rehearse,
-		(*ChangeSet).checkRefusals, (*ChangeSet).checkPruneLimit, (*ChangeSet).warnOfCleanups,
+		(*ChangeSet).planRollout, (*ChangeSet).checkRefusals, (*ChangeSet).checkPruneLimit, (*ChangeSet).warnOfCleanups,
 	},
-	VerbStatus: {(*ChangeSet).decideAll},
+	VerbStatus: {(*ChangeSet).decideAll, (*ChangeSet).planRollout},
 	VerbDelete: {(*ChangeSet).checkRecord, (*ChangeSet).planDeletion, (*ChangeSet).protect, (*ChangeSet).checkRights, (*ChangeSet).checkRefusals},
 	VerbDetach: {(*ChangeSet).planDetach},
 }

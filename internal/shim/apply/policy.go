@@ -26,6 +26,12 @@ type Policy struct {
 	// Check sees the whole plan of an apply, and may warn, refuse steps, or abort.
 	Check func(c *ChangeSet)
 
+	// Rollout sets the Rollout of the steps that steer an operator, and may warn or refuse. It also sees the steps of Options.Annotate.
+	// It runs for a status too, and again while a run waits for a dependent to be created.
+	Rollout func(c *ChangeSet)
+	// RestartOperator makes the operator pass its changes on to the dependents that are Deferred.
+	RestartOperator func(ctx context.Context, x *Executor) error
+
 	// BeforeWrite and AfterWrite surround each phase of writes. The context of BeforeWrite ends with the phase.
 	BeforeWrite func(ctx context.Context, x *Executor, phase []*Step)
 	AfterWrite  func(ctx context.Context, x *Executor, phase []*Step) error

@@ -3,10 +3,8 @@ package apply
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/shim/apply/report"
@@ -14,45 +12,91 @@ import (
 )
 
 func (x *Executor) wait(ctx context.Context) error {
-	applied := Where(x.Steps, func(s *Step) bool { return kinds.HasReadiness(s.ID) && (s.Done || s.Action == Unchanged) })
-	if err := x.awaitReady(ctx, applied, x.Timeout); err != nil {
+	return x.awaitAll(ctx, x.readinessProbes(Where(x.Steps, func(s *Step) bool { return s.Done || s.Action == Unchanged })))
+}
+
+// readinessProbes looks at each object that has a readiness of its own, and at each dependent that can be seen.
+func (x *Executor) readinessProbes(steps []*Step) (probes []*probe) {
+	for _, s := range steps {
+		if kinds.HasReadiness(s.ID) && s.annotate == nil {
+			probes = append(probes, &probe{step: s, index: itself})
+		}
+		for _, p := range dependentProbes(s) {
+			if unseen := p.dependent().Unseen; unseen != "" {
+				x.remark("nothing is known of what "+unseen, p)
+			} else {
+				probes = append(probes, p)
+			}
+		}
+	}
+	return probes
+}
+
+// awaitAll fails unless every probe becomes ready in time.
+func (x *Executor) awaitAll(ctx context.Context, probes []*probe) error {
+	if err := x.await(ctx, probes, x.Timeout); err != nil {
 		return err
 	}
-	if late := Where(applied, func(s *Step) bool { return s.Action == report.NotReady }); len(late) > 0 {
+	if late := Where(x.Steps, func(s *Step) bool { return s.Action == report.NotReady }); len(late) > 0 {
 		return fmt.Errorf("not ready within %s: %s", x.Timeout, Names(late))
 	}
 	return nil
 }
 
-// awaitReady polls until the steps are ready. Those that fail, or are not ready in time, become NotReady.
-func (x *Executor) awaitReady(ctx context.Context, steps []*Step, timeout time.Duration) error {
-	done := x.counter("waiting", len(steps))
-	for deadline, pause := time.Now().Add(timeout), kube.PollInterval; len(steps) > 0; pause = min(2*time.Second, pause*3/2) {
-		isLast, probes := !time.Now().Before(deadline), make([]*Located, len(steps))
-		for i, s := range steps {
-			probes[i] = &Located{Item: s.Item}
+// await polls until the probes are ready. The steps of those that fail, or are not ready in time, become NotReady.
+func (x *Executor) await(ctx context.Context, probes []*probe, timeout time.Duration) error {
+	done, mayRestart := x.counter("waiting", len(probes)), x.RestartOperator
+	for deadline, pause := time.Now().Add(timeout), kube.PollInterval; len(probes) > 0; pause = min(2*time.Second, pause*3/2) {
+		isLast := !time.Now().Before(deadline)
+		if err := x.look(ctx, probes, (*probe).judge); err != nil {
+			return err
 		}
-		err := visitLive(ctx, x.Client, probes, func(probe *Located, live *unstructured.Unstructured) {
-			switch verdict, reason := readiness(live); {
-			case verdict == status.CurrentStatus:
-				probe.Problem.Action = report.Ready
+		if mayRestart && slices.ContainsFunc(probes, (*probe).needsOperatorRestart) {
+			if err := x.restartOperators(ctx); err != nil {
+				return err
+			}
+			mayRestart = false
+		}
+		probes = Where(probes, func(p *probe) bool {
+			isOver := p.isSettled || isLast || p.needsOperatorRestart() && !x.RestartOperator && !x.wroteLast && x.Verb != VerbStatus
+			if isOver {
+				p.conclude()
 				done()
-			case verdict == status.FailedStatus || isLast:
-				probe.Problem = because(report.NotReady, "%s", reason)
 			}
+			return !isOver
 		})
-		var waiting []*Step
-		for i, s := range steps {
-			if seen := probes[i].Problem; seen.Action.IsFailure() {
-				s.Outcome = seen
-			} else if seen.Action != report.Ready {
-				waiting = append(waiting, s)
-			}
+		if err := x.pause(ctx, probes, min(pause, time.Until(deadline))); err != nil {
+			return err
 		}
-		if steps = waiting; err == nil && len(steps) > 0 {
-			err = kube.Sleep(ctx, min(pause, time.Until(deadline)))
-		}
-		if err != nil {
+	}
+	return nil
+}
+
+func (p *probe) needsOperatorRestart() bool { return p.isBehind && p.dependent().Deferred != "" }
+
+// conclude gives a probe's problem to its step, beside those of the step's other probes.
+func (p *probe) conclude() {
+	if p.problem != "" && p.step.Action == report.NotReady {
+		p.step.Message += "; " + p.problem
+	} else if p.problem != "" {
+		p.step.Outcome = because(report.NotReady, "%s", p.problem)
+	}
+}
+
+// pause prepares the next poll, if any probe is still waiting.
+func (x *Executor) pause(ctx context.Context, waiting []*probe, duration time.Duration) error {
+	if len(waiting) == 0 {
+		return nil
+	}
+	if err := kube.Sleep(ctx, duration); err != nil || !slices.ContainsFunc(waiting, func(p *probe) bool { return p.workload() == nil }) {
+		return err
+	}
+	return x.findDependentsAgain(ctx)
+}
+
+func (x *Executor) restartOperators(ctx context.Context) error {
+	for _, policy := range Where(x.Policies, func(p Policy) bool { return p.RestartOperator != nil }) {
+		if err := policy.RestartOperator(ctx, x); err != nil {
 			return err
 		}
 	}

@@ -13,18 +13,13 @@ import (
 	"precast.dev/precast/internal/pipeline/generate/adopt"
 )
 
-const (
-	groupLabelPrefix = "agentgroup.projectsveltos.io/"
-	groupSizeFlag    = "agent-clusters-per-instance"
-)
-
 // isGroup reports whether a Deployment is an agent that serves several clusters.
 func isGroup(o *object.Object) bool {
 	if !adopt.IsDeployment(o) {
 		return false
 	}
 	for key := range node.Fields(node.Get(o.Node, "metadata", "labels")) {
-		if strings.HasPrefix(key, groupLabelPrefix) {
+		if strings.HasPrefix(key, sveltos.GroupLabelPrefix) {
 			return true
 		}
 	}
@@ -43,13 +38,13 @@ func (s *install) groupingFindings() finding.List {
 			"Sveltos runs %s (%s); %s", finding.Plural(len(names), "grouped agent"), finding.Enumerate(names), consequence)}
 	}
 	i := slices.IndexFunc(s.controllers, func(c *controller) bool {
-		size, _ := strconv.Atoi(workload.FlagValue(c.container, groupSizeFlag)) // An absent flag groups nothing.
+		size, _ := strconv.Atoi(workload.FlagValue(c.container, sveltos.GroupSizeFlag)) // An absent flag groups nothing.
 		return size > 1
 	})
 	if i < 0 {
 		return nil
 	}
-	f := finding.New(sveltos.GroupedAgents, finding.At(s.controllers[i].Object), "has --%s; %s", groupSizeFlag, consequence)
+	f := finding.New(sveltos.GroupedAgents, finding.At(s.controllers[i].Object), "has --%s; %s", sveltos.GroupSizeFlag, consequence)
 	if len(s.agents) > 0 {
 		f.Severity = finding.Warning // Grouping needs a licence, and these clusters still have agents of their own.
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
@@ -20,8 +18,8 @@ import (
 
 // The controllers that build agents, by the names of their images.
 const (
-	classifier      = "classifier"
-	addonController = "addon-controller"
+	classifier      = sveltos.Classifier
+	addonController = sveltos.AddonController
 )
 
 type controller struct {
@@ -30,17 +28,9 @@ type controller struct {
 	container *node.Node
 }
 
-// controllerOf recognises a controller by its image, or, where a mirror has renamed that, by its label and flags.
 func controllerOf(o *object.Object) *controller {
-	for _, c := range workload.Containers(o.Node) {
-		repository, _ := workload.SplitImage(node.Text(c, "image"))
-		hasFlags := workload.FlagValue(c, "report-mode") != "" || workload.FlagValue(c, "agent-in-mgmt-cluster") != ""
-		for _, role := range []string{classifier, addonController} {
-			if strings.HasSuffix(repository, "projectsveltos/"+role) ||
-				hasFlags && (path.Base(repository) == role || o.Label(sveltos.LabelControlPlane) == role) {
-				return &controller{Object: o, role: role, container: c}
-			}
-		}
+	if role, container := sveltos.ControllerRole(o); role != "" {
+		return &controller{Object: o, role: role, container: container}
 	}
 	return nil
 }

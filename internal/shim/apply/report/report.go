@@ -36,6 +36,8 @@ const (
 	NotReady   Action = "not-ready"
 	Missing    Action = "missing"
 	Outdated   Action = "outdated"
+	// Unverified is an object that is applied, and whose workloads cannot be looked at.
+	Unverified Action = "unverified"
 )
 
 // IsWrite reports whether the object was changed, or would be.

@@ -35,15 +35,24 @@ var referenceKeys = []string{sveltos.AgentOverrideAnnotation, sveltos.DriftOverr
 // referencedOverrides returns the ConfigMaps that a cluster's annotations point to.
 func referencedOverrides(cluster object.ID, annotation func(key string) string) (configMaps []object.ID) {
 	for _, key := range referenceKeys {
-		namespace, name, hasSlash := strings.Cut(annotation(key), "/")
-		if !hasSlash {
-			namespace, name = "", namespace
-		}
-		if name != "" {
-			configMaps = append(configMaps, object.ID{Kind: "ConfigMap", Namespace: cmp.Or(namespace, cluster.Namespace), Name: name})
+		if id := referencedOverride(cluster, annotation(key)); id.Name != "" {
+			configMaps = append(configMaps, id)
 		}
 	}
 	return configMaps
+}
+
+// referencedOverride reads the value of one such annotation. The name is empty if it points to nothing.
+func referencedOverride(cluster object.ID, reference string) object.ID {
+	namespace, name, hasSlash := strings.Cut(reference, "/")
+	if !hasSlash {
+		namespace, name = "", namespace
+	}
+	return object.ID{Kind: "ConfigMap", Namespace: cmp.Or(namespace, cluster.Namespace), Name: name}
+}
+
+func annotationPath(key string) fieldpath.Path {
+	return fieldpath.MakePathOrDie("metadata", "annotations", key)
 }
 
 func liveOverrides(cluster object.ID, live *kube.Meta) []object.ID {
@@ -124,7 +133,7 @@ func appliedOverrides(c *apply.ChangeSet, cluster *apply.Step) []object.ID {
 	}
 	ours := c.Fields.Applied(cluster.Live, kube.FieldManager)
 	return referencedOverrides(cluster.ID, func(key string) string {
-		if !ours.Has(fieldpath.MakePathOrDie("metadata", "annotations", key)) {
+		if !ours.Has(annotationPath(key)) {
 			return ""
 		}
 		return cluster.Live.Annotations[key]

@@ -19,12 +19,17 @@ import (
 
 // Policy holds the applier's rules for agents and overrides.
 var Policy = apply.Policy{
-	Sharing: sharing, Locate: locateAgents, Narrow: narrow, Skip: skipAgentsWithoutCluster, Protect: keepUsedOverrides,
+	Sharing: sharing, Locate: locateAgents, Narrow: narrow, Skip: skipAgentsWithoutCluster,
+	Protect: func(c *apply.ChangeSet) {
+		keepDriftAgentsInUse(c)
+		keepUsedOverrides(c)
+	},
 	Check: func(c *apply.ChangeSet) {
 		checkUnsealed(c)
 		detachAgents(c)
 		takeOverClusters(c)
 	},
+	Rollout: planOverrides, RestartOperator: restartAddonController,
 	BeforeWrite: watchAgents, AfterWrite: settleRaces,
 }
 

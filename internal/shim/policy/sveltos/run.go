@@ -37,6 +37,9 @@ func annotateClusters(_ context.Context, applied controller.Applied) (updates []
 		rendered[o.ID] = o
 	}
 	for _, edit := range applied.Render.Edits {
+		if edit.Refers == (object.ID{}) {
+			continue
+		}
 		result, found := results[edit.Refers]
 		if !found || result.Action.IsFailure() || result.Action == apply.Skipped {
 			delete(rendered, edit.Object)
