@@ -310,6 +310,11 @@ spec:
                   version:
                     description: version must equal the installed Sveltos release. The default, v1.14.0, never changes.
                     type: string
+                  waves:
+                    description: waves lists label selectors on clusters, first to last. A cluster is in the first wave that selects it, and the others form the last one. A change restarts the agents of a wave only once those of the waves before it are healthy.
+                    type: array
+                    items:
+                      type: string
               target:
                 description: "target is the cluster to render for: SveltosCluster/NS/NAME or Cluster/NS/NAME. Empty means the management cluster."
                 type: string
