@@ -9,6 +9,7 @@ import (
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/registry"
@@ -25,6 +26,10 @@ type goal struct {
 	// The rest is for a render of the cluster's own inputs.
 	render  render.Isolated
 	sources []Source
+	// annotations are the steps that edit those sources. The digests cover them too.
+	annotations map[object.ID]apply.Annotate
+	// clusters are all that exist, whether the controller manages them or not.
+	clusters map[object.ID]bool
 	spare   func(source string) bool
 	// sourcesDigest covers what pruning learns from the sources: which exist, which are spared, and what they refer to.
 	sourcesDigest uint64
@@ -36,6 +41,7 @@ type lastRender struct {
 	inputs  map[object.ID]renderedSource
 	readers generate.Readers
 	result  render.Isolated
+	edits map[object.ID]edit
 	// stream is nil if the render is out of date.
 	stream *apply.Stream
 }
@@ -55,6 +61,7 @@ func (r *reconciler) readGoal(ctx context.Context, p *pass) (g *goal, err error)
 		return nil, err
 	}
 	g.digests = digestsOf(g.stream, &r.opts.Apply)
+	g.addAnnotations(r.lastRender.edits)
 	return g, nil
 }
 
@@ -78,10 +85,16 @@ func (r *reconciler) renderGoal(ctx context.Context, p *pass) (*goal, error) {
 			further = append(further, policy.Inputs(inputs)...)
 		}
 		last.result, last.stream = render.Isolate(slices.Concat(inputs, further, config.Pins, config.Patches), config.options), nil
+		last.edits = editsOf(last.result)
 		last.stream, err = apply.FromManifests(last.result.Generation())
 	}
 	p.findings, p.held = last.result.Findings, last.result.Held
+	clusters := map[object.ID]bool{}
+	for _, s := range sources {
+		clusters[s.ID] = fleet.IsCluster(s.ID)
+	}
 	return &goal{
+		clusters: clusters,
 		stream: last.stream, render: last.result, spare: spared(sources, unread, p.held), sourcesDigest: digestOfSources(sources, p.held),
 		sources: apply.Where(sources, func(s Source) bool { return s.managed && config.shard.Holds(s.ID) }),
 	}, err
@@ -104,20 +117,16 @@ func (r *reconciler) inputsOf(sources []Source, config *config) (inputs []*objec
 			inputs = append(inputs, o)
 		}
 		known, isKnown := last.inputs[s.ID]
-		changed = changed || !isKnown || known.managed != s.managed || r.differs(known.Source, *s)
+		changed = changed || !isKnown || known.managed != s.managed || last.differs(known.Source, *s)
 		current[s.ID] = renderedSource{*s, o}
 	}
 	last.config, last.inputs = config, current
 	return inputs, changed
 }
 
-// differs is false for the controller's own edit of the version that it rendered, since a render undoes that edit first.
-func (r *reconciler) differs(before, after Source) bool {
-	if before.Unstructured == after.Unstructured {
-		return false
-	}
-	edit, _ := r.ownEdits.LoadAndDelete(after.ID)
-	return edit != [2]string{before.GetResourceVersion(), after.GetResourceVersion()} && sources{}.matters(after.resource, before.Unstructured, after.Unstructured)
+func (last *lastRender) differs(before, after Source) bool {
+	return before.Unstructured != after.Unstructured && sources{}.matters(after.resource, before.Unstructured, after.Unstructured) &&
+		!last.edits[after.ID].isAllThatDiffers(before, after)
 }
 
 func digestOfSources(sources []Source, held map[object.ID]finding.List) (sum uint64) {

@@ -18,6 +18,7 @@ import (
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/registry"
+	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/reload"
 )
@@ -47,7 +48,8 @@ func (v sources) trim(o metav1.Object) {
 		if key == object.OriginalAnnotation {
 			return len(kind.References) == 0 // run edits only references. Any other edit of a render counts as input here.
 		}
-		return !v.whole && len(read) > 0 && !slices.Contains(read, key) && key != object.ExternalAnnotation
+		isOurs := key == object.ExternalAnnotation || key == generate.WaveAnnotation || key == apply.BatchKey
+		return !v.whole && len(read) > 0 && !slices.Contains(read, key) && !isOurs
 	})
 	o.SetAnnotations(annotations)
 	o.SetManagedFields(renderedBy(o))
@@ -106,7 +108,7 @@ func (r *reconciler) readSources(ctx context.Context, wholeClusters bool, p *pas
 			continue
 		}
 		for _, cached := range store.List() {
-			live = append(live, Source{Unstructured: cached.(*unstructured.Unstructured), ID: resource.ID(objectOf(cached)), resource: resource})
+			live = append(live, Source{Unstructured: cached.(*unstructured.Unstructured), ID: resource.ID(objectOf(cached)), resource: resource, store: store})
 		}
 	}
 	return live, unread

@@ -94,10 +94,9 @@ func (j *journal) record(p *pass) {
 	for _, warning := range p.warnings {
 		logOnce(slog.LevelWarn, "needs attention", "detail", warning)
 	}
+	j.logWrites(p)
 	for _, result := range p.results {
 		switch {
-		case result.Action.IsWrite():
-			j.log.Info(string(result.Action), "object", result.Object.String(), "detail", result.Message)
 		case result.Action == apply.Kept || result.Action == apply.Skipped:
 			logOnce(slog.LevelInfo, string(result.Action), "object", result.Object.String(), "detail", result.Message)
 		case result.Action.IsFailure():
@@ -111,6 +110,14 @@ func (j *journal) record(p *pass) {
 		j.log.Info("in step")
 	}
 	j.known, j.settled = current, p.succeeded()
+}
+
+func (j *journal) logWrites(p *pass) {
+	for _, result := range p.results {
+		if result.Action.IsWrite() {
+			j.log.Info(string(result.Action), "object", result.Object.String(), "detail", result.Message)
+		}
+	}
 }
 
 func (p *pass) succeeded() bool { return !p.failed() && !p.findings.Failed() }

@@ -32,13 +32,19 @@ var (
 	})
 )
 
-func measure(p *pass) {
-	objectsByAction.Reset()
+func countWrites(p *pass) {
 	for _, result := range p.results {
-		objectsByAction.WithLabelValues(string(result.Action)).Inc()
 		if result.Action.IsWrite() {
 			changes.WithLabelValues(string(result.Action)).Inc()
 		}
+	}
+}
+
+func measure(p *pass) {
+	countWrites(p)
+	objectsByAction.Reset()
+	for _, result := range p.results {
+		objectsByAction.WithLabelValues(string(result.Action)).Inc()
 	}
 	findingsByCode.Reset()
 	for _, f := range p.findings {

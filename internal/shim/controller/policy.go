@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
 
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/render"
@@ -25,7 +26,7 @@ type Policy struct {
 	WatchesStatus func(id object.ID) bool
 	// Inputs returns further inputs, of kinds that no cluster serves, that the live sources stand for.
 	Inputs func(sources []*object.Object) []*object.Object
-	// AfterApply returns what is to be written back to the sources.
+	// AfterApply returns the status that is to be written to the sources.
 	AfterApply func(ctx context.Context, applied Applied) []Update
 }
 
@@ -54,52 +55,38 @@ type Source struct {
 	*unstructured.Unstructured
 	ID       object.ID
 	resource kube.Resource
+	store cache.Store
 	managed  bool
 }
 
-// Update sets a source's status, or else its annotations, where nil removes one. Message describes those in the report.
+// Update sets a source's status.
 type Update struct {
-	Source      Source
-	Status      any
-	Annotations map[string]*string
-	Message     string
+	Source Source
+	Status any
 }
 
 // send uses a merge patch, which cannot create its object, guarded by the resourceVersion that was rendered.
-func (r *reconciler) send(ctx context.Context, u Update) error {
-	metadata, subresource := map[string]any{"resourceVersion": u.Source.GetResourceVersion()}, []string{}
-	patch := map[string]any{"metadata": metadata}
-	if u.Status != nil {
-		patch["status"], subresource = u.Status, []string{"status"}
-	} else {
-		metadata["annotations"] = u.Annotations
-	}
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	patched, err := kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
-		return r.client.Metadata(u.Source.resource, u.Source.ID.Namespace).
-			Patch(ctx, u.Source.ID.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: kube.FieldManager}, subresource...)
-	})
-	if err == nil && u.Status == nil {
-		r.ownEdits.Store(u.Source.ID, [2]string{u.Source.GetResourceVersion(), patched.ResourceVersion})
+func (u Update) send(ctx context.Context, client *kube.Client) error {
+	body, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": u.Source.GetResourceVersion()}, "status": u.Status})
+	if err == nil {
+		_, err = kube.Retry(ctx, func() (*metav1.PartialObjectMetadata, error) {
+			return client.Metadata(u.Source.resource, u.Source.ID.Namespace).
+				Patch(ctx, u.Source.ID.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: kube.FieldManager}, "status")
+		})
 	}
 	return err
 }
 
 func (r *reconciler) update(ctx context.Context, updates []Update, p *pass) {
-	for i, err := range kube.Map(updates, func(u Update) error { return r.send(ctx, u) }) {
-		switch u := updates[i]; {
+	for i, err := range kube.Map(updates, func(u Update) error { return u.send(ctx, r.client) }) {
+		switch id := updates[i].Source.ID; {
 		case apierrors.IsNotFound(err):
 		case apierrors.IsConflict(err):
-			p.modified = append(p.modified, u.Source.ID)
+			p.modified = append(p.modified, id)
 		case err != nil:
-			p.fail(u.Source.ID.String(), err)
-		case u.Status != nil:
-			p.wroteStatus = true
+			p.fail(id.String(), err)
 		default:
-			p.annotated, p.results = true, append(p.results, apply.Result{Object: u.Source.ID, Action: apply.Updated, Message: u.Message})
+			p.wroteStatus = true
 		}
 	}
 }

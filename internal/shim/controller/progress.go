@@ -2,7 +2,9 @@ package controller
 
 import (
 	"hash/maphash"
+	"maps"
 	"slices"
+	"time"
 
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
@@ -36,41 +38,103 @@ type progress struct {
 	pruneFailed bool
 	// warnings last until the next whole pass.
 	warnings []string
+	// clusters existed in the last pass. It is nil before the first, which began at startedAt.
+	clusters  map[object.ID]bool
+	startedAt time.Time
+	// goals are those of the rollouts that have stopped since a whole pass last ended without an error.
+	goals map[string]bool
 }
 
 // work is what one pass applies.
 type work struct {
 	// stream is nil if there is nothing to do.
 	stream         *apply.Stream
+	annotations []apply.Annotate
 	isWhole, prune bool
+	// isForNewcomers says that no cluster of the work has run anything that it could break.
+	isForNewcomers bool
 }
+
+// part returns the work for some units, and for the objects that their annotations name.
+func (s *progress) part(g *goal, units, rest map[object.ID]bool) (w work) {
+	for _, id := range slices.SortedFunc(maps.Keys(units), object.Compare) {
+		if step, isEdited := g.annotations[id]; isEdited {
+			w.annotations = append(w.annotations, step)
+			for _, required := range step.Requires {
+				units[required] = true
+			}
+		}
+	}
+	for unit := range units {
+		delete(s.settled, unit)
+	}
+	w.stream = g.stream.Part(func(item *apply.Item) bool { return units[s.opts.UnitOf(item.ID, item.Source)] }, rest)
+	return w
+}
+
+// planNewcomers returns the work for the clusters that were created since the last pass. They wait for no wave.
+func (s *progress) planNewcomers(g *goal) work {
+	if s.rendered == nil {
+		s.startedAt = time.Now().Truncate(time.Second) // As precise as a creationTimestamp.
+		return work{}
+	}
+	units := map[object.ID]bool{}
+	for _, source := range g.sources {
+		// An older cluster is unknown only because its kind could not be read, and has running workloads.
+		if id := source.ID; g.clusters[id] && !s.clusters[id] && g.digests[id] != 0 && !source.GetCreationTimestamp().Time.Before(s.startedAt) {
+			units[id], s.rendered[id], s.clusters[id] = true, g.digests[id], true
+		}
+	}
+	if len(units) == 0 {
+		return work{}
+	}
+	w := s.part(g, units, nil)
+	for i := range w.annotations {
+		w.annotations[i].Wave = 0
+	}
+	for _, item := range w.stream.Items {
+		s.objects[item.ID] = true
+	}
+	w.isForNewcomers = true
+	return w
+}
+
+// mostChanged is how many clusters may change before a pass plans them all. A process that takes over
+// recognises the batches of a rollout by all that was planned, and it always starts with a whole pass.
+const mostChanged = 10
 
 // plan returns what must be applied to reach a goal, and forgets that it was settled.
 func (s *progress) plan(g *goal, drifted map[object.ID]bool, whole bool) work {
-	changed := 0
-	for unit, before := range s.rendered {
-		now, isRendered := g.digests[unit]
-		if now != before || drifted[unit] {
-			delete(s.settled, unit)
+	units, changed := map[object.ID]bool{}, 0
+	maps.DeleteFunc(s.settled, func(unit object.ID, _ []apply.Result) bool { return g.digests[unit] != s.rendered[unit] || drifted[unit] })
+	for unit, digest := range g.digests {
+		if s.settled[unit] == nil {
+			units[unit] = true
 		}
-		if now != before && isRendered && fleet.IsCluster(unit) {
+		if digest != s.rendered[unit] && fleet.IsCluster(unit) {
 			changed++
 		}
 	}
+	for id, step := range g.annotations {
+		if len(step.Set) > 0 {
+			units[id] = true
+		}
+	}
 	hasLeft, sourcesChanged := s.remember(g)
-	// Batches take a change to several clusters for the same one only if each attempt plans the same objects.
-	// The checks on a stream without a seal need all of it.
-	if whole || changed > 1 || g.stream.Seal == nil && len(s.settled) < len(g.digests) {
+	hasWork := hasLeft || len(units) > 0
+	switch {
+	case whole || changed > mostChanged || hasWork && g.stream.Seal == nil: // The checks on a stream without a seal need all of it.
 		s.settled, s.warnings = map[object.ID][]apply.Result{}, nil
-		return work{stream: g.stream, isWhole: true, prune: s.opts.Prune}
+		annotations := slices.SortedFunc(maps.Values(g.annotations), func(a, b apply.Annotate) int {
+			return object.Compare(a.Resource.ID(a.Live), b.Resource.ID(b.Live))
+		})
+		return work{stream: g.stream, annotations: annotations, isWhole: true, prune: s.opts.Prune}
+	case s.opts.Prune && (hasLeft || s.pruneFailed || len(s.kept) > 0 && (hasWork || sourcesChanged)):
+		return s.pruning(g, units)
+	case hasWork:
+		return s.part(g, units, nil)
 	}
-	hasWork := hasLeft || len(s.settled) < len(g.digests)
-	if s.opts.Prune && (hasLeft || s.pruneFailed || len(s.kept) > 0 && (hasWork || sourcesChanged)) {
-		return s.pruning(g)
-	} else if !hasWork {
-		return work{}
-	}
-	return work{stream: g.stream.Part(s.isUnsettled, nil)}
+	return work{}
 }
 
 // remember notes a goal, and tells how it differs from the last in what pruning depends on.
@@ -83,27 +147,25 @@ func (s *progress) remember(g *goal) (hasLeft, sourcesChanged bool) {
 		hasLeft = hasLeft || !objects[id]
 	}
 	sourcesChanged = s.sources != g.sourcesDigest
-	s.rendered, s.objects, s.sources = g.digests, objects, g.sourcesDigest
+	s.rendered, s.objects, s.sources, s.clusters = g.digests, objects, g.sourcesDigest, g.clusters
 	return hasLeft, sourcesChanged
 }
 
-func (s *progress) isUnsettled(item *apply.Item) bool {
-	return s.settled[s.opts.UnitOf(item.ID, item.Source)] == nil
-}
-
 // pruning leaves out only the settled clusters: the protections of pruning look at all else in the stream.
-func (s *progress) pruning(g *goal) work {
+func (s *progress) pruning(g *goal, units map[object.ID]bool) work {
 	rest := map[object.ID]bool{}
 	for unit, results := range s.settled {
-		if !fleet.IsCluster(unit) {
-			delete(s.settled, unit)
+		if units[unit] || !fleet.IsCluster(unit) {
+			units[unit] = true
 			continue
 		}
 		for _, result := range results {
 			rest[result.Object] = true
 		}
 	}
-	return work{stream: g.stream.Part(s.isUnsettled, rest), prune: true}
+	w := s.part(g, units, rest)
+	w.prune = true
+	return w
 }
 
 // record notes the outcome of some work, and completes its report with what the work left out.
@@ -121,6 +183,9 @@ func (s *progress) record(w work, report *apply.Report, err error) {
 	s.warnings = append(s.warnings, apply.Where(report.Warnings, func(warning string) bool { return !slices.Contains(s.warnings, warning) })...)
 	if report.Warnings = s.warnings; err == nil {
 		s.settle(fresh)
+	}
+	if err == nil && w.isWhole {
+		clear(s.goals)
 	}
 }
 

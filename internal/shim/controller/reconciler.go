@@ -2,6 +2,9 @@ package controller
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,12 +40,12 @@ type reconciler struct {
 	journal journal
 
 	lastRender lastRender
-	// ownEdits has, for a source that the controller has annotated, its resourceVersion before and after.
-	ownEdits sync.Map
 	progress progress
 	// The next pass plans every object if wholeIsDue is set, or once it is resyncAt.
 	wholeIsDue atomic.Bool
 	resyncAt   time.Time
+	// triggered says that a watch or a file has asked for a pass since the goal was last read.
+	triggered atomic.Bool
 	backOff    workqueue.TypedRateLimiter[reconcile.Request]
 }
 
@@ -56,7 +59,7 @@ func newReconciler(restConfig *rest.Config, opts Options) (*reconciler, error) {
 		watches: watches{client: client, running: map[watchKey]*watcher{}, kinds: map[schema.GroupKind]discovered{}}, outputs: outputs{policies: opts.Policies},
 		backOff: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](time.Second, min(opts.Resync, 5*time.Minute)),
 	}
-	r.progress.opts = &r.opts.Apply
+	r.progress = progress{opts: &r.opts.Apply, goals: map[string]bool{}}
 	if len(opts.Files) > 0 {
 		r.files, err = newReloader(opts.Files, opts.Log, func(last *apply.Stream) (*apply.Stream, error) { return readStream(opts, last) })
 		r.reloader = r.files
@@ -74,7 +77,12 @@ func newReconciler(restConfig *rest.Config, opts Options) (*reconciler, error) {
 // Reconcile returns no error, which controller-runtime would log at every retry.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	p := new(pass)
-	if err := r.converge(ctx, p); err != nil {
+	if err := r.converge(ctx, p); errors.Is(err, apply.ErrSuperseded) {
+		r.recordWrites(p)
+		r.opts.Log.Info("the inputs have changed during a wait, so the reconcile starts over")
+		r.wholeIsDue.Store(true)
+		return reconcile.Result{RequeueAfter: debounce}, nil
+	} else if err != nil {
 		p.fail("reconcile", err)
 	}
 	if ctx.Err() != nil {
@@ -104,36 +112,79 @@ func (r *reconciler) converge(ctx context.Context, p *pass) error {
 		r.lastRender.config = nil
 		defer func() { r.resyncAt = time.Now().Add(r.opts.Resync) }()
 	}
+	r.triggered.Store(false)
 	g, err := r.readGoal(ctx, p)
 	if err != nil {
 		return err
 	}
 	r.watchOutputs(ctx, g.stream)
-	return r.deliver(ctx, g, r.progress.plan(g, r.outputs.takeDrifted(), whole), p)
-}
-
-// deliver does some work, and then writes back to the goal's sources.
-func (r *reconciler) deliver(ctx context.Context, g *goal, w work, p *pass) (err error) {
-	report := new(apply.Report)
-	if w.stream != nil {
-		report, err = r.apply(ctx, w, g.spare)
+	if w := r.progress.planNewcomers(g); w.stream != nil {
+		first := new(pass)
+		_, err := r.deliver(ctx, g, w, first)
+		r.recordWrites(first) // What has failed is tried again below, and reported then.
+		if whole = whole || err != nil; errors.Is(err, apply.ErrSuperseded) {
+			return err
+		}
 	}
-	r.outputs.forget(report)
-	r.progress.record(w, report, err)
-	p.addReport(report)
+	report, err := r.deliver(ctx, g, r.progress.plan(g, r.outputs.takeDrifted(), whole), p)
 	for _, policy := range r.opts.Policies {
-		if policy.AfterApply != nil && r.files == nil && ctx.Err() == nil {
+		if policy.AfterApply != nil && r.files == nil && ctx.Err() == nil && !errors.Is(err, apply.ErrSuperseded) {
 			r.update(ctx, policy.AfterApply(ctx, Applied{g.sources, g.render, report, err, p.fail, r.readWatched}), p)
 		}
 	}
 	return err
 }
 
+// deliver does some work, and returns a report that also has what earlier passes have settled.
+func (r *reconciler) deliver(ctx context.Context, g *goal, w work, p *pass) (report *apply.Report, err error) {
+	report = new(apply.Report)
+	if w.stream != nil {
+		report, err = r.apply(ctx, g, w)
+	}
+	if r.watches.trigger != nil {
+		g.awaitAnnotations(ctx, report)
+	}
+	r.outputs.forget(report)
+	r.progress.record(w, report, err)
+	report.Results = apply.Where(report.Results, func(result apply.Result) bool {
+		return !g.clusters[result.Object] || result.Action != apply.Unchanged // A source is no object of the set.
+	})
+	for _, result := range report.Results {
+		if g.clusters[result.Object] && result.Action.IsWrite() {
+			p.annotated = true
+			delete(g.annotations, result.Object)
+		}
+	}
+	p.addReport(report)
+	return report, err
+}
+
+// isSuperseded reports whether the inputs now ask for something else than a goal. A change that renders the same does not end a wait.
+func (r *reconciler) isSuperseded(ctx context.Context, g *goal) bool {
+	if !r.triggered.Swap(false) {
+		return false
+	}
+	latest, err := r.readGoal(ctx, new(pass))
+	return err == nil && !maps.Equal(latest.digests, g.digests)
+}
+
+// recordWrites is for work that says nothing of the fleet's state.
+func (r *reconciler) recordWrites(p *pass) {
+	r.journal.logWrites(p)
+	countWrites(p)
+}
+
 // apply forces conflicts only in a second run, so that it can leave out those with an operator.
 // The operator would force its values back, and each turn would restart the pods.
-func (r *reconciler) apply(ctx context.Context, w work, spare func(source string) bool) (*apply.Report, error) {
+func (r *reconciler) apply(ctx context.Context, g *goal, w work) (*apply.Report, error) {
 	stream, opts := w.stream, r.opts.Apply
-	opts.Isolate, opts.Prune, opts.Spare, opts.ForceConflicts = true, w.prune, spare, false
+	opts.Isolate, opts.Prune, opts.Spare, opts.ForceConflicts, opts.Annotate = true, w.prune, g.spare, false, w.annotations
+	opts.Superseded = func() bool { return r.isSuperseded(ctx, g) }
+	if w.isForNewcomers {
+		opts.MaxRestarts = new(math.MaxInt)
+	} else {
+		opts.Goals = r.progress.goals
+	}
 	report, err := apply.Apply(ctx, r.client, stream, opts)
 	if err != nil || !r.opts.Apply.ForceConflicts {
 		return report, err
@@ -142,7 +193,7 @@ func (r *reconciler) apply(ctx context.Context, w work, spare func(source string
 	if len(conflicted.Items) == 0 {
 		return report, nil
 	}
-	opts.Prune, opts.ForceConflicts = false, true
+	opts.Prune, opts.ForceConflicts, opts.Annotate = false, true, nil
 	forced, err := apply.Apply(ctx, r.client, conflicted, opts)
 	outcomes := map[object.ID]apply.Result{}
 	for _, result := range forced.Results {
