@@ -38,6 +38,10 @@ type Options struct {
 	RestartOperator bool
 	// Annotate adds steps for objects that are not in the stream.
 	Annotate []Annotate
+	// Superseded is asked between the polls of a wait. If it says so, the run ends with ErrSuperseded.
+	Superseded func() bool
+	// Goals has those of the earlier runs that stopped, and gains this run's. Their batches are waited for even if the fleet has changed since.
+	Goals map[string]bool
 	// Timeout bounds each wait: for the lock, for a batch, and for readiness.
 	Timeout time.Duration
 	// Isolate confines a problem to the objects of its failure group, where it would otherwise stop the run or its prune.

@@ -105,7 +105,7 @@ func (c *ChangeSet) earlierBatches(restarts []*Step, goal string) []*Step {
 	}
 	return Where(c.Steps, func(s *Step) bool {
 		mark := s.liveMark()
-		return (s.Action == Unchanged || s.Action == Updated) && !s.restarts() && (changes[mark.change] || mark.goal == goal)
+		return (s.Action == Unchanged || s.Action == Updated) && !s.restarts() && (changes[mark.change] || mark.goal == goal || c.Goals[mark.goal])
 	})
 }
 

@@ -17,6 +17,9 @@ import (
 // restart writes the steps that restart pods, wave by wave and batch by batch.
 func (x *Executor) restart(ctx context.Context, restarts []*Step, writeAll func([]*Step)) error {
 	schedule := x.Schedule(restarts)
+	if x.Goals != nil && len(schedule.Batches) > 0 {
+		x.Goals[schedule.goal] = true
+	}
 	writeAll(schedule.AtOnce)
 	left := 0
 	for _, batch := range schedule.Batches {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -119,14 +120,38 @@ func (x *Executor) writeAnnotations(ctx context.Context, s *Step) {
 			return
 		}
 	}
-	_, err := kube.Retry(ctx, func() (*kube.Meta, error) {
-		return x.Client.Metadata(s.Resource, s.Namespace).Patch(ctx, s.Name, types.MergePatchType, s.Diff.Body, metav1.PatchOptions{FieldManager: kube.FieldManager})
-	})
+	err := x.patchUnlessEdited(ctx, s)
 	if s.Done = err == nil; isGone(err) {
 		s.Skip("it was deleted during the run")
 	} else if err != nil {
 		s.Fail("%v", err)
 	}
+}
+
+// patchUnlessEdited is guarded by resourceVersion, so that it never overwrites a value that a user has set meanwhile.
+// A rollout outlasts many updates of an object's status, so after a conflict it tries again if the annotations to be set are as they were.
+func (x *Executor) patchUnlessEdited(ctx context.Context, s *Step) error {
+	for live, attempt := s.Live, 0; attempt < mostAttempts; attempt++ {
+		s.editBody(func(b kube.Body) { b.Set(live.ResourceVersion, "metadata", "resourceVersion") })
+		_, err := kube.Retry(ctx, func() (*kube.Meta, error) {
+			return x.Client.Metadata(s.Resource, s.Namespace).Patch(ctx, s.Name, types.MergePatchType, s.Diff.Body, metav1.PatchOptions{FieldManager: kube.FieldManager})
+		})
+		if !apierrors.IsConflict(err) {
+			return err
+		}
+		// A list needs no right beyond that with which the caller read the object.
+		list, listErr := x.Client.ListMetadata(ctx, s.Resource, s.Namespace, metav1.ListOptions{FieldSelector: "metadata.name=" + s.Name})
+		if listErr != nil {
+			return listErr
+		} else if len(list.Items) == 0 || list.Items[0].UID != s.Live.UID {
+			return err
+		}
+		live = &list.Items[0]
+		if slices.ContainsFunc(slices.Collect(maps.Keys(s.annotate.Set)), func(key string) bool { return live.Annotations[key] != s.Live.Annotations[key] }) {
+			break
+		}
+	}
+	return errors.New("another client changed it during the run; run again")
 }
 
 // isGone also knows the refusal of a patch for an object that was created again under its name, and so has another UID.

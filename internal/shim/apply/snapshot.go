@@ -230,7 +230,7 @@ func visitLive(ctx context.Context, client *kube.Client, objects []*Located, vis
 		err := client.List(ctx, g.resource, g.namespace, metav1.ListOptions{}, func(live *unstructured.Unstructured) {
 			if o := g.byName[live.GetName()]; o != nil {
 				delete(g.byName, o.Name)
-				if pending = append(pending, func() { visit(o, live) }); len(pending) == 20*kube.Parallelism {
+				if pending = append(pending, func() { visit(o, live) }); len(pending) == 8*kube.Parallelism {
 					flush()
 				}
 			}

@@ -87,6 +87,8 @@ func (p *probe) conclude() {
 func (x *Executor) pause(ctx context.Context, waiting []*probe, duration time.Duration) error {
 	if len(waiting) == 0 {
 		return nil
+	} else if x.Superseded != nil && x.Superseded() {
+		return ErrSuperseded
 	}
 	if err := kube.Sleep(ctx, duration); err != nil || !slices.ContainsFunc(waiting, func(p *probe) bool { return p.workload() == nil }) {
 		return err

@@ -82,9 +82,9 @@ func Run(ctx context.Context, config *rest.Config, opts Options) error {
 // start runs once this replica leads. The whole fleet is the queue's only item.
 func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	trigger := func() {
-r.triggered.Store(true)
-queue.AddAfter(reconcile.Request{}, debounce)
-}
+		r.triggered.Store(true)
+		queue.AddAfter(reconcile.Request{}, debounce)
+	}
 	r.watches.lifetime, r.watches.trigger = ctx, trigger
 	triggerWhole := func() {
 		r.wholeIsDue.Store(true)

@@ -30,7 +30,7 @@ type goal struct {
 	annotations map[object.ID]apply.Annotate
 	// clusters are all that exist, whether the controller manages them or not.
 	clusters map[object.ID]bool
-	spare   func(source string) bool
+	spare    func(source string) bool
 	// sourcesDigest covers what pruning learns from the sources: which exist, which are spared, and what they refer to.
 	sourcesDigest uint64
 }
@@ -41,7 +41,7 @@ type lastRender struct {
 	inputs  map[object.ID]renderedSource
 	readers generate.Readers
 	result  render.Isolated
-	edits map[object.ID]edit
+	edits   map[object.ID]edit
 	// stream is nil if the render is out of date.
 	stream *apply.Stream
 }
@@ -95,7 +95,7 @@ func (r *reconciler) renderGoal(ctx context.Context, p *pass) (*goal, error) {
 	}
 	return &goal{
 		clusters: clusters,
-		stream: last.stream, render: last.result, spare: spared(sources, unread, p.held), sourcesDigest: digestOfSources(sources, p.held),
+		stream:   last.stream, render: last.result, spare: spared(sources, unread, p.held), sourcesDigest: digestOfSources(sources, p.held),
 		sources: apply.Where(sources, func(s Source) bool { return s.managed && config.shard.Holds(s.ID) }),
 	}, err
 }

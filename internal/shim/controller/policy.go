@@ -55,7 +55,7 @@ type Source struct {
 	*unstructured.Unstructured
 	ID       object.ID
 	resource kube.Resource
-	store cache.Store
+	store    cache.Store
 	managed  bool
 }
 

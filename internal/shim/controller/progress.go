@@ -49,7 +49,7 @@ type progress struct {
 type work struct {
 	// stream is nil if there is nothing to do.
 	stream         *apply.Stream
-	annotations []apply.Annotate
+	annotations    []apply.Annotate
 	isWhole, prune bool
 	// isForNewcomers says that no cluster of the work has run anything that it could break.
 	isForNewcomers bool
@@ -106,7 +106,9 @@ const mostChanged = 10
 // plan returns what must be applied to reach a goal, and forgets that it was settled.
 func (s *progress) plan(g *goal, drifted map[object.ID]bool, whole bool) work {
 	units, changed := map[object.ID]bool{}, 0
-	maps.DeleteFunc(s.settled, func(unit object.ID, _ []apply.Result) bool { return g.digests[unit] != s.rendered[unit] || drifted[unit] })
+	maps.DeleteFunc(s.settled, func(unit object.ID, _ []apply.Result) bool {
+		return g.digests[unit] != s.rendered[unit] || drifted[unit]
+	})
 	for unit, digest := range g.digests {
 		if s.settled[unit] == nil {
 			units[unit] = true

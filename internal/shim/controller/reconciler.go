@@ -5,8 +5,9 @@ import (
 	"errors"
 	"maps"
 	"math"
+	"os"
+	"runtime/debug"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,13 +41,13 @@ type reconciler struct {
 	journal journal
 
 	lastRender lastRender
-	progress progress
+	progress   progress
 	// The next pass plans every object if wholeIsDue is set, or once it is resyncAt.
 	wholeIsDue atomic.Bool
 	resyncAt   time.Time
 	// triggered says that a watch or a file has asked for a pass since the goal was last read.
 	triggered atomic.Bool
-	backOff    workqueue.TypedRateLimiter[reconcile.Request]
+	backOff   workqueue.TypedRateLimiter[reconcile.Request]
 }
 
 func newReconciler(restConfig *rest.Config, opts Options) (*reconciler, error) {
@@ -174,9 +175,15 @@ func (r *reconciler) recordWrites(p *pass) {
 	countWrites(p)
 }
 
+// A large plan sets the peak of memory, which decides the pod's limit, and is rare enough to afford more garbage collection.
+const largePlan, frugalGCPercent = 200, 30
+
 // apply forces conflicts only in a second run, so that it can leave out those with an operator.
 // The operator would force its values back, and each turn would restart the pods.
 func (r *reconciler) apply(ctx context.Context, g *goal, w work) (*apply.Report, error) {
+	if len(w.stream.Items)+len(w.annotations) > largePlan && os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(frugalGCPercent))
+	}
 	stream, opts := w.stream, r.opts.Apply
 	opts.Isolate, opts.Prune, opts.Spare, opts.ForceConflicts, opts.Annotate = true, w.prune, g.spare, false, w.annotations
 	opts.Superseded = func() bool { return r.isSuperseded(ctx, g) }

@@ -13,7 +13,7 @@ import (
 )
 
 // A decoded object takes some twenty times the memory of its metadata.
-const pageSize, metadataPageSize = 250, 2000
+const pageSize, metadataPageSize = 250, 1000
 
 // Get returns an object, or nil if there is none.
 func (c *Client) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
@@ -54,15 +54,32 @@ func (c *Client) List(ctx context.Context, r Resource, namespace string, opts me
 
 // ListMetadata returns the metadata of all objects that the options select.
 func (c *Client) ListMetadata(ctx context.Context, r Resource, namespace string, opts metav1.ListOptions) (*metav1.PartialObjectMetadataList, error) {
-	all := new(metav1.PartialObjectMetadataList)
+	all, fields := new(metav1.PartialObjectMetadataList), map[string]*metav1.FieldsV1{}
 	for opts.Limit = metadataPageSize; ; {
 		page, err := Retry(ctx, func() (*metav1.PartialObjectMetadataList, error) { return c.Metadata(r, namespace).List(ctx, opts) })
 		if err != nil {
 			return nil, err
 		}
+		shareFields(page.Items, fields)
 		all.ResourceVersion, all.Items = page.ResourceVersion, append(all.Items, page.Items...)
 		if opts.Continue = page.Continue; opts.Continue == "" {
 			return all, nil
+		}
+	}
+}
+
+// shareFields keeps one copy of equal sets of managed fields, which are most of a fleet's metadata. They must not be changed in place.
+func shareFields(items []metav1.PartialObjectMetadata, known map[string]*metav1.FieldsV1) {
+	for _, item := range items {
+		for i, entry := range item.ManagedFields {
+			if entry.FieldsV1 == nil {
+				continue
+			}
+			if text := entry.FieldsV1.GetRawString(); known[text] != nil {
+				item.ManagedFields[i].FieldsV1 = known[text]
+			} else {
+				known[text] = entry.FieldsV1
+			}
 		}
 	}
 }

@@ -81,7 +81,7 @@ type install struct {
 func readInstall(c *apply.ChangeSet) *install {
 	in := &install{namespace: namespaceOf(c), agents: map[sveltos.Identity]*kube.Meta{}}
 	in.controllers, in.forbidden = apply.Ask(c, controllersIn(in.namespace))
-	found, _ := apply.Ask(c, apply.Find{ID: deploymentsIn(in.namespace)})
+	found, _ := apply.Ask(c, agentsQuery(c, in.namespace))
 	in.resource = found.Resource
 	for i := range found.Items {
 		live := &found.Items[i]
@@ -144,7 +144,7 @@ func (in *install) groupsAgents() bool {
 // clusterState is what decides whether Sveltos updates a cluster's agents, and where.
 type clusterState struct{ pullMode, paused, ready, hasStatus bool }
 
-// clusterStates is the query for the state of every live cluster of one kind.
+// clusterStates is the query for the state of every live cluster of one kind, or with a name of that one.
 type clusterStates object.ID
 
 func (kind clusterStates) Read(ctx context.Context, client *kube.Client) (map[object.ID]clusterState, error) {
@@ -152,8 +152,11 @@ func (kind clusterStates) Read(ctx context.Context, client *kube.Client) (map[ob
 	if err != nil {
 		return nil, err
 	}
-	states := map[object.ID]clusterState{}
-	return states, client.List(ctx, resource, "", metav1.ListOptions{}, func(live *unstructured.Unstructured) {
+	states, opts := map[object.ID]clusterState{}, metav1.ListOptions{}
+	if kind.Name != "" {
+		opts.FieldSelector = "metadata.name=" + kind.Name
+	}
+	return states, client.List(ctx, resource, kind.Namespace, opts, func(live *unstructured.Unstructured) {
 		states[resource.ID(live)] = stateOf(live.Object)
 	})
 }

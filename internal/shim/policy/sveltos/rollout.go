@@ -37,7 +37,7 @@ func planOverrides(c *apply.ChangeSet) {
 	for _, s := range clusters {
 		var states map[object.ID]clusterState
 		if needsStates {
-			states, _ = apply.Ask(c, clusterStates{Group: s.Group, Kind: s.Kind}) // A cluster that cannot be read counts as active.
+			states, _ = apply.Ask(c, statesQuery(c, s.ID)) // A cluster that cannot be read counts as active.
 		}
 		l.tie(s, states[s.ID])
 	}

@@ -1,16 +1,8 @@
 package sveltos
 
 import (
-	"context"
-	"errors"
-	"slices"
-
 	"precast.dev/precast/internal/domain/sveltos"
-	"precast.dev/precast/internal/model/fleet"
-	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
-	"precast.dev/precast/internal/pipeline/registry"
-	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/controller"
 )
 
