@@ -6,6 +6,7 @@ metadata:
   namespace: projectsveltos
 rules:
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list]} # To say why an agent is not ready.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -13,6 +14,22 @@ metadata:
   name: precast-shim-deployments
   namespace: projectsveltos
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: precast-shim-deployments}
+subjects:
+- {kind: ServiceAccount, name: precast-shim, namespace: precast-system}
+---
+# A drift agent is pruned only once its cluster's ResourceSummaries have no finalizers.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: precast-shim-deployments
+rules:
+- {apiGroups: [lib.projectsveltos.io], resources: [resourcesummaries], verbs: [list]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: precast-shim-deployments
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: precast-shim-deployments}
 subjects:
 - {kind: ServiceAccount, name: precast-shim, namespace: precast-system}
 ---

@@ -22,6 +22,8 @@ metadata:
   namespace: projectsveltos
 rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [create, patch, delete]}
+# Sveltos' controllers, for their flags, and the agents that a batch waits for.
+- {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

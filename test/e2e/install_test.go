@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,14 +13,18 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/yaml"
 
 	"precast.dev/precast/internal/domain/sveltos"
+	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/schemas"
 )
 
 const (
@@ -93,14 +98,61 @@ func (i *shimInstall) pod() corev1.PodSpec {
 func (i *shimInstall) run() process {
 	GinkgoHelper()
 	pod := i.pod()
-	files := must(typed.CoreV1().ConfigMaps(shimNamespace).Get(ctx, pod.Volumes[0].ConfigMap.Name, metav1.GetOptions{})).Data
-	volume := filepath.Dir(tempFile("precast.yaml", files["precast.yaml"]))
+	volume := filepath.Dir(tempFile("precast.yaml", i.config()))
 	line := strings.ReplaceAll(strings.Join(pod.Containers[0].Args, "\n"), pod.Containers[0].VolumeMounts[0].MountPath, volume)
 	args := strings.Split(regexp.MustCompile(`=:\d+`).ReplaceAllString(line, "=0"), "\n")
 
+	return i.start(args...)
+}
+
+func (i *shimInstall) config() string {
+	return must(typed.CoreV1().ConfigMaps(shimNamespace).Get(ctx, i.pod().Volumes[0].ConfigMap.Name, metav1.GetOptions{})).Data["precast.yaml"]
+}
+
+func (i *shimInstall) start(args ...string) process {
 	asAccount := passToServer(i.account)
 	proxy := intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) { asAccount.ServeHTTP(w, r) })
 	return startShim(proxy.Kubeconfig, "", append(args, "--namespace", shimNamespace)...)
+}
+
+// failAWave uses the rights that only a rollout needs: it waits in vain for a cluster's agent, and then prunes what the cluster had.
+func (i *shimInstall) failAWave(ns string) {
+	GinkgoHelper()
+	serveResourceSummaries()
+	objects := parse(i.config())
+	config := kube.Body(objects[0].Object)
+	config.Set([]any{"ring=first"}, "spec", "sveltos", "waves")
+	config.Set("ProjectedToken", "spec", "sveltos", "azureIdentity")
+	config.Set(true, "spec", "sveltos", "driftDetection", "enabled")
+	var texts []string
+	for _, o := range objects {
+		texts = append(texts, string(must(yaml.Marshal(o.Object))))
+	}
+	args := []string{"run", "--once", "--timeout=1s", "--config", tempFile("precast.yaml", documents(texts...))}
+
+	cluster := azureCluster(ns, "gated")
+	applyAs("test", cluster)
+	markReady(sveltosFor(settings{Namespace: cmp.Or(config.Text("spec", "sveltos", "namespace"), sveltosNamespace)}, cluster).deploy())
+	failed := i.start(args...).wait().exits(1).says("did not become ready")
+	deleteAll(cluster)
+	Expect(failed.String() + i.start(args...).wait().exits(0).String()).NotTo(Or(ContainSubstring("forbidden"), ContainSubstring("right to")))
+}
+
+// serveResourceSummaries installs that CRD until the spec ends, unless it is there.
+func serveResourceSummaries() {
+	GinkgoHelper()
+	crds := apiextensions.NewForConfigOrDie(admin).ApiextensionsV1().CustomResourceDefinitions()
+	crd := testenv.CRD(schemas.SveltosGroup, "ResourceSummary", "v1beta1")
+	crd.Name, crd.Spec.Names.Plural = "resourcesummaries."+schemas.SveltosGroup, "resourcesummaries"
+	isInstalled := func() bool { return exists(crds.Get(ctx, crd.Name, metav1.GetOptions{})) }
+	if isInstalled() {
+		return
+	}
+	must(crds.Create(ctx, crd, metav1.CreateOptions{}))
+	DeferCleanup(func() {
+		Expect(crds.Delete(ctx, crd.Name, metav1.DeleteOptions{})).To(Succeed())
+		Eventually(isInstalled).Should(BeFalse())
+	})
 }
 
 var _ = Describe("examples/shim", func() {
@@ -116,10 +168,16 @@ var _ = Describe("examples/shim", func() {
 		logged := func() string { return string(running.Err.Contents()) }
 		soon(logged).Should(ContainSubstring("in step"))
 		story()
-		soon(func() []right { return install.ledger.unused(rightsIn(install.objects)) }).Should(BeEmpty())
+		unused := func() []right { return install.ledger.unused(rightsIn(install.objects)) }
+		forRollouts := Or(HaveField("Resource", BeElementOf("pods", "resourcesummaries")), And(HaveField("Resource", "deployments"), HaveField("Verb", "get")))
+		soon(unused).Should(Not(ContainElement(Not(forRollouts))))
 		running.Terminate()
 		running.wait().exits(0)
 		Expect(logged()).NotTo(Or(ContainSubstring("forbidden"), ContainSubstring("may not"), ContainSubstring("msg=failed")))
+		if len(unused()) > 0 {
+			install.failAWave(ns)
+		}
+		Expect(unused()).To(BeEmpty())
 	}
 
 	It("has a pod that the restricted Pod Security level admits", func() {
