@@ -6,7 +6,6 @@ metadata:
   namespace: projectsveltos
 rules:
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [pods], verbs: [list]} # To say why an agent is not ready.
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
