@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 )
@@ -35,7 +36,7 @@ func TestFolderIsLockedFromListingToTheLastFile(t *testing.T) {
 
 func TestOverlappingWritesLeaveTheLastTree(t *testing.T) {
 	dir := t.TempDir()
-	var last layout
+	var last atomic.Pointer[layout] // The race detector cannot see a file lock.
 	var writers sync.WaitGroup
 	for writer := range 4 {
 		own := layout{}
@@ -43,13 +44,13 @@ func TestOverlappingWritesLeaveTheLastTree(t *testing.T) {
 			own[fmt.Sprintf("shared/%d", i)], own[fmt.Sprintf("%d/%d", writer, i)] = fmt.Sprint(writer, i), fmt.Sprint(i)
 		}
 		writers.Go(func() {
-			if err := Update(dir, func() ([]File, error) { last = own; return own.files(), nil }); err != nil {
+			if err := Update(dir, func() ([]File, error) { last.Store(&own); return own.files(), nil }); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
-	expect(t, dir, last.rendered(layout{}))
+	expect(t, dir, last.Load().rendered(layout{}))
 }
 
 // raise returns once every handler of this process has been told of the signal.
