@@ -22,6 +22,7 @@ var operator = &generate.Operator{
 	RoleOf:  roleOf,
 	Predict: predict,
 	Limits:  predictionLimits,
+	Caution: globalsCaution,
 	Provider: func(cluster *object.Object) string {
 		if cluster.Kind != schemas.KindSveltosCluster {
 			return ""

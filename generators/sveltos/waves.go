@@ -1,16 +1,19 @@
 package sveltos
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
+	"precast.dev/precast/schemas"
 )
 
 func (s *settings) readWaves(findings *finding.List) {
@@ -57,4 +60,27 @@ func waveEdits(clusters []*cluster, s *settings) (edits []generate.Edit) {
 		}
 	}
 	return edits
+}
+
+// globalsCaution tells the review that global patches change in Overrides mode. Only inputs say which ConfigMaps hold those.
+func globalsCaution(before, after generate.Side) string {
+	find := func(s generate.Side, wanted func(*object.Object) bool, path ...string) *node.Node {
+		if i := slices.IndexFunc(s.Plain, wanted); i >= 0 {
+			return node.Get(s.Plain[i].Node, path...)
+		}
+		return nil
+	}
+	settings := find(after, func(o *object.Object) bool { return o.Is(schemas.Group, schemas.KindRenderConfig) }, "spec", "sveltos")
+	if node.Text(settings, "mode") != string(schemas.ModeOverrides) {
+		return ""
+	}
+	for _, k := range kinds {
+		global := configMapID(cmp.Or(node.Text(settings, "namespace"), sveltos.DefaultNamespace), node.Text(settings, k.setting, "patchConfigMap"))
+		isGlobal := func(o *object.Object) bool { return o.ID == global && o.IsInCluster() }
+		if old := find(before, isGlobal); old != nil && !node.Equal(node.Get(old, "data"), find(after, isGlobal, "data")) {
+			return "The global patches change, which reaches every cluster without an override at once, outside all waves and batches. " +
+				"To roll a change out in steps, write it as a Patch."
+		}
+	}
+	return ""
 }

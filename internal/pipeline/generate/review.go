@@ -18,6 +18,8 @@ type Operator struct {
 	Predict func(rendered, other Side, render RenderFunc) Output
 	// Limits says what Predict cannot know if both sides are rendered.
 	Limits func(before, after Side) Limits
+	// Caution, if set, returns a note if the operator passes a change on to its agents outside all waves and batches, or else "".
+	Caution func(before, after Side) string
 }
 
 // Role is what an object is to its operator.

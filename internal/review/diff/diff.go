@@ -116,6 +116,7 @@ func (r *Report) compare(before, after []*item, folded overrideRefs) {
 			r.note("%s", o.after.RestartNote)
 		}
 	}
+	r.noteWaves(outcomes)
 	r.Entries = fold(changed)
 	r.Rights = compareRights(outcomes)
 }

@@ -22,6 +22,7 @@ type item struct {
 	operator string
 	generate.Role
 	generated, predicted, isSeal bool
+	wave                         int
 
 	json  []byte
 	build func() *node.Node
@@ -29,7 +30,7 @@ type item struct {
 
 // describe returns the item of an object, without its content or target.
 func describe(o *object.Object) *item {
-	it := &item{ID: o.ID, generated: registry.IsGenerated(o), isSeal: registry.IsGenerated(o) && seal.Is(o)}
+	it := &item{ID: o.ID, generated: registry.IsGenerated(o), isSeal: registry.IsGenerated(o) && seal.Is(o), wave: generate.WaveOf(o.Annotation)}
 	if cluster, ok := fleet.ParseCluster(o.Annotation(object.SourceAnnotation)); ok {
 		it.cluster = cluster
 	}

@@ -110,6 +110,11 @@ type overrideRefs map[string]bool
 func (r *Report) predictAll(before, after *side) (refs overrideRefs) {
 	shown := map[string]bool{}
 	for op := range registry.Operators {
+		if op.Caution != nil {
+			if caution := op.Caution(before.viewFor(op), after.viewFor(op)); caution != "" {
+				r.note("%s", caution)
+			}
+		}
 		if shown[op.Name] = r.predictAgents(op, before, after); shown[op.Name] {
 			refs = overrideRefs{}
 		}

@@ -94,7 +94,9 @@ func (l *library) tie(s *apply.Step, state clusterState) {
 	if key := sveltos.ApplierOverrideAnnotation; wanted(key) != live(key) {
 		change = append(change, wanted(key)+key...)
 	}
-	if len(change) > 0 && isRepointing(s) {
+	// A cluster with neither an agent nor an override is new, and no batch must hold it up.
+	isNew := s.Dependents[0].Workload == nil && s.Dependents[0].Unseen == "" && !restartsLive && len(referencedOverrides(s.ID, live)) == 0
+	if len(change) > 0 && isRepointing(s) && !isNew {
 		if s.Change = kube.Digest(change); restartsLive && s.Action == apply.Updated {
 			s.Action = apply.Restarted
 		}
