@@ -167,6 +167,34 @@ spec:
 			Expect(strings.Join(proxy.writes(), "\n")).To(MatchRegexp(`(?s)precast-override-.*/canary.*(/a|/b).*(/a|/b).*configmaps/global`))
 		})
 
+		It("report a drift agent that still has a removed patch, and restart its controller on request", func() {
+			f.Drift = true
+			applyAs("helm", controller("addon-controller"))
+			canary := sveltosCluster(f.Namespace, "canary")
+			standIns["drift"] = fakeSveltos{standIns["canary"].body.DeepCopy()}
+			drift := standIns["drift"].body
+			drift.Labels[sveltos.LabelFeature] = sveltos.FeatureDrift
+			applied(stream("old"))
+			drift.Spec.Template.Spec.Containers[0].Image = "example.com/agent:old"
+			markReady(standIns["drift"].deploy())
+			markReady(standIns["canary"].deploy())
+
+			plain := f.render(canary)
+			deleteAll(sveltosCluster(f.Namespace, "a"), sveltosCluster(f.Namespace, "b"))
+			for range 2 {
+				shim(plain, "apply", "--prune").exits(0).says("behind", "--restart-addon-controller")
+			}
+			shim(plain, "status").exits(1).says("is behind")
+			intercept(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+				defer GinkgoRecover()
+				if server.ServeHTTP(w, r); isWrite(r) && path.Base(r.URL.Path) == "addon-controller" {
+					drift.Spec.Template.Spec.Containers[0].Image = "example.com/unpatched:v1"
+					markReady(standIns["drift"].deploy())
+				}
+			}).shim(plain, "apply", "--restart-addon-controller").exits(0)
+			shim(plain, "status").exits(0)
+		})
+
 		It("refuse an override for grouped agents", func() {
 			applyAs("helm", controller("classifier", "--agent-in-mgmt-cluster", "--agent-clusters-per-instance=10"))
 			shim(stream("good"), "apply").exits(1).says("grouped agents", "nothing was written")

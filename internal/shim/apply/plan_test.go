@@ -72,6 +72,7 @@ type scene struct {
 	cluster                 *kube.Meta
 	noNamespace, secretData bool
 	deniedVerb              string
+	summaries               []kube.Meta
 
 	// want has the start of "ACTION: MESSAGE" for each result, and err a part of the refusal.
 	want []string
@@ -81,7 +82,9 @@ type scene struct {
 func (s scene) answer(query any) any {
 	switch q := query.(type) {
 	case apply.Find:
-		if q.Kind == "Namespace" && !s.noNamespace {
+		if q.Kind == "ResourceSummary" {
+			return apply.Found{Items: s.summaries}
+		} else if q.Kind == "Namespace" && !s.noNamespace {
 			return apply.Found{Items: []kube.Meta{{}}}
 		}
 	case apply.Fetch:

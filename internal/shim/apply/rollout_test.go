@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"precast.dev/precast/internal/shim/apply"
+	"precast.dev/precast/internal/shim/kube"
 )
 
 func TestScheduleOrdersRestarts(t *testing.T) {
@@ -70,4 +71,19 @@ func TestPlanHasAStepForEachAnnotate(t *testing.T) {
 	if want := list("a updated v", "b unchanged ", "web created "); !slices.Equal(got, want) {
 		t.Errorf("planned %q, want %q", got, want)
 	}
+}
+
+func TestPlanKeepsADriftAgentThatHasFinalizersToRemove(t *testing.T) {
+	agent := list(member("Deployment", "drift", cluster,
+		"feature", "drift-detection", "cluster-namespace", "ns", "cluster-name", "prod", "cluster-type", "sveltos"))
+	summary := func(cluster string, finalizers ...string) []kube.Meta {
+		found := live("summary", "", "version.projectsveltos.io/clustername", cluster, "version.projectsveltos.io/clustertype", "sveltos")
+		found.Finalizers = finalizers
+		return list(*found)
+	}
+	check(t, map[string]scene{
+		"a finalizer":       {members: agent, summaries: summary("prod", "f"), want: list("kept: it has yet to remove")},
+		"no finalizer":      {members: agent, summaries: summary("prod"), want: list("pruned")},
+		"another cluster's": {members: agent, summaries: summary("dev", "f"), want: list("pruned")},
+	})
 }

@@ -2,7 +2,6 @@ package sveltos
 
 import (
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/fleet"
@@ -10,7 +9,6 @@ import (
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/internal/shim/kube"
-	"precast.dev/precast/schemas"
 )
 
 const driftAdvice = "Sveltos gives a drift agent a new override only when the addon-controller starts; restart that, or apply with --restart-addon-controller"
@@ -41,6 +39,7 @@ func planOverrides(c *apply.ChangeSet) {
 		}
 		l.tie(s, states[s.ID])
 	}
+	l.keepOverridesOfLateAgents(clusters)
 }
 
 // isSteered reports whether a cluster shows that a render in Overrides mode has written it.
@@ -145,24 +144,4 @@ func (l *library) dependent(k *agentKind, s *apply.Step, state clusterState) app
 	}
 	d.HasTaken = func(agent kube.Body) bool { return wanted.isIn(agent, others...) }
 	return d
-}
-
-// keepDriftAgentsInUse keeps a drift agent for as long as it has finalizers to remove, without which its ResourceSummaries could never be deleted.
-func keepDriftAgentsInUse(c *apply.ChangeSet) {
-	for _, r := range c.Deletions() {
-		identity, isAgent := liveIdentity(r.Live)
-		if !isAgent || identity.Feature != sveltos.FeatureDrift || !r.Is("apps", "Deployment") {
-			continue
-		}
-		summaries, forbidden := apply.Ask(c, apply.Find{ID: object.ID{Group: schemas.SveltosGroup, Kind: "ResourceSummary", Namespace: identity.Cluster.Namespace}})
-		if forbidden != nil {
-			r.Keep("it may still have finalizers to remove: grant the right to list resourcesummaries in %s", identity.Cluster.Namespace)
-		}
-		for _, summary := range summaries.Items {
-			if len(summary.Finalizers) > 0 && summary.Labels["version.projectsveltos.io/clustername"] == identity.Cluster.Name &&
-				strings.EqualFold(summary.Labels["version.projectsveltos.io/clustertype"], fleet.ClusterType(identity.Cluster)) {
-				r.Keep("it has yet to remove the finalizer of the ResourceSummary %s/%s", summary.Namespace, summary.Name)
-			}
-		}
-	}
 }
