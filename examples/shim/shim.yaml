@@ -42,6 +42,8 @@ spec:
         - --leader-elect
         - --health-probe-bind-address=:8081
         - --metrics-bind-address=:8080
+        env:
+        - {name: GOMEMLIMIT, value: 800MiB} # Keep it below the memory limit.
         ports:
         - {name: metrics, containerPort: 8080}
         - {name: probes, containerPort: 8081}
