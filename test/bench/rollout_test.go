@@ -44,7 +44,7 @@ spec: {sveltos: {version: v1.12.0, agent: {image: "example.com/agent:%s"}}}
 	}
 	render := exec.Command(testenv.Binary(b, "precast"), "render", "-")
 	render.Stdin = strings.NewReader(string(input))
-	apply := exec.Command(testenv.Binary(b, "precast-shim"), append([]string{"apply", "--kubeconfig", s.kubeconfig, "-f", "-"}, flags...)...)
+	apply := exec.Command(testenv.Binary(b, "precast-shim"), append([]string{"apply", "--kubeconfig", s.kubeconfig, "-f", "-", "--timeout=1m"}, flags...)...)
 	apply.Stdin = strings.NewReader(string(must(render.Output())(b)))
 	if out, err := apply.CombinedOutput(); err != nil || tag == "new" && !strings.Contains(string(out), fmt.Sprint(size, " restarted")) {
 		b.Fatalf("apply: %v\n%s", err, out[max(0, len(out)-2000):])
@@ -58,13 +58,22 @@ func (s server) makeAgentsReady(b *testing.B) {
 	config := must(clientcmd.BuildConfigFromFlags("", s.kubeconfig))(b)
 	config.QPS = -1
 	agents := must(kubernetes.NewForConfig(config))(b).AppsV1().Deployments("projectsveltos")
-	events := must(agents.Watch(b.Context(), metav1.ListOptions{}))(b)
+	ctx := b.Context()
+	markReady := func(d *appsv1.Deployment) {
+		status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+			"conditions": [{"type": "Available", "status": "True"}, {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}]}}`, d.Generation)
+		_, _ = agents.Patch(ctx, d.Name, types.MergePatchType, status, metav1.PatchOptions{}, "status") // Without it, the apply fails.
+	}
 	go func() {
-		for event := range events.ResultChan() {
-			if d, ok := event.Object.(*appsv1.Deployment); ok && d.Status.ObservedGeneration != d.Generation {
-				status := fmt.Appendf(nil, `{"status": {"observedGeneration": %d, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
-					"conditions": [{"type": "Available", "status": "True"}, {"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}]}}`, d.Generation)
-				go agents.Patch(b.Context(), d.Name, types.MergePatchType, status, metav1.PatchOptions{}, "status") //nolint:errcheck // The apply fails without it.
+		for { // The server ends a watch that falls behind.
+			events, err := agents.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+			if err != nil {
+				return
+			}
+			for event := range events.ResultChan() {
+				if d, ok := event.Object.(*appsv1.Deployment); ok && d.Status.ObservedGeneration != d.Generation {
+					go markReady(d)
+				}
 			}
 		}
 	}()
