@@ -98,7 +98,7 @@ func checkOwnLabels(at field, labels map[string]string) {
 func checkAnnotations(at field, annotations map[string]string) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		switch entry := at.child(key); {
-		case strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation:
+		case strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation && key != object.LeaveAnnotation:
 			entry.report(finding.ReservedAnnotation, "keys that start with %s are precast's own", object.KeyPrefix)
 		case key == object.LocalConfigAnnotation:
 			entry.reportWithFix(finding.ReservedAnnotation, "would make kustomize and kpt drop the whole install",

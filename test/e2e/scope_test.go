@@ -75,6 +75,7 @@ var _ = Describe("for a confined controller,", func() {
 	})
 
 	DescribeTable("apply takes the rights of the old scope away without --prune", func(set string) {
+		standInForKubelet(ns)
 		applied(plain(set, ns, clusterScope))
 		secretsReach(ns).Should(ContainElement(wholeCluster))
 
@@ -124,6 +125,7 @@ subjects: [{kind: ServiceAccount, name: argo-rollouts, namespace: %s}]
 
 	It("run follows a manager's annotation, and holds back only a faulty one", func() {
 		other := newNamespace()
+		standInForKubelet(ns, other)
 		applyAs("test", annotatedManager(ns, cart), annotatedManager(other, "Not a namespace"))
 		startShim(adminKubeconfig, "", "run", "--namespace", ns)
 		conditions := func(namespace string) AsyncAssertion {

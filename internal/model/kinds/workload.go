@@ -16,6 +16,8 @@ type facts struct {
 	restarts bool
 	// immutable has the fields that the API server refuses to change.
 	immutable []string
+	// rollingUpdate is a field that the API server fills in, and then refuses beside another type of strategy.
+	rollingUpdate node.Path
 	// freezable is set if the field "immutable: true" freezes an object's data.
 	freezable bool
 	// readyAtOnce is set if an object has no status to wait for.
@@ -34,10 +36,12 @@ var factsOf = map[groupKind]facts{
 	{"", "Secret"}:                {readyAtOnce: true, freezable: true, immutable: []string{"type"}},
 	{"", "ServiceAccount"}:        {readyAtOnce: true},
 	{"apps", "DaemonSet"}:         {podSpec: inTemplate, restarts: true, immutable: []string{"spec.selector"}},
-	{"apps", "Deployment"}:        {podSpec: inTemplate, restarts: true, immutable: []string{"spec.selector"}},
-	{"apps", "ReplicaSet"}:        {podSpec: inTemplate, immutable: []string{"spec.selector"}},
+	{"apps", "Deployment"}: {
+		podSpec: inTemplate, restarts: true, immutable: []string{"spec.selector"}, rollingUpdate: node.Path{"spec", "strategy", "rollingUpdate"},
+	},
+	{"apps", "ReplicaSet"}: {podSpec: inTemplate, immutable: []string{"spec.selector"}},
 	{"apps", "StatefulSet"}: {
-		podSpec: inTemplate, restarts: true,
+		podSpec: inTemplate, restarts: true, rollingUpdate: node.Path{"spec", "updateStrategy", "rollingUpdate"},
 		immutable: []string{"spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"},
 	},
 	{"argoproj.io", "Rollout"}:        {podSpec: inTemplate, restarts: true},
@@ -57,6 +61,9 @@ func PodSpecPath(id object.ID) node.Path { return of(id).podSpec }
 
 // RestartsPods reports whether a change to spec.template, or a replacement of the object, gives it new pods.
 func RestartsPods(id object.ID) bool { return of(id).restarts }
+
+// RollingUpdatePath returns the field that must go when a workload switches to another strategy, or nil. The path is shared.
+func RollingUpdatePath(id object.ID) node.Path { return of(id).rollingUpdate }
 
 // HasReadiness is false for kinds that are ready as soon as they exist.
 func HasReadiness(id object.ID) bool { return !of(id).readyAtOnce }

@@ -18,6 +18,8 @@ const (
 	OriginalAnnotation = "precast.dev/original"
 	// KeepAnnotation, as "true", is the user's word that the shim must never delete an object.
 	KeepAnnotation = "precast.dev/keep"
+	// LeaveAnnotation lists the fields that the shim leaves to another field manager, once that has set them.
+	LeaveAnnotation = "precast.dev/leave-fields"
 	// ExternalAnnotation, as "true", marks an input that exists in the cluster and belongs to another tool.
 	ExternalAnnotation = "precast.dev/external"
 	// LocalConfigAnnotation marks an input that is read but not applied.

@@ -133,6 +133,7 @@ func run(ctx context.Context, client *kube.Client, stream *Stream, opts Options,
 		}
 		if err := finish(ctx, x); !errors.Is(err, errReplan) && !errors.Is(err, record.ErrChanged) {
 			x.warnOfRemarks()
+			x.explain(ctx)
 			return x.Report(), err
 		}
 	}

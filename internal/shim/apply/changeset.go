@@ -73,6 +73,8 @@ type Step struct {
 	Conflicts []report.Conflict
 	// ReclaimsUpdates says that the apply takes over the fields that precast has set by other requests.
 	ReclaimsUpdates bool
+	// Requires, if set, moves the write to the end of the run.
+	Requires *Prerequisite
 	// Done says that the object was written.
 	Done bool
 	// Outdated may be set from any goroutine. The object is then located and planned again before it is written.
@@ -114,6 +116,8 @@ type Removal struct {
 	Traits   generate.Traits
 	// CausesFailures says that the object is why steps failed, so it is deleted although they did.
 	CausesFailures bool
+	// Requires may be nil.
+	Requires *Prerequisite
 
 	done     bool
 	attempts int
@@ -192,7 +196,7 @@ func (c *ChangeSet) refusal() *Report {
 func Names(steps []*Step) string {
 	names := make([]string, len(steps))
 	for i, s := range steps {
-		names[i] = s.String()
+		names[i] = report.Name(s.ID, s.Source)
 	}
 	return finding.Enumerate(names)
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"maps"
 	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -38,6 +37,10 @@ type Diff struct {
 	SameDigest bool
 	// SameData is for a ConfigMap that another set owns.
 	SameData bool
+	// ClientSide says that precast takes over the fields of a client-side kubectl apply, and drops those that the stream lacks.
+	ClientSide bool
+	// Reclaimed are the fields that the platform has amended, and that the apply takes back without a conflict.
+	Reclaimed []string
 	Objections
 	// Preview is nil unless the server was asked what the update would do.
 	Preview *Preview
@@ -96,7 +99,7 @@ func (c comparer) byMetadata(o *Located) *Located {
 	case o.needsNarrowing():
 		return o
 	default:
-		if o.Diff = c.diff(o, c.desired(o), o.Live); o.Diff.Body != nil && c.needsPreview(o, true) {
+		if o.Diff = c.diff(o, c.desired(o), o.Live); o.Diff.Body != nil && (c.needsPreview(o, true) || c.amendmentCheck(o.ID) != nil) {
 			return o
 		}
 	}
@@ -123,7 +126,7 @@ func (c comparer) byContent(o *Located, whole *unstructured.Unstructured) {
 	live.UID, live.Labels, live.Annotations, live.ManagedFields = whole.GetUID(), whole.GetLabels(), whole.GetAnnotations(), whole.GetManagedFields()
 	for _, policy := range c.Policies {
 		if policy.Narrow != nil && o.CoManager != "" && (o.needsNarrowing() || o.isCoManaged(live)) {
-			in := Narrowing{Desired: narrowed.Body, Live: whole.Object, Force: c.ForceConflicts}
+			in := Narrowing{Desired: c.leaveFields(o, narrowed.Body, live), Live: whole.Object, Force: c.ForceConflicts}
 			if o.isCoManaged(live) {
 				in.Theirs = c.Fields.Applied(live, o.CoManager)
 			}
@@ -132,6 +135,7 @@ func (c comparer) byContent(o *Located, whole *unstructured.Unstructured) {
 	}
 	if o.Diff = (Diff{}); narrowed.Incompatible == "" {
 		o.Diff = c.diff(o, narrowed.Body, live)
+		c.acceptAmendments(o, live, whole.Object)
 	}
 	o.Diff.Objections = narrowed.Objections
 }
@@ -146,7 +150,8 @@ func (c comparer) diff(o *Located, b kube.Body, live *kube.Meta) (d Diff) {
 		b.Set(digest, "metadata", "annotations", AppliedKey)
 		d.SameDigest = live != nil && live.Annotations[AppliedKey] == digest
 	}
-	if d.SameDigest && ownsAll(c.Fields.Applied(live, kube.FieldManager), o.ID, b) {
+	b, d.ClientSide = c.leaveFields(o, b, live), c.succeedsClientSide(o, live)
+	if d.SameDigest && !d.ClientSide && ownsAll(c.Fields.Applied(live, kube.FieldManager), o.ID, b) {
 		return d
 	}
 	// These two are outside the digest, so they alone never cause a write.
@@ -165,7 +170,7 @@ func ownsAll(ours *fieldpath.Set, id object.ID, b kube.Body) bool {
 		return false
 	}
 	tracked := maps.Clone(b) // The server records no owner for what identifies an object.
-	maps.DeleteFunc(tracked, func(key string, _ any) bool { return slices.Contains([]string{"apiVersion", "kind", "metadata"}, key) })
+	maps.DeleteFunc(tracked, func(key string, _ any) bool { return isIdentifying(key) })
 	for _, key := range []string{"labels", "annotations", "finalizers", "ownerReferences"} {
 		tracked.Set(b.Get("metadata", key), "metadata", key)
 	}

@@ -21,13 +21,13 @@ func ForgetApplied(meta *metav1.ObjectMeta) {
 	delete(meta.Annotations, AppliedKey)
 }
 
-// RemoveBookkeeping takes an object out of its set, and removes precast's own keys but for those given and a user's wish to keep it.
+// RemoveBookkeeping takes an object out of its set, and removes precast's own keys but for those given and those that a user sets.
 func RemoveBookkeeping(meta *metav1.ObjectMeta, except ...string) {
 	if meta.Annotations[record.SetAnnotation] != "" { // Otherwise the label is another tool's.
 		delete(meta.Labels, record.PartOfLabel)
 	}
 	isOwn := func(key, _ string) bool {
-		return strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation && !slices.Contains(except, key)
+		return strings.HasPrefix(key, object.KeyPrefix) && key != object.KeepAnnotation && key != object.LeaveAnnotation && !slices.Contains(except, key)
 	}
 	maps.DeleteFunc(meta.Labels, isOwn)
 	maps.DeleteFunc(meta.Annotations, isOwn)

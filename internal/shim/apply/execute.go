@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"precast.dev/precast/internal/model/object"
-	"precast.dev/precast/internal/shim/apply/ownership"
 	"precast.dev/precast/internal/shim/apply/record"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -108,10 +107,7 @@ func (x *Executor) reclaim(ctx context.Context, steps []*Step) error {
 	kube.Each(steps, func(s *Step) {
 		meta := s.Live.ObjectMeta.DeepCopy()
 		ForgetApplied(meta)
-		stray, err := ownership.Take(meta, s.isStray)
-		if err == nil {
-			err = ownership.Give(meta, kube.FieldManager, *stray)
-		}
+		err := s.takeStrayFields(meta)
 		if err == nil {
 			err = x.Client.EditMetadata(ctx, s.Resource, s.Live.ObjectMeta, *meta, false)
 		}
@@ -129,7 +125,7 @@ func (x *Executor) reclaim(ctx context.Context, steps []*Step) error {
 
 // phases splits the pending steps into groups that are written in order, each in parallel.
 func (c *ChangeSet) phases() (phases [][]*Step) {
-	for steps := Where(c.Steps, func(s *Step) bool { return s.Pending() && !s.Last }); len(steps) > 0; {
+	for steps := Where(c.Steps, func(s *Step) bool { return s.Pending() && !s.Last && s.Requires == nil }); len(steps) > 0; {
 		phase := Where(steps, func(s *Step) bool { return s.Stage() == steps[0].Stage() })
 		phases, steps = append(phases, phase), steps[len(phase):]
 	}
@@ -144,6 +140,9 @@ func (x *Executor) write(ctx context.Context) error {
 		}
 	}
 	if err := x.writeLast(ctx, done); err != nil {
+		return err
+	}
+	if err := x.writeHeldBack(ctx, done); err != nil {
 		return err
 	}
 	return x.prune(ctx)

@@ -20,7 +20,7 @@ var passes = map[Verb][]func(*ChangeSet){
 	VerbApply: {
 		(*ChangeSet).checkRecord, (*ChangeSet).decideAll, (*ChangeSet).findStale, (*ChangeSet).protect, (*ChangeSet).checkPolicies,
 		(*ChangeSet).checkTruncation, (*ChangeSet).checkPrerequisites, (*ChangeSet).checkRights, (*ChangeSet).rehearse,
-		(*ChangeSet).planRollout, (*ChangeSet).checkRefusals, (*ChangeSet).checkPruneLimit, (*ChangeSet).warnOfCleanups,
+		(*ChangeSet).planRollout, (*ChangeSet).checkRefusals, (*ChangeSet).checkPruneLimit, (*ChangeSet).warnOfCleanups, (*ChangeSet).warnOfUnknownFields,
 	},
 	VerbStatus: {(*ChangeSet).decideAll, (*ChangeSet).planRollout},
 	VerbDelete: {(*ChangeSet).checkRecord, (*ChangeSet).planDeletion, (*ChangeSet).protect, (*ChangeSet).checkRights, (*ChangeSet).checkRefusals},
@@ -105,7 +105,7 @@ func (c *ChangeSet) decideUpdate(s *Step, p *Preview) {
 		s.Outcome = because(Replaced, "its %s differs", p.Immutable)
 	case p.Err != nil && !lacksRole(s.ID, p.Err) && (c.DryRun || kinds.RestartsPods(s.ID)):
 		// Any other update is still tried: an earlier write of this run, to a quota or a webhook, may remove the cause.
-		s.reject(p.Err)
+		c.rejectDryRun(s, p.Err)
 	case c.isDiff() && len(p.Changes) == 0 && p.Err == nil:
 		s.Outcome = because(Unchanged, "apply would change only the ownership of its fields")
 	case p.Restart != "":
@@ -125,11 +125,13 @@ func (s *Step) isStray(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Manager != s.CoManager && ownership.IsPendingHandover(entry) // The first test spares parsing a whole fleet's entries.
 }
 
+func (s *Step) hasStrayFields() bool { return slices.ContainsFunc(s.Live.ManagedFields, s.isStray) }
+
 // reclaims returns the steps whose stray fields must be taken back before they are applied.
 func (c *ChangeSet) reclaims() []*Step {
 	return Where(c.Steps, func(s *Step) bool {
 		isLeftAlone := s.Action == Failed || s.Action == Skipped || s.Diff.Incompatible != ""
-		return s.Live != nil && !isLeftAlone && slices.ContainsFunc(s.Live.ManagedFields, s.isStray)
+		return s.Live != nil && !isLeftAlone && (s.Diff.ClientSide || s.hasStrayFields())
 	})
 }
 
@@ -138,7 +140,7 @@ func (c *ChangeSet) warnOfCleanups() {
 	if !c.DryRun {
 		return
 	}
-	if count := len(c.reclaims()); count > 0 {
+	if count := len(Where(c.reclaims(), (*Step).hasStrayFields)); count > 0 {
 		c.Warn("apply first takes back the fields that detach or run left on %s, which a dry run cannot: it may show too little, or a false conflict",
 			finding.Plural(count, "object"))
 	}

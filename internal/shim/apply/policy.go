@@ -3,6 +3,8 @@ package apply
 import (
 	"context"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -16,6 +18,8 @@ type Policy struct {
 	Locate func(ctx context.Context, client *kube.Client, objects []*Located) error
 	// Narrow returns what precast may apply to an object that has a CoManager.
 	Narrow func(in Narrowing) Narrowed
+	// Amended returns the check for an object that the cluster's platform edits after each apply, or nil.
+	Amended func(id object.ID) AmendmentCheck
 
 	// Skip gives up steps that would be pointless. Unlike Check, it also runs for a status.
 	Skip func(c *ChangeSet)
@@ -38,6 +42,21 @@ type Policy struct {
 	// Audit looks at the cluster when an apply or a status is over, and reports what is still wrong.
 	Audit func(c *ChangeSet)
 }
+
+// AmendmentCheck tells whether the platform has added to a field that another manager owns.
+type AmendmentCheck func(field fieldpath.Path, desired, live any) Amendment
+
+// Amendment is the verdict of an AmendmentCheck.
+type Amendment int
+
+const (
+	// NotAmended is a field without the platform's additions.
+	NotAmended Amendment = iota
+	// OnlyAmended is the desired value with the platform's additions.
+	OnlyAmended
+	// AmendedAndChanged is another value with the platform's additions.
+	AmendedAndChanged
+)
 
 // Sharing says what happens when several sets render the same object.
 type Sharing int

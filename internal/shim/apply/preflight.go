@@ -106,7 +106,7 @@ type rehearsal struct {
 }
 
 func (q rehearsal) Read(ctx context.Context, client *kube.Client) (refusal, err error) {
-	_, refusal = client.DryApply(ctx, q.Resource, q.ID, q.Diff.Body, q.force)
+	_, refusal = q.dryApply(ctx, client, q.Diff.Body, q.force)
 	return refusal, ctx.Err()
 }
 
@@ -121,7 +121,7 @@ func (c *ChangeSet) rehearse() {
 			refusal = p.Err
 		case p == nil && s.Action.IsWrite() && s.Reason != report.Shared && (c.DryRun || isRBAC) && s.isServed() && (namespace == nil || namespace.Live != nil):
 			if refusal, _ = Ask(c, rehearsal{s.Located, c.ForceConflicts}); refusal != nil && !lacksRole(s.ID, refusal) {
-				s.reject(refusal)
+				c.rejectDryRun(s, refusal)
 			}
 		}
 		if isRBAC && apierrors.IsForbidden(refusal) {

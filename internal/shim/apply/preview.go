@@ -9,9 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"precast.dev/precast/internal/model/delta"
@@ -20,6 +23,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/review/mask"
+	"precast.dev/precast/internal/shim/apply/ownership"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -31,17 +35,25 @@ type Preview struct {
 	Immutable string
 	// Restart is set if pods restart. It is equal for workloads whose pod templates get the same new values.
 	Restart string
+	// DropsRollingUpdate says that the strategy changes, and that the parameters of the old one must go with it.
+	DropsRollingUpdate bool
 	// Changes are the fields that differ, under Options.ShowChanges.
 	Changes []string
 }
 
 // preview asks the server, which alone knows an object's defaults, and so whether its pods restart.
 func (c comparer) preview(ctx context.Context, client *kube.Client, o *Located, live kube.Body) *Preview {
-	after, err := client.DryApply(ctx, o.Resource, o.ID, o.Diff.Body, c.ForceConflicts)
+	after, err := o.dryApply(ctx, client, o.Diff.Body, c.ForceConflicts)
+	p := &Preview{DropsRollingUpdate: keepsRollingUpdate(o, err)}
+	if p.DropsRollingUpdate {
+		after, err = c.dryApplyStrategy(ctx, client, o)
+	}
 	if err != nil {
 		return c.previewReplacement(ctx, client, o, live, err)
 	}
-	p := new(Preview)
+	if o.Diff.ClientSide && c.DryRun {
+		after = c.withoutClientSide(ctx, client, o, live, after)
+	}
 	if kinds.RestartsPods(o.ID) {
 		p.Restart = changeDigest(live.Get("spec", "template"), kube.Body(after.Object).Get("spec", "template"))
 	}
@@ -49,6 +61,60 @@ func (c comparer) preview(ctx context.Context, client *kube.Client, o *Located, 
 		p.Changes = describeChanges(o.ID, live, after.Object)
 	}
 	return p
+}
+
+func (o *Located) dryApply(ctx context.Context, client *kube.Client, body []byte, force bool) (*unstructured.Unstructured, error) {
+	return overriding(o.Diff, force, func(force bool) (*unstructured.Unstructured, error) {
+		return client.DryApply(ctx, o.Resource, o.ID, body, force)
+	})
+}
+
+// keepsRollingUpdate reports whether the server refused a new strategy for the parameters of the old one, which the stream does not have.
+func keepsRollingUpdate(o *Located, refusal error) bool {
+	path := kinds.RollingUpdatePath(o.ID)
+	return path != nil && slices.ContainsFunc(causesOf(refusal), func(cause metav1.StatusCause) bool { return cause.Field == path.String() }) &&
+		kube.ParseBody(o.Diff.Body).Get(path...) == nil
+}
+
+// dryApplyStrategy has the server try all but the new strategy, which it accepts only after a write.
+func (c comparer) dryApplyStrategy(ctx context.Context, client *kube.Client, o *Located) (*unstructured.Unstructured, error) {
+	b, path := kube.ParseBody(o.Diff.Body), kinds.RollingUpdatePath(o.ID)
+	path = path[:len(path)-1]
+	strategy := b.Get(path...)
+	b.Remove(path...)
+	after, err := o.dryApply(ctx, client, b.JSON(), c.ForceConflicts)
+	if err == nil {
+		kube.Body(after.Object).Set(strategy, path...)
+	}
+	return after, err
+}
+
+// withoutClientSide drops what only kubectl's client-side apply owns, as the real apply will once it has taken those fields over.
+// Many of them are defaults, which a second dry run fills in again.
+func (c comparer) withoutClientSide(ctx context.Context, client *kube.Client, o *Located, live kube.Body, after *unstructured.Unstructured,
+) *unstructured.Unstructured {
+	given, kept := fieldpath.NewSet(), fieldpath.NewSet()
+	for _, entry := range after.GetManagedFields() {
+		if isClientSide(entry) {
+			given = given.Union(c.Fields.Of(entry))
+		} else {
+			kept = kept.Union(c.Fields.Of(entry))
+		}
+	}
+	rest := kube.Body(ownership.Released(given, kept, after.Object).(map[string]any))
+	rest.Set(live.Get("metadata", "managedFields"), "metadata", "managedFields")
+	defaulted, err := kube.Retry(ctx, func() (*unstructured.Unstructured, error) {
+		patch, err := jsonpatch.CreateMergePatch(live.JSON(), rest.JSON())
+		if err != nil {
+			return nil, err
+		}
+		opts := metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: kube.FieldManager}
+		return client.Objects(o.Resource, o.Namespace).Patch(ctx, o.Name, types.MergePatchType, patch, opts)
+	})
+	if err != nil {
+		return &unstructured.Unstructured{Object: rest} // Showing a default as removed is better than hiding a removal.
+	}
+	return defaulted
 }
 
 // previewReplacement looks into a refused update.
@@ -59,7 +125,11 @@ func (c comparer) previewReplacement(ctx context.Context, client *kube.Client, o
 	}
 	p := &Preview{Immutable: changedImmutable(o.ID, desired, live, verdict)}
 	if p.Immutable == "" {
-		return &Preview{Err: refusal}
+		if p.Err = refusal; c.ShowChanges && o.awaitsCRD && violatesSchema(refusal) { // The stream's own CRD may allow it.
+			given := c.Fields.Applied(o.Live, kube.FieldManager)
+			p.Changes = describeChanges(o.ID, live, overlay(ownership.Without(given.Leaves(), live), desired))
+		}
+		return p
 	}
 	desired.Remove("metadata", "uid")
 	if kinds.RestartsPods(o.ID) {
@@ -81,6 +151,20 @@ func (c comparer) previewReplacement(ctx context.Context, client *kube.Client, o
 		}
 	}
 	return p
+}
+
+// overlay returns base with the fields of top, where a list replaces a list.
+func overlay(base, top map[string]any) map[string]any {
+	merged := maps.Clone(top)
+	for key, below := range base {
+		belowFields, _ := below.(map[string]any)
+		if above, isSet := top[key]; !isSet {
+			merged[key] = below
+		} else if aboveFields, isMap := above.(map[string]any); isMap {
+			merged[key] = overlay(belowFields, aboveFields)
+		}
+	}
+	return merged
 }
 
 // foreignSecretKeys returns the keys that others have put in a Secret, and that a replacement could not restore.
@@ -140,7 +224,7 @@ func withoutBookkeeping(b kube.Body) *node.Node {
 		if !node.IsMap(node.Get(n, "metadata", field)) {
 			n = node.With(n, node.Map(), "metadata", field)
 		}
-		for _, key := range []string{AppliedKey, batchLabel, sealedAnnotation} {
+		for _, key := range []string{AppliedKey, batchLabel, sealedAnnotation, corev1.LastAppliedConfigAnnotation} {
 			n = node.Without(n, "metadata", field, key)
 		}
 	}

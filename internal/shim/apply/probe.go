@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"precast.dev/precast/internal/shim/apply/report"
 	"precast.dev/precast/internal/shim/kube"
 )
 
@@ -53,7 +54,7 @@ func (p *probe) bit() uint64 { return 1 << max(0, p.index) }
 
 func (p *probe) String() string {
 	if p.index == itself {
-		return p.step.ID.String()
+		return report.Name(p.step.ID, p.step.Source)
 	}
 	return fmt.Sprintf("the %s of %s", p.dependent().Name, p.step.ID)
 }

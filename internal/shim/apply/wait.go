@@ -12,7 +12,7 @@ import (
 )
 
 func (x *Executor) wait(ctx context.Context) error {
-	return x.awaitAll(ctx, x.readinessProbes(Where(x.Steps, func(s *Step) bool { return s.Done || s.Action == Unchanged })))
+	return x.awaitAll(ctx, x.readinessProbes(Where(x.Steps, func(s *Step) bool { return s.Done && !s.Action.IsFailure() || s.Action == Unchanged })))
 }
 
 // readinessProbes looks at each object that has a readiness of its own, and at each dependent that can be seen.

@@ -7,7 +7,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/shim/apply/ownership"
 	"precast.dev/precast/internal/shim/apply/report"
 	"precast.dev/precast/internal/shim/kube"
 )
@@ -34,7 +37,7 @@ func (x *Executor) tryWrite(ctx context.Context, s *Step) error {
 	if err := x.prepare(ctx, s); err != nil || !s.Action.IsWrite() {
 		return err
 	}
-	applied, err := x.Client.Apply(ctx, s.Resource, s.ID, s.Diff.Body, x.ForceConflicts)
+	applied, err := x.send(ctx, s)
 	if s.Done = err == nil; err != nil || !s.ByLabels || !s.isCoManaged(applied) || s.isCoManaged(s.Live) {
 		return err
 	}
@@ -43,9 +46,44 @@ func (x *Executor) tryWrite(ctx context.Context, s *Step) error {
 	if err := x.replan(ctx, s); err != nil || !s.Action.IsWrite() {
 		return err
 	}
-	_, err = x.Client.Apply(ctx, s.Resource, s.ID, s.Diff.Body, x.ForceConflicts)
+	_, err = x.send(ctx, s)
 	s.Action, s.Done = action, true
 	return err
+}
+
+// schemaPatience is how long the server may go on judging by a CRD that this run has changed.
+const schemaPatience = 5 * time.Second
+
+// send applies a step's body.
+func (x *Executor) send(ctx context.Context, s *Step) (*kube.Meta, error) {
+	if p := s.Diff.Preview; p != nil && p.DropsRollingUpdate {
+		if err := x.seize(ctx, s, kinds.RollingUpdatePath(s.ID)); err != nil {
+			return nil, err
+		}
+	}
+	for deadline := time.Now().Add(schemaPatience); ; {
+		applied, err := overriding(s.Diff, x.ForceConflicts, func(force bool) (*kube.Meta, error) {
+			return x.Client.Apply(ctx, s.Resource, s.ID, s.Diff.Body, force)
+		})
+		if !violatesSchema(err) || x.changedCRD(s) == nil || time.Now().After(deadline) || kube.Sleep(ctx, kube.PollInterval) != nil {
+			return applied, err
+		}
+	}
+}
+
+// seize makes precast the only owner of a field, since an apply removes no other.
+func (x *Executor) seize(ctx context.Context, s *Step, field []string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live, err := x.Client.GetMetadata(ctx, s.Resource, s.Namespace, s.Name)
+		if err != nil || live == nil {
+			return err
+		}
+		meta := live.ObjectMeta.DeepCopy()
+		if err := ownership.Seize(meta, kube.FieldManager, s.APIVersion, field); err != nil {
+			return err
+		}
+		return x.Client.EditMetadata(ctx, s.Resource, live.ObjectMeta, *meta, false)
+	})
 }
 
 // share adds the set's label to an object of another set. That also fails a deletion which the owner has planned.

@@ -50,6 +50,17 @@ func (b Body) Text(path ...string) string {
 	return found
 }
 
+// Items returns the objects in a list field, without copying them.
+func (b Body) Items(path ...string) (items []Body) {
+	list, _ := b.Get(path...).([]any)
+	for _, item := range list {
+		if fields, isMap := item.(map[string]any); isMap {
+			items = append(items, fields)
+		}
+	}
+	return items
+}
+
 // Set sets a field, and creates the maps that lead to it.
 func (b Body) Set(value any, path ...string) {
 	parent := map[string]any(b)

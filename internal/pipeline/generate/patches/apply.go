@@ -78,7 +78,7 @@ func checkMarks(before, after *node.Node) error {
 		old, current := node.Get(before, "metadata", field), node.Get(after, "metadata", field)
 		for _, marks := range []*node.Node{old, current} {
 			for key := range node.Fields(marks) {
-				if strings.HasPrefix(key, object.KeyPrefix) && !node.Equal(node.Get(old, key), node.Get(current, key)) {
+				if strings.HasPrefix(key, object.KeyPrefix) && key != object.LeaveAnnotation && !node.Equal(node.Get(old, key), node.Get(current, key)) {
 					return fmt.Errorf("it changes %s", node.Path{"metadata", field, key})
 				}
 			}

@@ -26,11 +26,19 @@ type Cache struct {
 func (c *Cache) Applied(live metav1.Object, manager string) *fieldpath.Set {
 	entries := live.GetManagedFields()
 	i := slices.IndexFunc(entries, AppliedBy(manager))
-	if i < 0 || entries[i].FieldsV1 == nil {
+	if i < 0 {
 		return fieldpath.NewSet()
 	}
-	return c.parsed.Get(string(entries[i].FieldsV1.GetRawBytes()), func() *fieldpath.Set {
-		if fields, err := fieldsOf(entries[i]); err == nil {
+	return c.Of(entries[i])
+}
+
+// Of returns the fields of one entry, which the caller must not change.
+func (c *Cache) Of(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	if entry.FieldsV1 == nil {
+		return fieldpath.NewSet()
+	}
+	return c.parsed.Get(string(entry.FieldsV1.GetRawBytes()), func() *fieldpath.Set {
+		if fields, err := fieldsOf(entry); err == nil {
 			return fields
 		}
 		return fieldpath.NewSet()
@@ -172,12 +180,7 @@ func (keep Subtraction) items(theirs *fieldpath.Set, path fieldpath.Path, desire
 		if element, isTheirs := elementFor(theirs, item); !isTheirs {
 			rest = append(rest, item)
 		} else if left, isLeft := keep.child(theirs, append(path, element), item, live); isLeft {
-			if fields, isMap := left.(map[string]any); isMap && element.Key != nil {
-				for _, key := range *element.Key {
-					fields[key.Name] = key.Value.Unstructured() // An addition must name the item that it goes into.
-				}
-			}
-			rest = append(rest, left)
+			rest = append(rest, withKey(element, left)) // An addition must name the item that it goes into.
 		}
 	}
 	return rest

@@ -2,13 +2,9 @@
 package report
 
 import (
-	"fmt"
 	"io"
-	"maps"
 	"slices"
-	"strings"
 
-	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/object"
 )
@@ -71,6 +67,9 @@ const (
 type Conflict struct {
 	Manager string `json:"manager"`
 	Field   string `json:"field"`
+	// Live is the manager's value and Desired the stream's, with those of Secrets masked. Both are nil if the object could not be read.
+	Live    any `json:"live,omitempty"`
+	Desired any `json:"desired,omitempty"`
 }
 
 // Result is the outcome for one object, under its live name.
@@ -131,49 +130,4 @@ func (r *Report) WriteJSON(w io.Writer) error {
 		Report
 		Summary map[Action]int `json:"summary"`
 	}{full, r.Summary()})
-}
-
-// WriteText writes a line for each object, and the counts. Unless verbose, it only counts those that need no attention.
-func (r *Report) WriteText(w io.Writer, paint text.Palette, verbose bool) error {
-	var text strings.Builder
-	for _, result := range r.Results {
-		if verbose || result.Action != Unchanged && result.Action != Ready {
-			result.writeTo(&text, paint)
-		}
-	}
-	for _, warning := range r.Warnings {
-		fmt.Fprintf(&text, "%s %s\n", paint.Caution("warning:"), finding.Printable(warning))
-	}
-	var counts []string
-	summary := r.Summary()
-	for _, action := range slices.Sorted(maps.Keys(summary)) {
-		counts = append(counts, fmt.Sprintf("%d %s", summary[action], action))
-	}
-	if len(counts) > 0 && r.DryRun {
-		counts[len(counts)-1] += " (dry run)"
-	}
-	if len(counts) > 0 {
-		fmt.Fprintln(&text, paint.Strong(strings.Join(counts, ", ")))
-	}
-	_, err := io.WriteString(w, text.String())
-	return err
-}
-
-func (r Result) writeTo(text *strings.Builder, paint text.Palette) {
-	action := fmt.Sprintf("%-9s", r.Action)
-	switch {
-	case r.Action.IsFailure():
-		action = paint.Bad(action)
-	case r.Action.IsWrite():
-		action = paint.Good(action)
-	case r.Action == Kept || r.Action == Skipped:
-		action = paint.Caution(action)
-	}
-	fmt.Fprintln(text, action, finding.Printable(strings.TrimSuffix(r.Object.String()+": "+r.Message, ": ")))
-	for _, conflict := range r.Conflicts {
-		fmt.Fprintf(text, "  %s is owned by %q\n", finding.Printable(conflict.Field), conflict.Manager)
-	}
-	for _, change := range r.Changes {
-		fmt.Fprintf(text, "  %s\n", finding.Printable(change))
-	}
 }

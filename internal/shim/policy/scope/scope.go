@@ -19,7 +19,7 @@ import (
 )
 
 // Policy holds the applier's rules for ControllerScopes.
-var Policy = apply.Policy{Protect: keepRoles, Audit: auditGrants}
+var Policy = apply.Policy{Protect: keepRoles, Check: revokeOnceReady, Audit: auditGrants}
 
 // IsSource reports whether a precast.dev/source names a ControllerScope.
 func IsSource(source string) bool { return strings.HasPrefix(source, schemas.KindControllerScope+"/") }
@@ -40,6 +40,41 @@ func keepRoles(c *apply.ChangeSet) {
 			}
 		}
 	}
+}
+
+// revokeOnceReady lets a live controller keep its old rights until its confined pod is ready. The old pod needs them for as long as it runs.
+func revokeOnceReady(c *apply.ChangeSet) {
+	for _, s := range apply.Where(c.Steps, func(s *apply.Step) bool { return isConfined(s) && s.Live != nil }) {
+		for _, r := range c.Deletions() {
+			if r.Group == rbacv1.GroupName && r.Traits.FailureGroup == generate.NamespaceGroup(s.Namespace) {
+				r.Requires = requiring(r.Requires, s)
+			}
+		}
+		for _, binding := range apply.Where(c.Steps, func(binding *apply.Step) bool { return revokes(c, binding, s) }) {
+			binding.Requires = requiring(binding.Requires, s)
+		}
+	}
+}
+
+func requiring(p *apply.Prerequisite, controller *apply.Step) *apply.Prerequisite {
+	if p == nil {
+		p = &apply.Prerequisite{Why: "the controller's old pod still needs these rights"}
+	}
+	p.Workloads = append(p.Workloads, controller)
+	return p
+}
+
+// revokes reports whether a step takes a controller's account out of a live binding.
+func revokes(c *apply.ChangeSet, binding, controller *apply.Step) bool {
+	if binding.Group != rbacv1.GroupName || !strings.HasSuffix(binding.Kind, "Binding") || binding.Live == nil || !binding.Pending() {
+		return false
+	}
+	account := AccountOf(controller)
+	if account.IsSubjectOf(binding.Body()) {
+		return false
+	}
+	live, _ := apply.Ask(c, apply.Fetch{ID: binding.ID, Version: "v1"}) // The snapshot has read it already, so that is allowed.
+	return slices.ContainsFunc(live, account.IsSubjectOf)
 }
 
 // Account is a ServiceAccount.
@@ -81,6 +116,8 @@ func auditGrants(c *apply.ChangeSet) {
 				continue
 			} else if c.DryRun && (c.Deletes(id) || rendered != nil && rendered.Pending()) {
 				advice = "applying the stream revokes it"
+			} else if isHeldBack(c, id) {
+				advice = "apply revokes it once the Deployment is ready"
 			}
 			c.Warn("%s still grants the ClusterRole %s to the ServiceAccount %s/%s of the confined %s: %s",
 				id, binding.Text("roleRef", "name"), account.namespace, account.name, s.ID, advice)
@@ -90,4 +127,11 @@ func auditGrants(c *apply.ChangeSet) {
 			s.Action, s.Message = report.NotReady, "it is not confined while it is bound by the ClusterRoleBinding "+finding.Enumerate(names)
 		}
 	}
+}
+
+func isHeldBack(c *apply.ChangeSet, binding object.ID) bool {
+	if s := c.Step(binding); s != nil {
+		return s.Requires != nil && !s.Done
+	}
+	return slices.ContainsFunc(c.Removals, func(r *apply.Removal) bool { return r.ID == binding && r.Requires != nil })
 }

@@ -1,36 +1,70 @@
-// Package webhook keeps the pruning of a rendered admission webhook from wedging a cluster.
+// Package webhook keeps the installing and pruning of an admission webhook from wedging a cluster.
 package webhook
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/shim/apply"
 	"precast.dev/precast/schemas"
 )
 
 // Policy holds the applier's rules for webhooks.
-var Policy = apply.Policy{Protect: protect}
+var Policy = apply.Policy{Amended: amended, Protect: protect, Check: awaitServers}
 
 // nameInRefusal finds the name of a rendered webhook in the API server's error.
 var nameInRefusal = regexp.MustCompile(`webhook "([^"]+)\.admission\.` + regexp.QuoteMeta(schemas.Group) + `"`)
 
-func isConfiguration(r *apply.Removal) bool {
-	return r.Group == "admissionregistration.k8s.io" && strings.HasSuffix(r.Kind, "WebhookConfiguration")
+func isConfiguration(id object.ID) bool {
+	return id.Group == "admissionregistration.k8s.io" && strings.HasSuffix(id.Kind, "WebhookConfiguration")
 }
 
 // protect keeps the server of a configuration that stays, which would otherwise reject all that it covers.
 // A webhook that has rejected a write is deleted in spite of that failure, or no later run could succeed either.
 func protect(c *apply.ChangeSet) {
-	for _, configuration := range apply.Where(c.Removals, isConfiguration) {
+	for _, configuration := range apply.Where(c.Removals, func(r *apply.Removal) bool { return isConfiguration(r.ID) }) {
 		rejected := apply.Where(c.Steps, func(s *apply.Step) bool {
 			match := nameInRefusal.FindStringSubmatch(s.Message)
 			return s.HasFailed() && match != nil && strings.HasSuffix(configuration.Source, "/"+match[1])
 		})
 		for _, r := range apply.Where(c.Deletions(), func(r *apply.Removal) bool { return r.Source == configuration.Source }) {
-			if r.CausesFailures = len(rejected) > 0; !configuration.Deletes() && !isConfiguration(r) {
+			if r.CausesFailures = len(rejected) > 0; !configuration.Deletes() && !isConfiguration(r.ID) {
 				r.Keep("%s stays, and calls this webhook", configuration.ID)
 			}
 		}
 	}
+}
+
+// awaitServers holds a new configuration back until the stream's workloads behind its Services are ready.
+func awaitServers(c *apply.ChangeSet) {
+	for _, s := range apply.Where(c.Steps, func(s *apply.Step) bool { return s.Action == apply.Created && isConfiguration(s.ID) }) {
+		var servers []*apply.Step
+		for _, hook := range s.Body().Items("webhooks") {
+			id := object.ID{Kind: "Service", Namespace: hook.Text("clientConfig", "service", "namespace"), Name: hook.Text("clientConfig", "service", "name")}
+			if service := c.Step(id); service != nil {
+				servers = append(servers, apply.Where(workloadsBehind(c, service), func(w *apply.Step) bool { return !slices.Contains(servers, w) })...)
+			}
+		}
+		if len(servers) > 0 {
+			s.Requires = &apply.Prerequisite{Workloads: servers, Why: "the API server would send requests to a webhook that cannot answer"}
+		}
+	}
+}
+
+func workloadsBehind(c *apply.ChangeSet, service *apply.Step) []*apply.Step {
+	selector, _, _ := unstructured.NestedStringMap(service.Body(), "spec", "selector")
+	return apply.Where(c.Steps, func(s *apply.Step) bool {
+		// A Job that shares the server's labels often sets the configuration's CA, and so cannot end before that exists.
+		if len(selector) == 0 || s.Namespace != service.Namespace || !kinds.RestartsPods(s.ID) || s.Is("batch", "Job") {
+			return false
+		}
+		podLabels, _, _ := unstructured.NestedStringMap(s.Body(), "spec", "template", "metadata", "labels")
+		return labels.SelectorFromSet(selector).Matches(labels.Set(podLabels))
+	})
 }
