@@ -6,6 +6,8 @@ metadata:
   namespace: projectsveltos
 rules:
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
+# To say why an agent is not ready.
+- {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
