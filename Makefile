@@ -1,4 +1,6 @@
 export CGO_ENABLED := 0
+# As in a release, so that the tests, the release and every checkout share one build cache.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PACKAGES ?= ./...

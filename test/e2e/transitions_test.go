@@ -227,6 +227,7 @@ var _ = Describe("transitions", func() {
 		})
 
 		It("keeps an input's binding revoked, and its Roles while it is confined", func() {
+			standInForKubelet(ns)
 			cart := newNamespace()
 			stream := f.render(ownController(ns), controllerScope(ns, cart))
 			DeferCleanup(deleteAll, ownController(ns))
