@@ -17,7 +17,7 @@ type templateID struct {
 
 // history rebuilds an object step by step, and records the default, setting, input or patch behind each step.
 func (a *instance) history(p *part) []generate.Step {
-	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.template.key}, func() []generate.Step { return a.templateHistory(p) }))
+	steps := slices.Clone(a.templateHistories.Get(templateID{p.kind(), a.key}, func() []generate.Step { return a.templateHistory(p) }))
 	unpatched := a.unpatched(p)
 	if p.companion == nil {
 		steps = append(steps, a.clusterHistory(steps[len(steps)-1].Node, unpatched)...)
@@ -68,9 +68,9 @@ func (a *instance) templateHistory(p *part) []generate.Step {
 func (a *instance) templateCause(p *part) generate.Cause {
 	switch {
 	case a.release != nil && p.companion == nil:
-		return inputCause(a.template.place("deployment"))
+		return inputCause(a.place("deployment"))
 	case a.givenCompanions != nil:
-		return inputCause(a.template.place("companions"))
+		return inputCause(a.place("companions"))
 	}
 	return generate.Cause{Kind: generate.ByDefault, Name: "of " + a.kind.name}
 }

@@ -93,7 +93,7 @@ func (a *instance) buildKey(p *part) string {
 
 // keyOf is buildKey without the values of the Patches that omits picks.
 func (a *instance) keyOf(p *part, omits func(patch.Filled) bool) string {
-	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.template.key)
+	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.key)
 	for _, applied := range p.applied {
 		words = append(words, applied.cause.Name)
 		if user := applied.user; user != nil && !omits(user.Filled) {

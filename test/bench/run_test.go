@@ -83,6 +83,7 @@ func (c watchedCluster) manifest() string {
 }
 
 func (s server) patchCluster(b *testing.B, c watchedCluster, subresource string, kind types.PatchType, body string) error {
+	b.Helper()
 	return s.client.RESTClient().Patch(kind).AbsPath(c.path()+subresource).Param("fieldManager", "bench").Body([]byte(body)).Do(b.Context()).Error()
 }
 
@@ -162,7 +163,7 @@ func (r runningShim) measure(b *testing.B, name string, change func() error) {
 	check(b, change())
 	after := before
 	for isIdle, deadline := false, time.Now().Add(20*time.Minute); !isIdle; {
-		time.Sleep(2 * time.Second)
+		time.Sleep(2 * time.Second) //nolint:forbidigo // Polling.
 		count := sumOf(b, reconciles, after)
 		after = r.scrape(b)
 		isIdle = count > 0 && count == sumOf(b, reconciles, after) && sumOf(b, `controller_runtime_active_workers\S* (\S+)`, after) == 0

@@ -69,11 +69,12 @@ func Read(source input.Source) (*Config, error) {
 		if registry.IsConsulted(o.ID) {
 			c.Pins = append(c.Pins, o)
 		}
-		if o.Is(schemas.Group, schemas.KindAdoption) {
+		switch {
+		case o.Is(schemas.Group, schemas.KindAdoption):
 			c.Pins = append(c.Pins, o.WithNode(node.Without(o.Node, "spec", "agents")))
-		} else if patches.Is(o.ID) {
+		case patches.Is(o.ID):
 			c.Patches = append(c.Patches, o)
-		} else if o.Name != "" && !o.Is(schemas.Group, schemas.KindRenderConfig) && !registry.IsConsulted(o.ID) {
+		case o.Name != "" && !o.Is(schemas.Group, schemas.KindRenderConfig) && !registry.IsConsulted(o.ID):
 			c.Inputs[o.ID] = o
 		}
 	}

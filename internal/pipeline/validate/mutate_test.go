@@ -182,7 +182,6 @@ func (m *mutator) listed(path ...string) []*node.Node {
 
 func (m *mutator) candidates(field member, of reflect.Type, current *node.Node) []*node.Node {
 	notable := append(m.listed("fields", field.name), m.listed("fields", field.id())...)
-	isText := func(n *node.Node) bool { return node.IsString(n) }
 	switch kind := of.Kind(); {
 	case of.Name() == "Quantity":
 		return append(notable, m.listed("quantity")...)
@@ -195,7 +194,7 @@ func (m *mutator) candidates(field member, of reflect.Type, current *node.Node) 
 	case kind == reflect.Bool:
 		return []*node.Node{node.Bool(true), node.Bool(false)}
 	case kind == reflect.String:
-		return m.texts(of, slices.DeleteFunc(notable, func(n *node.Node) bool { return !isText(n) }), current)
+		return m.texts(of, slices.DeleteFunc(notable, func(n *node.Node) bool { return !node.IsString(n) }), current)
 	case kind == reflect.Map:
 		return m.mappings(of, current)
 	case kind == reflect.Slice && of.Elem().Kind() == reflect.Uint8:
@@ -203,7 +202,7 @@ func (m *mutator) candidates(field member, of reflect.Type, current *node.Node) 
 	case kind == reflect.Slice:
 		return lists(of.Elem(), current)
 	}
-	return append(slices.DeleteFunc(notable, isText), m.listed("number")...)
+	return append(slices.DeleteFunc(notable, node.IsString), m.listed("number")...)
 }
 
 func (m *mutator) texts(of reflect.Type, notable []*node.Node, current *node.Node) []*node.Node {

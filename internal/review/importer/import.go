@@ -105,10 +105,11 @@ func Check(exported, pinned []*object.Object) (findings finding.List, compared b
 	}
 	in := &generate.Inputs{}
 	for _, o := range pinned {
-		if o.Kind == schemas.KindRenderConfig {
+		switch o.Kind {
+		case schemas.KindRenderConfig:
 			typed, _ := decode.Input[schemas.RenderConfig](o)
 			in.Config, in.Settings = o, typed.Spec
-		} else if o.Kind == schemas.KindAdoption {
+		case schemas.KindAdoption:
 			typed, _ := decode.Input[schemas.Adoption](o)
 			in.Adoptions = append(in.Adoptions, generate.Adoption{Object: o, AdoptionSpec: typed.Spec})
 		}

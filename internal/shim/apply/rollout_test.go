@@ -41,11 +41,11 @@ func TestScheduleOrdersRestarts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, _ := scene{opts: test.opts, objects: test.objects}.plan()
 			schedule := c.Schedule(c.Steps)
-			text := fmt.Sprintf("earlier:%s, at once:%s", namesOf(schedule.Earlier), namesOf(schedule.AtOnce))
+			parts := []string{fmt.Sprintf("earlier:%s, at once:%s", namesOf(schedule.Earlier), namesOf(schedule.AtOnce))}
 			for _, batch := range schedule.Batches {
-				text += "," + namesOf(batch)
+				parts = append(parts, namesOf(batch))
 			}
-			if text != test.want {
+			if text := strings.Join(parts, ","); text != test.want {
 				t.Errorf("scheduled %q, want %q", text, test.want)
 			}
 		})

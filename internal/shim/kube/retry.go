@@ -81,8 +81,8 @@ func Try[T any](items []T, work func(T) error) error {
 	group.SetLimit(Parallelism)
 	for _, item := range items {
 		group.Go(func() error {
-			if untilFailure.Err() != nil {
-				return nil
+			if err := untilFailure.Err(); err != nil {
+				return err // The group keeps only its first error.
 			}
 			return work(item)
 		})

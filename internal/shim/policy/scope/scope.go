@@ -112,11 +112,12 @@ func auditGrants(c *apply.ChangeSet) {
 		for _, binding := range apply.Where(bindings, account.IsSubjectOf) {
 			id.Name = binding.Text("metadata", "name")
 			rendered, advice := c.Step(id), "remove the subject, or the binding"
-			if rendered != nil && account.IsSubjectOf(rendered.Body()) {
+			switch {
+			case rendered != nil && account.IsSubjectOf(rendered.Body()):
 				continue
-			} else if c.DryRun && (c.Deletes(id) || rendered != nil && rendered.Pending()) {
+			case c.DryRun && (c.Deletes(id) || rendered != nil && rendered.Pending()):
 				advice = "applying the stream revokes it"
-			} else if isHeldBack(c, id) {
+			case isHeldBack(c, id):
 				advice = "apply revokes it once the Deployment is ready"
 			}
 			c.Warn("%s still grants the ClusterRole %s to the ServiceAccount %s/%s of the confined %s: %s",
