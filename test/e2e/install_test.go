@@ -240,6 +240,7 @@ var _ = Describe("examples/shim", func() {
 	})
 
 	It("confines a manager once it has the names that the manual lists", func() {
+		standInForKubelet(ns)
 		tenant := newNamespace()
 		running := installShim("",
 			"clusterScopedNamespaces: [argo-rollouts]", "clusterScopedNamespaces: ["+ns+"]\n  shim: {image: precast-shim:v1}",
