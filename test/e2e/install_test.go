@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -138,17 +139,25 @@ func (i *shimInstall) failAWave(ns string) {
 	Expect(failed.String() + i.start(args...).wait().exits(0).String()).NotTo(Or(ContainSubstring("forbidden"), ContainSubstring("right to")))
 }
 
-// serveResourceSummaries installs that CRD until the spec ends, unless it is there.
 func serveResourceSummaries() {
 	GinkgoHelper()
-	crds := apiextensions.NewForConfigOrDie(admin).ApiextensionsV1().CustomResourceDefinitions()
 	crd := testenv.CRD(schemas.SveltosGroup, "ResourceSummary", "v1beta1")
 	crd.Name, crd.Spec.Names.Plural = "resourcesummaries."+schemas.SveltosGroup, "resourcesummaries"
+	serveCRD(crd)
+}
+
+// serveCRD installs a CRD until the spec ends, unless it is there.
+func serveCRD(crd *apiextensionsv1.CustomResourceDefinition) {
+	GinkgoHelper()
+	crds := apiextensions.NewForConfigOrDie(admin).ApiextensionsV1().CustomResourceDefinitions()
 	isInstalled := func() bool { return exists(crds.Get(ctx, crd.Name, metav1.GetOptions{})) }
 	if isInstalled() {
 		return
 	}
 	must(crds.Create(ctx, crd, metav1.CreateOptions{}))
+	Eventually(func() []apiextensionsv1.CustomResourceDefinitionCondition {
+		return must(crds.Get(ctx, crd.Name, metav1.GetOptions{})).Status.Conditions
+	}).Should(ContainElement(And(HaveField("Type", apiextensionsv1.Established), HaveField("Status", apiextensionsv1.ConditionTrue))))
 	DeferCleanup(func() {
 		Expect(crds.Delete(ctx, crd.Name, metav1.DeleteOptions{})).To(Succeed())
 		Eventually(isInstalled).Should(BeFalse())

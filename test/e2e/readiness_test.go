@@ -8,7 +8,11 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/schemas"
 )
 
 // standInForKubelet makes the Deployments of the namespaces ready until the spec ends.
@@ -51,6 +55,33 @@ var _ = Describe("readiness", func() {
 		setStatus(`"active": 0, "succeeded": 1, "completionTime": "2026-01-01T00:01:00Z",
 			"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]`)
 		shim(job, "status").exits(0)
+	})
+
+	It("of a Rollout comes when its controller calls this version Healthy", func() {
+		serveCRD(testenv.CRD(schemas.RolloutsGroup, "Rollout", "v1alpha1"))
+		rollout := func(replicas int) string {
+			return fmt.Sprintf("{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: %s}, spec: {replicas: %d}}", ns, replicas)
+		}
+		setPhase := func(generation, phase string) {
+			patch := fmt.Appendf(nil, `{"status": {"observedGeneration": %q, "phase": %q}}`, generation, phase)
+			rollouts := untyped.Resource(schema.GroupVersionResource{Group: schemas.RolloutsGroup, Version: "v1alpha1", Resource: "rollouts"})
+			must(rollouts.Namespace(ns).Patch(ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{}, "status"))
+		}
+		shim(rollout(1), "apply", "--wait", "--timeout=1s").exits(1).says("has not seen this version")
+		setPhase("1", "Healthy")
+		shim(rollout(1), "apply", "--wait").exits(0)
+		shim(rollout(2), "apply", "--wait", "--timeout=1s").exits(1).says("has not seen this version")
+		setPhase("2", "Paused")
+		shim(rollout(2), "status").exits(1).says("the Rollout is Paused")
+		setPhase("2", "Degraded")
+		shim(rollout(2), "apply", "--wait", "--timeout=1h").exits(1).says("the Rollout is Degraded")
+	})
+
+	It("of its server is not enough for a webhook configuration whose Service was rejected", func() {
+		standInForKubelet(ns)
+		service := coreInput("Service", ns, "web", "spec: {selector: {app: web}, ports: [{port: 70000}]}")
+		shim(documents(webInput(ns, "", ""), service, hookInput(ns, "a")), "apply").exits(1).says("held back until Service/" + ns + "/web")
+		Expect(exists(typed.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, ns, metav1.GetOptions{}))).To(BeFalse())
 	})
 
 	It("of its server holds a new webhook configuration back, with the pod's reason", func() {

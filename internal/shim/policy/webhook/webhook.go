@@ -41,14 +41,14 @@ func protect(c *apply.ChangeSet) {
 	}
 }
 
-// awaitServers holds a new configuration back until the stream's workloads behind its Services are ready.
+// awaitServers holds a new configuration back until its Services in the stream are applied, and the workloads behind them are ready.
 func awaitServers(c *apply.ChangeSet) {
 	for _, s := range apply.Where(c.Steps, func(s *apply.Step) bool { return s.Action == apply.Created && isConfiguration(s.ID) }) {
 		var servers []*apply.Step
 		for _, hook := range s.Body().Items("webhooks") {
 			id := object.ID{Kind: "Service", Namespace: hook.Text("clientConfig", "service", "namespace"), Name: hook.Text("clientConfig", "service", "name")}
 			if service := c.Step(id); service != nil {
-				servers = append(servers, apply.Where(workloadsBehind(c, service), func(w *apply.Step) bool { return !slices.Contains(servers, w) })...)
+				servers = append(servers, apply.Where(append(workloadsBehind(c, service), service), func(w *apply.Step) bool { return !slices.Contains(servers, w) })...)
 			}
 		}
 		if len(servers) > 0 {
