@@ -71,6 +71,17 @@ var _ = DescribeTableSubtree("waves under run", func(mode string) {
 		}
 	})
 
+	It("fails --once again after a bad last wave", func() {
+		once := func() outcome { return shim("", "run", "--once", "--namespace", ns, "--config", dir, "--timeout=1s") }
+		publish("broken")
+		once().exits(1).says("wave 1")
+		comeUp("pilot")
+		once().exits(1).says("wave 2")
+		once().exits(1).says("since an earlier run restarted them")
+		comeUp("main")
+		once().exits(0)
+	})
+
 	It("serves a new cluster and a revert during a wait, and lets only a good change through", func() {
 		proxy := intercept(nil)
 		running := startShim(proxy.Kubeconfig, "", "run", "--namespace", ns, "--config", dir, "--timeout=1h")

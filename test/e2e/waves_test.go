@@ -105,6 +105,52 @@ spec:
 		proxy.shim(bad, "apply").exits(1).says("down before the change", "wave 2")
 	}, Entry("in Deployments mode", "Deployments"), Entry("in Overrides mode", "Overrides"))
 
+	DescribeTableSubtree("after a bad batch", func(mode string) {
+		// imageOf is a Patch that has the last word on the image of the clusters that it selects.
+		imageOf := func(selector, image string) string {
+			return fmt.Sprintf(`apiVersion: precast.dev/v1alpha1
+kind: Patch
+metadata: {name: later-%s}
+spec:
+  clusterSelector: %q
+  target: {kind: Deployment}
+  patch: '[{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "example.com/agent:%[1]s"}]'
+`, image, selector)
+		}
+		var proxy *interceptor
+		BeforeEach(func() {
+			begin(mode)
+			proxy = world()
+			proxy.shim(stream("first"), "apply").exits(0)
+			proxy.shim(stream("good"), "apply").exits(0)
+		})
+
+		It("fail a rerun that has nothing left to restart, until the agents are up", func() {
+			bad := stream("good", imageOf("name!=canary", "bad"))
+			proxy.shim(bad, "apply").exits(1).says("wave 2")
+			proxy.shim(bad, "apply").exits(1).says("since an earlier run restarted them")
+			markAllReady(f.Namespace)
+			proxy.shim(bad, "apply").exits(0)
+
+			By("not blaming the rollout for an agent that goes down later")
+			setRollout(agentOf("a"), "NewReplicaSetAvailable", longAgo)
+			proxy.shim(bad, "apply").exits(0)
+		})
+
+		It("let no other change past the broken wave", func() {
+			proxy.shim(stream("bad"), "apply").exits(1).says("wave 1")
+			proxy.shim(stream("bad", imageOf("name!=canary", "bad-too")), "apply").exits(1).says("wave 1", "2 more workloads not restarted")
+			Expect(running("good")).To(ConsistOf("a", "b"))
+		})
+
+		It("let a revert through although an agent that the change never reached is down", func() {
+			proxy.shim(stream("bad"), "apply").exits(1).says("wave 1")
+			setRollout(agentOf("a"), "NewReplicaSetAvailable", longAgo)
+			proxy.shim(stream("good"), "apply", "--timeout=1s").exits(0)
+			Expect(running("good")).To(ConsistOf(names))
+		})
+	}, Entry("in Deployments mode", "Deployments"), Entry("in Overrides mode", "Overrides"))
+
 	It("do not count a deadline that was missed before the revert", func() {
 		begin("Deployments")
 		good := stream("good")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"precast.dev/precast/internal/model/kinds"
@@ -114,23 +113,24 @@ type batchMark struct {
 	change, goal string
 	// down has a bit for each of the step's workloads that was down before, so that a rerun does not blame the change for it.
 	down uint64
+	// left counts the restarts that were still to come after the batch.
+	left int
 }
 
 func (m batchMark) String() string {
-	if m.down == 0 {
-		return m.change + "." + m.goal
-	}
-	return fmt.Sprintf("%s.%s.%d", m.change, m.goal, m.down)
+	return fmt.Sprintf("%s.%s.%d.%d", m.change, m.goal, m.down, m.left)
 }
 
 func (s *Step) liveMark() (m batchMark) {
 	if s.Live == nil {
 		return m
 	}
-	change, rest, _ := strings.Cut(cmp.Or(s.Live.Labels[batchLabel], s.Live.Annotations[batchLabel]), ".")
-	goal, down, _ := strings.Cut(rest, ".")
-	bits, _ := strconv.ParseUint(down, 10, 64) // Most marks have none.
-	return batchMark{change, goal, bits}
+	var rest string
+	m.change, rest, _ = strings.Cut(cmp.Or(s.Live.Labels[batchLabel], s.Live.Annotations[batchLabel]), ".")
+	if m.goal, rest, _ = strings.Cut(rest, "."); rest != "" {
+		_, _ = fmt.Sscanf(rest, "%d.%d", &m.down, &m.left) // The mark of an earlier release lacks them.
+	}
+	return m
 }
 
 // setMark uses a label on a workload, whose generation an annotation would raise, and an annotation on

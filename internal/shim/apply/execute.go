@@ -23,6 +23,7 @@ type Executor struct {
 	remarks map[string][]string
 	// wroteLast says that the run has written a step that is Last, on which an operator may pass on all that it had deferred.
 	wroteLast bool
+	unfinished
 }
 
 // mostReclaims bounds the plans of one run, on objects that others keep changing.
@@ -37,7 +38,14 @@ func (x *Executor) apply(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := x.execute(ctx, x.write); err != nil {
+	if err := x.findUnfinished(ctx); err != nil {
+		return err
+	}
+	err := x.execute(ctx, x.write)
+	if err == nil {
+		err = x.awaitStuck(ctx) // For a run that had nothing to write.
+	}
+	if err != nil {
 		x.RestartOperator = false // It would pass a bad change on.
 		return cmp.Or(err, x.reportDependents(ctx))
 	}
@@ -143,6 +151,9 @@ func (x *Executor) write(ctx context.Context) error {
 		return err
 	}
 	if err := x.writeHeldBack(ctx, done); err != nil {
+		return err
+	}
+	if err := x.awaitStuck(ctx); err != nil {
 		return err
 	}
 	return x.prune(ctx)

@@ -34,16 +34,19 @@ func (x *Executor) restart(ctx context.Context, restarts []*Step, writeAll func(
 			return fmt.Errorf("stopped before wave %d, since %s could not be applied; %s not restarted",
 				batch[0].Traits.Wave, Names(before), finding.Plural(left, "more workload"))
 		}
+		if err := x.gate(ctx, x.stuckBefore(batch[0].Traits.Wave), nil, left); err != nil {
+			return err
+		}
 		down, err := x.findDown(ctx, batch)
 		if err != nil {
 			return err
 		}
+		left -= len(batch)
 		for _, s := range batch {
-			s.setMark(batchMark{s.change(), schedule.goal, down[s]})
+			s.setMark(batchMark{s.change(), schedule.goal, down[s], left})
 		}
 		writeAll(batch)
-		left -= len(batch)
-		if err := x.gate(ctx, batch, down, left); err != nil {
+		if err := x.gate(ctx, gateProbes(batch), down, left); err != nil {
 			return err
 		}
 	}
@@ -59,6 +62,9 @@ func (x *Executor) writeLast(ctx context.Context, done func()) error {
 	if err := x.gateEarlier(ctx, x.earlierBatches(nil, x.goal()), 0); err != nil {
 		return err
 	}
+	if err := x.gate(ctx, x.stuck, nil, 0); err != nil {
+		return err
+	}
 	if err := x.writePhase(ctx, last, done); err != nil {
 		return err
 	}
@@ -71,8 +77,7 @@ func (x *Executor) writeLast(ctx context.Context, done func()) error {
 func (x *Executor) findDown(ctx context.Context, batch []*Step) (map[*Step]uint64, error) {
 	probes := Where(gateProbes(batch), func(p *probe) bool { return p.workload() != nil })
 	err := x.look(ctx, probes, func(p *probe, live *unstructured.Unstructured) {
-		mark := p.step.liveMark()
-		wasHealthy := mark.change != "" && mark.down&p.bit() == 0
+		wasHealthy := p.step.WasBatched() && !p.wasDown()
 		p.isSettled = isDown(live) && (!wasHealthy || hasRolledOut(live))
 	})
 	down := map[*Step]uint64{}
@@ -82,18 +87,23 @@ func (x *Executor) findDown(ctx context.Context, batch []*Step) (map[*Step]uint6
 	return down, err
 }
 
+// gateEarlier waits for the batches that have this run's change already. A revert finds that on all that the bad change
+// has not reached, and must not be held up by one of those that has gone down for another reason.
 func (x *Executor) gateEarlier(ctx context.Context, earlier []*Step, left int) error {
+	if x.isMended {
+		return x.gate(ctx, Where(x.stuck, func(p *probe) bool { return slices.Contains(earlier, p.step) }), nil, left)
+	}
 	down := map[*Step]uint64{}
 	for _, s := range earlier {
 		down[s] = s.liveMark().down
 	}
-	return x.gate(ctx, earlier, down, left)
+	return x.gate(ctx, gateProbes(earlier), down, left)
 }
 
 // gate fails unless all of a batch becomes ready, except what was down before or cannot be waited for.
-func (x *Executor) gate(ctx context.Context, batch []*Step, down map[*Step]uint64, left int) error {
+func (x *Executor) gate(ctx context.Context, batch []*probe, down map[*Step]uint64, left int) error {
 	var awaited []*probe
-	for _, p := range gateProbes(Where(batch, func(s *Step) bool { return !s.Action.IsFailure() && s.Action != Skipped })) {
+	for _, p := range Where(batch, func(p *probe) bool { return !p.step.Action.IsFailure() && p.step.Action != Skipped }) {
 		switch d := p.dependent(); {
 		case down[p.step]&p.bit() != 0:
 			x.remark("did not wait for what was down before the change", p)
@@ -108,7 +118,10 @@ func (x *Executor) gate(ctx context.Context, batch []*Step, down map[*Step]uint6
 	if err := x.await(ctx, awaited, x.Timeout); err != nil {
 		return err
 	}
-	bad := Where(batch, func(s *Step) bool { return s.Action.IsFailure() })
+	var bad []*Step
+	for _, p := range Where(batch, func(p *probe) bool { return p.step.Action.IsFailure() }) {
+		bad = append(bad, p.step)
+	}
 	if len(bad) == 0 {
 		return nil
 	}
@@ -116,7 +129,7 @@ func (x *Executor) gate(ctx context.Context, batch []*Step, down map[*Step]uint6
 	if wave := bad[0].Traits.Wave; wave > 0 {
 		place += fmt.Sprintf(" of wave %d", wave)
 	}
-	return fmt.Errorf("stopped at %s, in which %s did not become ready; %s not restarted", place, Names(bad), finding.Plural(left, "more workload"))
+	return fmt.Errorf("stopped at %s, in which %s did not become ready; %s not restarted", place, Names(slices.Compact(bad)), finding.Plural(left, "more workload"))
 }
 
 // gateProbes looks at a step's dependents if it has any, and otherwise at the object itself.

@@ -24,6 +24,8 @@ type probe struct {
 	// problem is empty if the object was ready when it was last seen. isSettled says that waiting will not change that.
 	problem             string
 	isSettled, isBehind bool
+	// isStuck says that the object has not come up since the batch of an earlier run.
+	isStuck bool
 }
 
 const itself = -1

@@ -20,7 +20,8 @@ func planOverrides(c *apply.ChangeSet) {
 		return
 	}
 	// A controller that has nothing to change must not read the fleet at each pass.
-	if c.Isolate && !c.RestartOperator && !slices.ContainsFunc(c.Steps, func(s *apply.Step) bool { return s.Action.IsWrite() || s.Done }) {
+	wasBatched := slices.ContainsFunc(clusters, (*apply.Step).WasBatched)
+	if c.Isolate && !c.RestartOperator && !wasBatched && !slices.ContainsFunc(c.Steps, func(s *apply.Step) bool { return s.Action.IsWrite() || s.Done }) {
 		return
 	}
 	l := newLibrary(c, readInstall(c))
@@ -31,7 +32,7 @@ func planOverrides(c *apply.ChangeSet) {
 		l.deferGlobals(clusters)
 		l.checkOverrides(clusters)
 	}
-	needsStates := c.Verb == apply.VerbStatus || c.Wait || c.DryRun || slices.ContainsFunc(clusters, isRepointing)
+	needsStates := c.Verb == apply.VerbStatus || c.Wait || c.DryRun || wasBatched || slices.ContainsFunc(clusters, isRepointing)
 	for _, s := range clusters {
 		var states map[object.ID]clusterState
 		if needsStates {
