@@ -5,13 +5,22 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // JSON returns n as compact JSON, in its own key order.
-func JSON(n *Node) []byte { return appendJSON(nil, n) }
+func JSON(n *Node) []byte {
+	scratch := jsonBuffers.Get().(*[]byte)
+	defer jsonBuffers.Put(scratch)
+	*scratch = appendJSON((*scratch)[:0], n)
+	return bytes.Clone(*scratch)
+}
+
+// jsonBuffers spare each text the garbage of growing to its size.
+var jsonBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func appendJSON(out []byte, n *Node) []byte {
 	switch {

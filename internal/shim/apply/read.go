@@ -44,12 +44,18 @@ func Read(paths []string, stdin io.Reader, defaultNamespace string) (*Stream, er
 			return nil, fmt.Errorf("the tree holds objects for several clusters: name one folder in it, such as %s or %s", output.Folder(a), output.Folder(b))
 		}
 	}
-	return assemble(&Stream{namespace: defaultNamespace, wasRead: true}, objects)
+	items := parallel.Map(objects, func(o *object.Object) *Item { return newItem(o, []byte(node.Text(o.Node, jsonKey))) })
+	return assemble(&Stream{namespace: defaultNamespace, wasRead: true}, items)
 }
 
 // FromManifests returns the stream of a render.
 func FromManifests(manifests []object.Manifest) (*Stream, error) {
-	return assemble(new(Stream), parallel.Map(manifests, func(m object.Manifest) *object.Object { return compact(object.New(m.Build())) }))
+	return assemble(new(Stream), parallel.Map(manifests, func(m object.Manifest) *Item {
+		if o := object.New(m.Build()); !o.IsLocalConfig() {
+			return newItem(o, node.JSON(object.Desired(o.Node)))
+		}
+		return nil
+	}))
 }
 
 // The keys that compact adds to an object.
@@ -60,42 +66,39 @@ func compact(o *object.Object) *object.Object {
 	if o.IsLocalConfig() {
 		return nil
 	}
-	kept := o.Node
-	if !seal.Is(o) {
-		kept = node.Map(node.String(encryptedKey), node.Bool(isEncrypted(o)))
-		if metadata := node.Get(o.Node, "metadata"); metadata != nil {
-			kept = node.With(kept, metadata, "metadata")
-		}
+	kept := node.Map(node.String(encryptedKey), node.Bool(isEncrypted(o)))
+	if metadata := node.Get(o.Node, "metadata"); metadata != nil {
+		kept = node.With(kept, metadata, "metadata")
 	}
 	return o.WithNode(node.With(kept, node.String(string(node.JSON(object.Desired(o.Node)))), jsonKey))
 }
 
-func newItem(o *object.Object) *Item {
-	item := &Item{ID: o.ID, APIVersion: o.APIVersion, Source: o.Annotation(object.SourceAnnotation), JSON: []byte(node.Text(o.Node, jsonKey))}
-	item.labels, item.annotations = node.Get(o.Node, "metadata", "labels"), node.Get(o.Node, "metadata", "annotations")
+func newItem(o *object.Object, text []byte) *Item {
+	item := &Item{ID: o.ID, APIVersion: o.APIVersion, Source: o.Annotation(object.SourceAnnotation), JSON: text}
+	item.labels, item.annotations = pairsOf(node.Get(o.Node, "metadata", "labels")), pairsOf(node.Get(o.Node, "metadata", "annotations"))
 	item.Traits = generate.TraitsOf(item.Label, item.Annotation)
 	return item
 }
 
-func assemble(s *Stream, compacted []*object.Object) (*Stream, error) {
+func assemble(s *Stream, items []*Item) (*Stream, error) {
 	var generated []object.ID
-	for _, o := range compacted {
+	for _, item := range items {
 		switch {
-		case o == nil:
-		case o.Name == "":
-			return nil, fmt.Errorf("a %s has no name, and server-side apply needs one", o.Kind)
-		case !seal.Is(o):
-			if s.Items = append(s.Items, newItem(o)); o.Annotation(object.SourceAnnotation) != "" {
-				generated = append(generated, o.ID)
+		case item == nil:
+		case item.Name == "":
+			return nil, fmt.Errorf("a %s has no name, and server-side apply needs one", item.Kind)
+		case !item.Is("", "ConfigMap") || item.Label(seal.Label) == "":
+			if s.Items = append(s.Items, item); item.Source != "" {
+				generated = append(generated, item.ID)
 			}
 		case s.Seal != nil:
-			return nil, fmt.Errorf("the stream has two seals, %s and %s: apply one set or shard at a time", s.Seal.Name(), o.Name)
+			return nil, fmt.Errorf("the stream has two seals, %s and %s: apply one set or shard at a time", s.Seal.Name(), item.Name)
 		default:
-			parsed, err := seal.Parse(o)
+			parsed, err := seal.Parse(object.New(node.FromValidJSON(item.JSON)))
 			if err != nil {
 				return nil, err
 			}
-			s.Seal, s.sealJSON = &parsed, newItem(o).JSON
+			s.Seal, s.sealJSON = &parsed, item.JSON
 		}
 	}
 	if len(s.Items) > 0 {

@@ -73,7 +73,7 @@ func (a *Annotate) step() *Step {
 			wanted[key] = *value
 		}
 	}
-	item := &Item{ID: a.Resource.ID(a.Live), Resource: a.Resource, Traits: generate.Traits{Wave: a.Wave}, annotations: node.StringMap(wanted)}
+	item := &Item{ID: a.Resource.ID(a.Live), Resource: a.Resource, Traits: generate.Traits{Wave: a.Wave}, annotations: pairsOf(node.StringMap(wanted))}
 	s := &Step{Located: &Located{Item: item, Live: a.Live}, Outcome: Outcome{Action: Unchanged}, annotate: a}
 	if len(a.Set) > 0 {
 		s.Outcome = Outcome{Action: Updated, Message: a.Message}

@@ -49,7 +49,7 @@ type Item struct {
 	// AmongFew marks an item of a small Part, for which listing all objects of a kind would be wasteful.
 	AmongFew bool
 
-	labels, annotations *node.Node
+	labels, annotations pairs
 	// isLast marks the object that was read last, the only one that a cut can have damaged.
 	isLast bool
 	// awaitsCRD says that the stream itself defines the kind.
@@ -57,10 +57,29 @@ type Item struct {
 }
 
 // Label returns the value of one of the object's labels, or "".
-func (item *Item) Label(key string) string { return node.Text(item.labels, key) }
+func (item *Item) Label(key string) string { return item.labels.get(key) }
 
 // Annotation returns the value of one of the object's annotations, or "".
-func (item *Item) Annotation(key string) string { return node.Text(item.annotations, key) }
+func (item *Item) Annotation(key string) string { return item.annotations.get(key) }
+
+// pairs are keys with their values, in a fraction of the memory that a tree or a map takes.
+type pairs [][2]string
+
+func pairsOf(mapping *node.Node) (all pairs) {
+	for key, value := range node.Fields(mapping) {
+		all = append(all, [2]string{key, node.Text(value)})
+	}
+	return all
+}
+
+func (all pairs) get(key string) string {
+	for _, pair := range all {
+		if pair[0] == key {
+			return pair[1]
+		}
+	}
+	return ""
+}
 
 func (item *Item) isServed() bool { return item.Resource.Kind != "" }
 
