@@ -84,7 +84,8 @@ func (r *reconciler) renderGoal(ctx context.Context, p *pass) (*goal, error) {
 		for _, policy := range apply.Where(r.opts.Policies, func(p Policy) bool { return p.Inputs != nil }) {
 			further = append(further, policy.Inputs(inputs)...)
 		}
-		last.result, last.stream = render.Isolate(slices.Concat(inputs, further, config.Pins, config.Patches), config.options), nil
+		last.result, last.stream = render.Isolated{}, nil // Two renders need not be in memory at once.
+		last.result = render.Isolate(slices.Concat(inputs, further, config.Pins, config.Patches), config.options)
 		last.edits = editsOf(last.result)
 		last.stream, err = apply.FromManifests(last.result.Generation())
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
@@ -183,6 +184,7 @@ const largePlan, frugalGCPercent = 200, 30
 func (r *reconciler) apply(ctx context.Context, g *goal, w work) (*apply.Report, error) {
 	if len(w.stream.Items)+len(w.annotations) > largePlan && os.Getenv("GOGC") == "" {
 		defer debug.SetGCPercent(debug.SetGCPercent(frugalGCPercent))
+		defer runtime.GC() // Otherwise the heap could next grow to twice the size that it had with the plan.
 	}
 	stream, opts := w.stream, r.opts.Apply
 	opts.Isolate, opts.Prune, opts.Spare, opts.ForceConflicts, opts.Annotate = true, w.prune, g.spare, false, w.annotations
