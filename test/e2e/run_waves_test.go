@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"precast.dev/precast/internal/domain/sveltos"
 )
@@ -80,6 +81,36 @@ var _ = DescribeTableSubtree("waves under run", func(mode string) {
 		once().exits(1).says("since an earlier run restarted them")
 		comeUp("main")
 		once().exits(0)
+	})
+
+	It("keeps a change from a cluster that is selected for it later, if the first wave has gone down with it", func() {
+		write("trial", `{apiVersion: precast.dev/v1alpha1, kind: Patch, metadata: {name: trial}, spec: {clusterSelector: trial, target: {kind: Deployment},
+  patch: '[{"op": "add", "path": "/spec/template/metadata/labels/trial", "value": "broken"}]'}}`)
+		proxy, metrics := intercept(nil), freeAddress()
+		running := startShim(proxy.Kubeconfig, "", "run", "--namespace", ns, "--config", dir, "--timeout=1h", "--metrics-bind-address", metrics)
+		logged := func() string { return string(running.Err.Contents()) }
+		label := func(cluster, key string) {
+			must(untyped.Resource(sveltosClusterResource).Namespace(ns).
+				Patch(ctx, cluster, types.MergePatchType, []byte(`{"metadata": {"labels": {"`+key+`": "yes"}}}`), metav1.PatchOptions{}))
+		}
+		soon(logged).Should(ContainSubstring("in step"))
+		label("pilot", "trial")
+		soon(given("pilot")).Should(ContainSubstring("broken"))
+		comeUp("pilot")
+		soon(logged).Should(ContainSubstring("restarted"))
+		reconciles := reconcileCount(metrics)
+		label("pilot", "seen") // The reconcile that follows the shim's own write must be over.
+		soon(func() int { return reconcileCount(metrics) }).Should(BeNumerically(">", reconciles))
+
+		agent := agentOf("pilot")
+		agent.Status = appsv1.DeploymentStatus{}
+		must(typed.AppsV1().Deployments(ns).UpdateStatus(ctx, agent, metav1.UpdateOptions{}))
+		reads := proxy.readsOf(agent.Name)
+		label("main", "trial")
+		soon(func() int { return proxy.readsOf(agent.Name) }).Should(BeNumerically(">", reads+5))
+		Expect(given("main")()).NotTo(ContainSubstring("broken"))
+		markReady(agentOf("pilot"))
+		soon(given("main")).Should(ContainSubstring("broken"))
 	})
 
 	It("serves a new cluster and a revert during a wait, and lets only a good change through", func() {

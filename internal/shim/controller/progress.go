@@ -93,7 +93,7 @@ func (s *progress) planNewcomers(g *goal) work {
 		w.annotations[i].Wave = 0
 	}
 	for _, item := range w.stream.Items {
-		s.objects[item.ID] = true
+		s.objects[item.ID], item.Traits.Wave = true, 0
 	}
 	w.isForNewcomers = true
 	return w
@@ -122,6 +122,7 @@ func (s *progress) plan(g *goal, drifted map[object.ID]bool, whole bool) work {
 			units[id] = true
 		}
 	}
+	s.addEarlierWaves(g, units)
 	hasLeft, sourcesChanged := s.remember(g)
 	hasWork := hasLeft || len(units) > 0
 	switch {
@@ -137,6 +138,32 @@ func (s *progress) plan(g *goal, drifted map[object.ID]bool, whole bool) work {
 		return s.part(g, units, nil)
 	}
 	return work{}
+}
+
+// addEarlierWaves adds the waves before the last in which a cluster now renders differently.
+// They may have got the same change before, and the applier waits only for what it has planned.
+func (s *progress) addEarlierWaves(g *goal, units map[object.ID]bool) {
+	waves, last := map[object.ID]int{}, 0
+	for _, item := range g.stream.Items {
+		if item.Traits.Wave > 0 {
+			waves[s.opts.UnitOf(item.ID, item.Source)] = item.Traits.Wave
+		}
+	}
+	for id, step := range g.annotations {
+		if step.Wave > 0 {
+			waves[id] = step.Wave
+		}
+	}
+	for unit := range units {
+		if g.digests[unit] != s.rendered[unit] {
+			last = max(last, waves[unit])
+		}
+	}
+	for unit, wave := range waves {
+		if wave < last {
+			units[unit] = true
+		}
+	}
 }
 
 // remember notes a goal, and tells how it differs from the last in what pruning depends on.
