@@ -24,6 +24,8 @@ rules:
 - {apiGroups: [""], resources: [configmaps], verbs: [create, patch, delete]}
 # Sveltos' controllers, for their flags, and the agents that a batch waits for.
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list]}
+# With --restart-addon-controller. A sharded Sveltos has one such Deployment for each shard: name them all.
+# - {apiGroups: [apps], resources: [deployments], resourceNames: [addon-controller], verbs: [patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
