@@ -93,6 +93,10 @@ type Step struct {
 	// Allowed is the plugin's own verdict, which dryRun and failurePolicy may overrule. It is false if Failed.
 	Allowed, DryRun, Failed bool
 	Message                 string
+	// Denies says that the request is refused because of this step.
+	Denies bool
+	// Violations are the parts of Message, if the plugin knows which fields are at fault.
+	Violations []Violation
 	// Object is set if the plugin's edits were kept.
 	Object json.RawMessage
 }

@@ -35,6 +35,8 @@ type outcome struct {
 	plugin.Result
 	// edited is the object after Patch, once that is known.
 	edited document
+	// violations are the parts of a denial, if the plugin knows their fields.
+	violations []Violation
 }
 
 func allow() outcome { return outcome{Result: plugin.Result{Allowed: true}} }

@@ -33,6 +33,15 @@ type review struct {
 
 // Review runs the plugins that match, in order, until one denies.
 func (c *Chain) Review(ctx context.Context, request Request) Verdict {
+	return c.run(ctx, request, false)
+}
+
+// ReviewAll goes on after a denial, so that the steps hold every violation. The message is the first denial.
+func (c *Chain) ReviewAll(ctx context.Context, request Request) Verdict {
+	return c.run(ctx, request, true)
+}
+
+func (c *Chain) run(ctx context.Context, request Request, pastDenials bool) Verdict {
 	r := review{call: call{Request: request, current: newDocument(request.Object), old: newDocument(request.OldObject)}}
 	r.verdict = Verdict{Allowed: true, Object: request.Object}
 	for _, e := range c.entries {
@@ -40,9 +49,12 @@ func (c *Chain) Review(ctx context.Context, request Request) Verdict {
 			continue
 		}
 		step, result := c.step(ctx, e, r.call)
-		if r.take(e, step, result); !r.verdict.Allowed {
-			return r.verdict
+		if r.take(e, step, result); !r.verdict.Allowed && !pastDenials {
+			break
 		}
+	}
+	if !r.verdict.Allowed {
+		return r.verdict
 	}
 	r.verdict.Message = strings.Join(r.messages, " - ")
 	if r.isEdited {
@@ -80,6 +92,7 @@ func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
 		c.env.Log.WarnContext(ctx, "plugin failed", "plugin", step.Plugin, "object", seen.id().String(), "error", err)
 	} else if !result.Allowed {
 		verdict, step.Message = CallDenied, cmp.Or(step.Message, "denied, with no reason given")
+		step.Violations = result.violations
 	}
 	if c.env.Observe != nil {
 		c.env.Observe(Call{Plugin: step.Plugin, Verdict: verdict, DryRun: step.DryRun, Duration: time.Since(start), Request: &seen.Request})
@@ -99,7 +112,7 @@ func (r *review) take(e *entry, step Step, result outcome) {
 	case step.Failed && e.ignoreFailure:
 		v.Warnings = append(v.Warnings, step.Plugin+" (ignored): "+step.Message)
 	case !step.Allowed:
-		v.Allowed, v.Message = false, step.Plugin+": "+step.Message
+		v.Allowed, v.Message, step.Denies = false, cmp.Or(v.Message, step.Plugin+": "+step.Message), true
 	default:
 		if edits {
 			r.current, r.Object, r.isEdited = result.edited, result.edited.text, true

@@ -92,7 +92,7 @@ func (e *editor) outcome() outcome {
 	}
 	tree := e.tree
 	edited := document{node.JSON(tree), func() (*node.Node, error) { return tree, nil }}
-	return outcome{plugin.Result{Allowed: true, Patch: e.ops}, edited}
+	return outcome{Result: plugin.Result{Allowed: true, Patch: e.ops}, edited: edited}
 }
 
 // withObject returns an AdmissionReview with another object in its request.

@@ -85,15 +85,20 @@ func newForbidTag(configuration string, _ Environment) (runner, error) {
 	return func(_ context.Context, c *call) (outcome, error) {
 		_, images, err := c.images()
 		var faults []string
+		var violations []Violation
 		for _, i := range images {
-			if forbidden.MatchString(i.image) {
+			switch {
+			case forbidden.MatchString(i.image):
 				faults = append(faults, fmt.Sprintf("container %s uses the image %s", i.container, i.image))
-			} else if isUntagged(i.image) && forbidden.MatchString(i.image+":latest") {
+			case isUntagged(i.image) && forbidden.MatchString(i.image+":latest"):
 				faults = append(faults, fmt.Sprintf("container %s uses the image %s (no tag means :latest)", i.container, i.image))
+			default:
+				continue
 			}
+			violations = append(violations, Violation{i.path, fmt.Sprintf("%s; images that match %s are forbidden", faults[len(faults)-1], forbidden)})
 		}
 		if len(faults) > 0 {
-			return deny("%s; images that match %s are forbidden", strings.Join(faults, ", and "), forbidden), err
+			return deny("%s; images that match %s are forbidden", strings.Join(faults, ", and "), forbidden).at(violations), err
 		}
 		return allow(), err
 	}, nil

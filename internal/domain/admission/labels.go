@@ -30,13 +30,15 @@ func newEnforceLabels(configuration string, _ Environment) (runner, error) {
 			return allow(), err
 		}
 		var faults []string
+		var violations []Violation
 		for _, r := range required {
 			if fault := r.fault(tree); fault != "" {
 				faults = append(faults, fault)
+				violations = append(violations, Violation{node.Path{"metadata", r.field, r.key}, fault})
 			}
 		}
 		if len(faults) > 0 {
-			return deny("%s", strings.Join(faults, "; ")), nil
+			return deny("%s", strings.Join(faults, "; ")).at(violations), nil
 		}
 		return allow(), nil
 	}, nil
