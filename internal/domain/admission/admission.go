@@ -95,6 +95,8 @@ type Step struct {
 	Message                 string
 	// Denies says that the request is refused because of this step.
 	Denies bool
+	// Excused says that the denial or failure does not count, as the update winds down an object that was already at fault.
+	Excused bool
 	// Violations are the parts of Message, if the plugin knows which fields are at fault.
 	Violations []Violation
 	// Object is set if the plugin's edits were kept.

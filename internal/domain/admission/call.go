@@ -17,6 +17,12 @@ type call struct {
 	Request
 	current, old document
 	isEdited     bool
+	// isTrial marks a question of the chain's own, whose answer no client gets.
+	isTrial bool
+	// editsAsPod asks for the edits to a template that are otherwise left to its pods.
+	editsAsPod bool
+	// entry is the one that is called.
+	entry *entry
 }
 
 func (c *call) id() object.ID {
@@ -39,6 +45,11 @@ type outcome struct {
 	violations []Violation
 }
 
+func (o outcome) unedited() outcome {
+	o.Patch, o.edited = nil, document{}
+	return o
+}
+
 func allow() outcome { return outcome{Result: plugin.Result{Allowed: true}} }
 
 func deny(format string, args ...any) outcome {
@@ -50,7 +61,7 @@ func external(p Plugin) runner {
 		request := c.Request
 		if c.isEdited && request.Review != nil {
 			if _, readsNoReview := p.(module); !readsNoReview {
-				if request.Review, err = withObject(request.Review, c.current); err != nil {
+				if request.Review, err = c.rewritten(request.Review); err != nil {
 					return result, err
 				}
 			}
@@ -62,6 +73,7 @@ func external(p Plugin) runner {
 
 // invoke returns by the entry's time-out, even if the plugin does not.
 func (e *entry) invoke(ctx context.Context, c *call) (outcome, error) {
+	c.entry = e
 	if e.traits.instant {
 		return e.attempt(ctx, c)
 	}

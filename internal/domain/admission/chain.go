@@ -26,6 +26,8 @@ type Chain struct {
 // review is one request's way through the chain.
 type review struct {
 	call
+	// sent is the object before any edit.
+	sent     document
 	verdict  Verdict
 	ops      []plugin.PatchOperation
 	messages []string
@@ -43,12 +45,13 @@ func (c *Chain) ReviewAll(ctx context.Context, request Request) Verdict {
 
 func (c *Chain) run(ctx context.Context, request Request, pastDenials bool) Verdict {
 	r := review{call: call{Request: request, current: newDocument(request.Object), old: newDocument(request.OldObject)}}
-	r.verdict = Verdict{Allowed: true, Object: request.Object}
+	r.sent, r.verdict = r.current, Verdict{Allowed: true, Object: request.Object}
 	for _, e := range c.entries {
 		if !r.matches(e) {
 			continue
 		}
 		step, result := c.step(ctx, e, r.call)
+		step, result = c.temper(ctx, &r, e, step, result)
 		if r.take(e, step, result); !r.verdict.Allowed && !pastDenials {
 			break
 		}
@@ -91,7 +94,7 @@ func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
 		verdict, step.Failed, step.Message = CallFailed, true, FailedPrefix+err.Error()
 		c.env.Log.WarnContext(ctx, "plugin failed", "plugin", step.Plugin, "object", seen.id().String(), "error", err)
 	} else if !result.Allowed {
-		verdict, step.Message = CallDenied, cmp.Or(step.Message, "denied, with no reason given")
+		verdict, step.Message = CallDenied, reason(result)
 		step.Violations = result.violations
 	}
 	if c.env.Observe != nil {
@@ -100,10 +103,30 @@ func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
 	return step, result
 }
 
+func reason(denial outcome) string { return cmp.Or(denial.Message, "denied, with no reason given") }
+
+// temper keeps a plugin of any kind from wedging the cluster.
+func (c *Chain) temper(ctx context.Context, r *review, e *entry, step Step, result outcome) (Step, outcome) {
+	switch {
+	case step.Allowed:
+		if result = r.withFreshSidecars(ctx, e, result); len(result.Patch) > 0 {
+			result = r.withoutHarm(r.withoutOldEdits(ctx, e, result))
+		}
+	case step.Failed && e.ignoreFailure:
+	case r.predates(ctx, e, step):
+		step.Excused = true
+	case !step.Failed && c.passesOnceEdited(ctx, r, e):
+		step.Allowed, step.Message, step.Violations = true, "", nil
+	}
+	return step, result
+}
+
 // take works a step into the verdict.
 func (r *review) take(e *entry, step Step, result outcome) {
 	v := &r.verdict
 	switch edits := len(result.Patch) > 0; {
+	case step.Excused:
+		v.Warnings = append(v.Warnings, step.Plugin+" (as before this update): "+step.Message)
 	case step.DryRun && !step.Allowed:
 		v.Warnings = append(v.Warnings, step.Plugin+" (dry run): "+step.Message)
 	case step.DryRun && edits:

@@ -36,6 +36,13 @@ func newDocument(text json.RawMessage) document {
 	})}
 }
 
+func documentOf(tree *node.Node) document {
+	if tree == nil {
+		return newDocument(nil)
+	}
+	return document{node.JSON(tree), func() (*node.Node, error) { return tree, nil }}
+}
+
 func (d document) patched(ops []plugin.PatchOperation) (document, error) {
 	if d.text == nil {
 		return d, errors.New("there is no object to patch")
@@ -81,6 +88,28 @@ func (e *editor) append(list node.Path, item *node.Node) {
 	e.record(node.Append(e.tree, []*node.Node{item}, list...), list.Child("-"), item)
 }
 
+// restore gives a field the value that it had, which may be none.
+func (e *editor) restore(path node.Path, value *node.Node) {
+	switch {
+	case same(node.Get(e.tree, path...), value):
+	case value == nil:
+		e.remove(path)
+	default:
+		e.set(path, value)
+	}
+}
+
+func (e *editor) remove(path node.Path) {
+	e.tree = node.Without(e.tree, path...)
+	e.ops = append(e.ops, plugin.PatchOperation{Op: "remove", Path: node.Pointer(path...)})
+}
+
+// replace overwrites an item of a list.
+func (e *editor) replace(item node.Path, value *node.Node) {
+	e.record(node.With(e.tree, value, item...), item, value)
+	e.ops[len(e.ops)-1].Op = "replace"
+}
+
 func (e *editor) record(edited *node.Node, at node.Path, value *node.Node) {
 	e.tree = edited
 	e.ops = append(e.ops, plugin.PatchOperation{Op: "add", Path: node.Pointer(at...), Value: json.RawMessage(node.JSON(value))})
@@ -90,20 +119,25 @@ func (e *editor) outcome() outcome {
 	if len(e.ops) == 0 {
 		return allow()
 	}
-	tree := e.tree
-	edited := document{node.JSON(tree), func() (*node.Node, error) { return tree, nil }}
-	return outcome{Result: plugin.Result{Allowed: true, Patch: e.ops}, edited: edited}
+	return outcome{Result: plugin.Result{Allowed: true, Patch: e.ops}, edited: documentOf(e.tree)}
 }
 
-// withObject returns an AdmissionReview with another object in its request.
-func withObject(review []byte, d document) ([]byte, error) {
+// rewritten returns an AdmissionReview whose request is this call.
+func (c *call) rewritten(review []byte) ([]byte, error) {
 	tree, err := node.FromJSON(review)
 	if err != nil {
 		return nil, fmt.Errorf("reading the review: %w", err)
 	}
-	edited, err := d.tree()
+	edited, err := c.current.tree()
 	if err != nil {
 		return nil, err
 	}
-	return node.JSON(node.With(tree, edited, "request", "object")), nil
+	request := node.With(node.Get(tree, "request"), edited, "object")
+	if c.isTrial {
+		request = node.With(node.With(request, node.String(c.Operation), "operation"), node.Bool(c.DryRun), "dryRun")
+		if c.old.text == nil {
+			request = node.With(request, node.Null(), "oldObject")
+		}
+	}
+	return node.JSON(node.With(tree, request, "request")), nil
 }

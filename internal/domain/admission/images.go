@@ -59,11 +59,6 @@ func (c *call) hasFixedPods(tree *node.Node) bool {
 	return c.Operation == "UPDATE" && (c.Kind == "Pod" || c.Kind == "Job" || c.Kind == "ReplicaSet" || isTerminating(tree))
 }
 
-// mirrorsOwner reports a ReplicaSet whose owner would replace it, without end, if its template differed.
-func (c *call) mirrorsOwner(tree *node.Node) bool {
-	return c.Kind == "ReplicaSet" && len(node.Items(node.Get(tree, "metadata", "ownerReferences"))) > 0
-}
-
 func isTerminating(tree *node.Node) bool {
 	return node.IsString(node.Get(tree, "metadata", "deletionTimestamp"))
 }
@@ -121,7 +116,7 @@ func newRegistryCache(configuration string, _ Environment) (runner, error) {
 	}
 	return func(_ context.Context, c *call) (outcome, error) {
 		tree, images, err := c.images()
-		if err != nil || c.mirrorsOwner(tree) {
+		if err != nil {
 			return allow(), err
 		}
 		edit := editor{tree: tree}

@@ -25,8 +25,8 @@ func newEnforceLabels(configuration string, _ Environment) (runner, error) {
 	}
 	return func(_ context.Context, c *call) (outcome, error) {
 		tree, err := c.current.tree()
-		// A subresource cannot set labels, and a finalizer must be able to go.
-		if err != nil || c.SubResource != "" || c.Operation == "UPDATE" && isTerminating(tree) {
+		// A subresource cannot set labels.
+		if err != nil || c.SubResource != "" {
 			return allow(), err
 		}
 		var faults []string

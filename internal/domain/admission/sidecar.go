@@ -14,6 +14,8 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
+const builtinSidecar = "add_sidecar"
+
 // sidecar is the configuration of add_sidecar.
 type sidecar struct {
 	// Container goes among the init containers if its restartPolicy is Always.
@@ -54,20 +56,63 @@ func addDummySidecar(ctx context.Context, c *call) (outcome, error) {
 
 // inject adds what the pod lacks, going by names, so that a second pass changes nothing.
 func (s sidecar) inject(_ context.Context, c *call) (outcome, error) {
-	tree, err := c.current.tree()
+	tree, stored, err := c.trees()
 	spec := kinds.PodSpecPath(c.id())
-	if err != nil || spec == nil || !node.IsMap(node.Get(tree, spec...)) || c.SubResource != "" || c.hasFixedPods(tree) || c.mirrorsOwner(tree) {
+	if err != nil || spec == nil || !node.IsMap(node.Get(tree, spec...)) || c.SubResource != "" || c.hasFixedPods(tree) && !c.editsAsPod {
 		return allow(), err
 	}
 	edit := editor{tree: tree}
-	has := func(list, name string) bool {
-		return slices.ContainsFunc(node.Items(node.Get(edit.tree, spec.Child(list)...)), func(n *node.Node) bool { return node.Text(n, "name") == name })
+	if c.rollsOut(stored, tree) {
+		s.withdraw(&edit, spec, stored)
 	}
-	if name := s.Container.Name; name != "" && !has("containers", name) && !has("initContainers", name) {
+	// A client that sends its whole manifest again must get the template that is stored, or its pods would restart.
+	isLeftOut := s.isIn(node.Get(stored, spec...)) && !s.isIn(node.Get(tree, spec...))
+	// In a cluster the sidecar goes into the pods alone, where it cannot go stale. A render, which has no user, has no pods either.
+	if c.Kind != "Pod" && c.User.Username != "" && !c.editsAsPod && !isLeftOut && c.reachesPods(c.entry, tree) {
+		s = sidecar{Volumes: s.volumesMountedIn(c, edit.tree)}
+	}
+	s.add(&edit, spec)
+	return edit.outcome(), nil
+}
+
+func (s sidecar) isIn(podSpec *node.Node) bool {
+	return slices.ContainsFunc(containerLists, func(list string) bool { return named(node.Get(podSpec, list), s.Container.Name) != nil })
+}
+
+// withdraw removes from a template what an earlier policy may have put there under the same names.
+func (s sidecar) withdraw(edit *editor, spec node.Path, stored *node.Node) {
+	remove := func(list node.Path, name string) {
+		if wasInjected(stored, edit.tree, list, name) {
+			items := node.Get(edit.tree, list...)
+			edit.remove(list.Index(slices.Index(items.Content, named(items, name))))
+		}
+	}
+	for _, list := range containerLists {
+		remove(spec.Child(list), s.Container.Name)
+	}
+	for _, volume := range s.Volumes {
+		remove(spec.Child("volumes"), volume.Name)
+	}
+}
+
+// volumesMountedIn returns the volumes without which the API server would refuse a workload.
+func (s sidecar) volumesMountedIn(c *call, workload *node.Node) []corev1.Volume {
+	return slices.DeleteFunc(slices.Clone(s.Volumes), func(v corev1.Volume) bool {
+		for _, container := range kinds.Containers(c.id(), workload) {
+			if named(node.Get(container, "volumeMounts"), v.Name) != nil || named(node.Get(container, "volumeDevices"), v.Name) != nil {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+func (s sidecar) add(edit *editor, spec node.Path) {
+	if s.Container.Name != "" && !s.isIn(node.Get(edit.tree, spec...)) {
 		edit.append(spec.Child(s.list()), s.containerTree())
 	}
 	for _, volume := range s.Volumes {
-		if !has("volumes", volume.Name) {
+		if named(node.Get(edit.tree, spec.Child("volumes")...), volume.Name) == nil {
 			edit.append(spec.Child("volumes"), node.From(volume))
 		}
 	}
@@ -77,7 +122,6 @@ func (s sidecar) inject(_ context.Context, c *call) (outcome, error) {
 			edit.set(at, value)
 		}
 	}
-	return edit.outcome(), nil
 }
 
 func (s sidecar) list() string {

@@ -1,0 +1,210 @@
+package admission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	"precast.dev/precast/fn/plugin"
+	"precast.dev/precast/internal/model/kinds"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+)
+
+const (
+	outside     = "{path: 'p:1'}"
+	deleted     = "deletionTimestamp: '2026-01-01T00:00:00Z', "
+	ownedBy     = "ownerReferences: [{kind: %s, name: o, controller: true}]"
+	deployments = controllerAccounts + "deployment-controller"
+)
+
+func workload(kind, metadata string, replicas int, podSpec string) string {
+	group := map[string]string{"Job": "batch"}[kind]
+	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: d, %s}, spec: {replicas: %d, template: {spec: {%s}}}}",
+		cmp.Or(group, "apps"), kind, metadata, replicas, podSpec)
+}
+
+func sized(metadata string, replicas int) string {
+	return workload("Deployment", metadata, replicas, running("app:latest"))
+}
+
+func rule(expression string) string {
+	return `{cel: {expression: "` + expression + `", message: broken}}`
+}
+
+// editing makes a plugin of a function that changes an object as a built-in would.
+func editing(change func(edit *editor, spec node.Path)) pluginFunc {
+	return func(_ context.Context, r *Request) (plugin.Result, error) {
+		edit := editor{tree: node.FromValidJSON(r.Object)}
+		change(&edit, kinds.PodSpecPath(object.ID{Group: r.Group, Kind: r.Kind}))
+		return plugin.Result{Allowed: true, Patch: edit.ops}, nil
+	}
+}
+
+func limitMemory(edit *editor, spec node.Path) {
+	edit.restore(spec.Child("containers", "0", "resources"), node.From(map[string]any{"limits": map[string]string{"memory": "1Gi"}}))
+}
+
+type wedgeCase struct {
+	plugins, user, old, object string
+	plugin                     pluginFunc
+	// want is the admitted object, if that is edited.
+	denial, want string
+}
+
+func runWedgeCases(t *testing.T, cases map[string]wedgeCase) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			chain, request := chainOf(t, "plugins: ["+cmp.Or(c.plugins, outside)+"]", online(c.plugin)), requestOf(t, c.object, c.old)
+			request.User.Username = cmp.Or(c.user, "jane")
+			request.Review = fmt.Appendf(nil, `{"request":{"operation":%q,"object":%s,"oldObject":%s}}`,
+				request.Operation, request.Object, cmp.Or(string(request.OldObject), "null"))
+			verdict := admit(t, chain, request)
+			wantDenial(t, verdict, c.denial)
+			if want := node.JSON(treeOf(t, cmp.Or(c.want, c.object))); verdict.Allowed && !jsonpatch.Equal(verdict.Object, want) {
+				t.Errorf("got  %s\nwant %s", verdict.Object, want)
+			}
+		})
+	}
+}
+
+func TestAnOlderObjectCanWindDown(t *testing.T) {
+	// It reads the review, as a gRPC plugin does.
+	counting := func(_ context.Context, r *Request) (plugin.Result, error) {
+		return plugin.Result{Message: node.Text(node.FromValidJSON(r.Review), "request", "object", "spec", "replicas") + " are too many"}, nil
+	}
+	down := func(context.Context, *Request) (plugin.Result, error) { return plugin.Result{}, errors.New("down") }
+	set := func(metadata string, replicas int) string {
+		return workload("ReplicaSet", metadata, replicas, running("app:1"))
+	}
+	runWedgeCases(t, map[string]wedgeCase{
+		"a built-in":          {plugins: noLatest + "," + labelled, old: sized("generation: 1", 3), object: sized("generation: 2", 0)},
+		"an expression":       {plugins: rule("false"), old: sized("finalizers: [a, b]", 1), object: sized("finalizers: [b]", 1)},
+		"a failing rule":      {plugins: rule("object.spec.absent"), old: sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1)},
+		"a count in a denial": {plugin: counting, old: sized("", 10), object: sized("", 9)},
+		"a plugin is down":    {plugin: down, old: sized("", 2), object: sized("", 1)},
+		"a Scale of zero":     {plugins: rule("false"), old: "{apiVersion: autoscaling/v1, kind: Scale, spec: {replicas: 2}}", object: scaleToZero},
+		"a controller":        {plugins: labelled, user: deployments, old: set("", 1), object: set("annotations: {a: b}", 2)},
+		"Argo Rollouts":       {plugins: labelled, old: set("", 1), object: set("annotations: {scale-down-deadline: soon}", 1)},
+		"a deletion ends": {
+			plugins: rule("request.userInfo.username == 'root'"), old: sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1),
+		},
+		"no rollout by a built-in": {plugins: cached + "," + proxied, old: sized("", 2), object: sized("", 1)},
+		"no rollout by a plugin":   {plugin: editing(limitMemory), old: sized("finalizers: [a]", 2), object: sized("", 2)},
+		"no finalizer comes back": {
+			plugin: editing(func(edit *editor, _ node.Path) { edit.restore(finalizers, node.List(node.String("a"))) }),
+			old:    sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1),
+		},
+	})
+}
+
+const scaleToZero = "{apiVersion: autoscaling/v1, kind: Scale, spec: {}}"
+
+func TestWindingDownIsNoWayRoundARule(t *testing.T) {
+	noUpdates := func(_ context.Context, r *Request) (plugin.Result, error) {
+		return plugin.Result{Allowed: node.Text(node.FromValidJSON(r.Review), "request", "operation") == "CREATE", Message: "frozen"}, nil
+	}
+	listing := func(_ context.Context, r *Request) (plugin.Result, error) {
+		return plugin.Result{Message: "no team" + strings.Repeat("; no pods", strings.Count(string(r.Object), `"replicas":0`))}, nil
+	}
+	atLeastTwo := editing(func(edit *editor, spec node.Path) {
+		limitMemory(edit, spec)
+		if node.Text(edit.tree, sizes[0]...) == "0" {
+			edit.set(sizes[0], node.Int(2))
+		}
+	})
+	forged, team := fmt.Sprintf(ownedBy, "Deployment"), "labels: {team: shop}"
+	runWedgeCases(t, map[string]wedgeCase{
+		"scaling up":        {plugins: labelled, old: sized("", 1), object: sized("", 2), denial: "team"},
+		"the autoscaler":    {plugins: labelled, user: controllerAccounts + "horizontal-pod-autoscaler", old: sized("", 1), object: sized("", 2), denial: "team"},
+		"another change":    {plugins: rule("false"), old: sized("", 2), object: sized("labels: {a: b}", 1), denial: "broken"},
+		"another finalizer": {plugins: labelled, old: sized("finalizers: [a, b]", 1), object: sized("finalizers: [c]", 1), denial: "team"},
+		"a label goes too":  {plugins: labelled, old: sized(deleted+"finalizers: [a], "+team, 1), object: sized(deleted, 1), denial: "team"},
+		"too few":           {plugins: rule("object.spec.replicas > 1"), old: sized("", 2), object: sized("", 1), denial: "broken"},
+		"a second fault":    {plugin: listing, old: sized("", 2), object: sized("", 0), denial: "no pods"},
+		"a controller errs": {plugins: labelled, user: deployments, old: sized(team, 2), object: sized("", 1), denial: "team"},
+		"a forged owner":    {plugins: labelled, old: sized(forged, 1), object: sized(forged, 2), denial: "team"},
+		"a forged copy":     {plugins: proxied + "," + noLatest, object: workload("ReplicaSet", forged, 1, running("app:latest")), denial: "app:latest"},
+		"a guarded finalizer": {
+			plugins: rule("has(object.metadata.finalizers) || !has(oldObject.metadata.finalizers)"),
+			old:     sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1), denial: "broken",
+		},
+		"a rule on users":     {plugins: rule("request.userInfo.username == 'root'"), old: sized("", 2), object: sized("", 0), denial: "broken"},
+		"a rule on updates":   {plugin: noUpdates, old: sized("", 2), object: sized("", 0), denial: "frozen"},
+		"an edit to the size": {plugin: atLeastTwo, old: sized("", 3), object: sized("", 0), want: sized("", 2)},
+	})
+}
+
+func TestEditsSpareWhatMustNotDiffer(t *testing.T) {
+	const limited = "containers: [{name: app, image: 'app:1', resources: {limits: {memory: 1Gi}}}]"
+	app, limit := running("app:1"), editing(limitMemory)
+	ofRollout, ofCronJob := fmt.Sprintf(ownedBy, "Rollout"), fmt.Sprintf(ownedBy, "CronJob")
+	alsoLabel := editing(func(edit *editor, spec node.Path) {
+		limitMemory(edit, spec)
+		edit.set(node.Path{"metadata", "labels", "a"}, node.String("b"))
+	})
+	mirrored := `{kinds: Job, cel: {expression: "object.spec.template.spec.containers.all(c, c.image.startsWith('cache/'))", message: broken}}`
+	runWedgeCases(t, map[string]wedgeCase{
+		"an owned ReplicaSet": {
+			plugin: alsoLabel, object: workload("ReplicaSet", ofRollout, 1, app), want: workload("ReplicaSet", ofRollout+", labels: {a: b}", 1, app),
+		},
+		"a ReplicaSet alone": {plugin: limit, object: workload("ReplicaSet", "", 1, app), want: workload("ReplicaSet", "", 1, limited)},
+		"a CronJob's Job":    {plugins: cached + "," + mirrored, object: workload("Job", ofCronJob, 1, app)},
+		"pods get no edit": {
+			plugins: strings.Replace(cached, "{", "{kinds: Job, ", 1) + "," + mirrored, object: workload("Job", ofCronJob, 1, app), denial: "broken",
+		},
+		"a revision": {
+			plugin: editing(func(edit *editor, _ node.Path) { edit.set(node.Path{"data", "a"}, node.Int(1)) }),
+			object: "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {" + fmt.Sprintf(ownedBy, "DaemonSet") + "}, data: {}}",
+		},
+		"an older Job":        {plugin: limit, old: workload("Job", "", 1, app), object: workload("Job", "labels: {a: b}", 1, app)},
+		"a Job applied again": {plugin: limit, old: workload("Job", "", 1, limited), object: workload("Job", "", 1, app), want: workload("Job", "", 1, limited)},
+		"a pod's new image":   {plugin: limit, old: pod(app), object: pod(running("app:2"))},
+		"a pod applied again": {plugin: limit, old: pod(limited), object: pod(app), want: pod(limited)},
+		"no new container":    {plugin: editing(addLogs), old: pod(app), object: pod(running("app:2"))},
+		"a new image is edited": {
+			plugins: cached, old: pod(app), object: pod(running("app:2")), want: pod(running("cache/hub/app:2")),
+		},
+	})
+}
+
+func addLogs(edit *editor, spec node.Path) {
+	if list := spec.Child("containers"); named(node.Get(edit.tree, list...), "logs") == nil {
+		edit.append(list, node.StringMap(map[string]string{"name": "logs", "image": "logs:2"}))
+	}
+}
+
+func TestASidecarFollowsThePolicy(t *testing.T) {
+	const logs = `{builtin: add_sidecar, configuration: "{container: {name: logs, image: 'logs:2'}, volumes: [{name: v, emptyDir: {}}]}"}`
+	const volume, mounting = ", volumes: [{name: v, emptyDir: {}}]", "containers: [{name: app, volumeMounts: [{name: v}]}]"
+	with := func(app, sidecar string) string {
+		return "containers: [{name: app, image: '" + app + "'}, {name: logs, image: '" + sidecar + "'}]"
+	}
+	managing := func(name, podSpec string) string {
+		fields := `{'f:spec': {'f:template': {'f:spec': {'f:containers': {'k:{"name":"` + name + `"}': {}}}}}}`
+		return workload("Deployment", "managedFields: [{fieldsV1: "+fields+"}]", 1, podSpec)
+	}
+	plain := func(podSpec string) string { return workload("Deployment", "", 1, podSpec) }
+	stale, restarted := managing("app", with("app:1", "logs:1")), managing("app", with("app:2", "logs:1"))
+	current := managing("app", with("app:1", "logs:2")+volume)
+	required := `{kinds: Deployment, cel: {expression: "object.spec.template.spec.containers.exists(c, c.name == 'logs')"}}`
+	runWedgeCases(t, map[string]wedgeCase{
+		"not in the template":   {plugins: logs + "," + required, object: plain(running("app:1"))},
+		"in the pod":            {plugins: logs, object: pod(running("app:1")), want: pod(with("app:1", "logs:2") + volume)},
+		"a mounted volume":      {plugins: logs, object: plain(mounting), want: plain(mounting + volume)},
+		"an old one goes":       {plugins: logs, old: stale, object: restarted, want: managing("app", running("app:2"))},
+		"but causes no rollout": {plugins: logs, old: stale, object: stale},
+		"nor does a manifest":   {plugins: logs, old: current, object: managing("app", running("app:1")), want: current},
+		"the user's own":        {plugins: logs, old: managing("logs", with("app:1", "logs:1")), object: managing("logs", with("app:2", "logs:1"))},
+		"of unknown origin":     {plugins: logs, old: plain(with("app:1", "logs:1")), object: plain(with("app:2", "logs:1"))},
+		"another plugin's":      {plugin: editing(addLogs), old: stale, object: restarted, want: managing("app", with("app:2", "logs:2"))},
+		"an entry without pods": {
+			plugins: strings.Replace(logs, "{", "{kinds: Deployment, ", 1), old: stale, object: restarted, want: managing("app", with("app:2", "logs:2")+volume),
+		},
+	})
+}
