@@ -28,12 +28,24 @@ type AdmissionPolicySpec struct {
 	FailurePolicy string `json:"failurePolicy,omitempty"`
 	// FailOnPluginLoadingFails, when false, leaves out a plugin that cannot be loaded. The default is true.
 	FailOnPluginLoadingFails *bool `json:"failOnPluginLoadingFails,omitempty"`
-	// ActivateDiscovery is veradco's, and is refused when true.
+	// ActivateDiscovery has the webhook add the gRPC plugins of the Services in veradco-plugins that have the label veradco.discover.
 	ActivateDiscovery bool `json:"activateDiscovery,omitempty"`
-	// ActivateCRD is veradco's, and is refused when true.
+	// ActivateCRD has the webhook add the plugins of the VeradcoPlugin objects in veradco-plugins.
 	ActivateCRD bool `json:"activateCRD,omitempty"`
+	// VeradcoConfigMap names a veradco configuration among the inputs. Its plugins run after those listed here.
+	VeradcoConfigMap *VeradcoConfigMap `json:"veradcoConfigMap,omitempty"`
 	// Webhook, when set, renders an install that enforces the policy in the cluster.
 	Webhook *AdmissionWebhook `json:"webhook,omitempty"`
+}
+
+// VeradcoConfigMap names the key of a ConfigMap that holds a veradco configuration.
+type VeradcoConfigMap struct {
+	// Name is the ConfigMap's.
+	Name string `json:"name"`
+	// Namespace may be left out if only one ConfigMap has the name.
+	Namespace string `json:"namespace,omitempty"`
+	// Key is in data. The default is veradco.yaml.
+	Key string `json:"key,omitempty"`
 }
 
 // AdmissionPlugin is one entry of the chain: one of builtin, cel, wasm and path, and filters that must all match.

@@ -35,8 +35,8 @@ func newWebhook() *cobra.Command {
 		Long: `webhook answers AdmissionReviews on /validate and /mutate, and on veradco's routes below them.
 It reloads the policy and the certificate when they change, and keeps the old policy if the new one is bad.
 
-It connects to a cluster only for rollouts_scope, for a module's ConfigMap that is not in the
-policy file, and for --self-signed-secret. In a pod no connection flag is needed.`,
+It connects to a cluster only for rollouts_scope, for discovered plugins, for a module's ConfigMap
+that is not in the policy file, and for --self-signed-secret. In a pod no connection flag is needed.`,
 		Example: `  precast-shim webhook --policy policy.yaml --listen 127.0.0.1:8443
   precast-shim webhook --policy policy.yaml --listen :8443 --tls-cert-file tls.crt --tls-key-file tls.key
   precast-shim webhook --policy policy.yaml --listen :8443 --health-listen :8080 \
@@ -59,7 +59,7 @@ policy file, and for --self-signed-secret. In a pod no connection flag is needed
 func (f *webhookFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.endpoints.AddFlags(flags)
-	flags.StringVar(&f.Policy, "policy", "", "file of an AdmissionPolicy or a veradco configuration; reloaded on change")
+	flags.StringVar(&f.Policy, "policy", "", "file of an AdmissionPolicy, or a veradco configuration or ConfigMap; reloaded on change")
 	flags.StringVar(&f.CacheDir, "cache-dir", "", "folder for compiled Go plugins (default: in the user's cache folder)")
 	flags.Int64Var(&f.MaxBodyBytes, "max-body-bytes", webhook.DefaultMaxBodyBytes, "the largest review to read")
 	flags.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after a signal (default 5s in a pod)")

@@ -10,6 +10,7 @@ import (
 
 	chain "precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/files/policyfile"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
@@ -39,6 +40,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 			out.Add(p.install())
 		}
 	}
+	out.Add(sharedForDiscovery(in, policies))
 	out.Objects = patches.Objects(in, out.Objects) // One policy judges the patched install of another.
 	out.Findings.Add(deadlocks(policies)...)
 	out.Findings.Add(reviewAll(ctx, policies, out.Objects, editedInputs(in, out.Edits))...)
@@ -55,17 +57,20 @@ type policy struct {
 	in        *generate.Inputs
 	chain     *chain.Chain
 	resources []resource
+	// at returns the place of a field, by its path below spec.
+	at func(path ...string) finding.Place
 	// gates are the webhook entries that block new pods while the webhook is down.
 	gates []chain.EntryReach
 }
 
 // load returns no policy if there is an error among the findings.
 func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*policy, finding.List) {
-	typed, findings := chain.DecodePolicy(source)
+	typed, findings := policyfile.Read(source, in.Objects)
 	if findings.Failed() {
 		return nil, findings
 	}
-	p := &policy{source: source, spec: typed.Spec, in: in, resources: kinds.NewScopes(in.OfKind("apiextensions.k8s.io", "CustomResourceDefinition")).Resources()}
+	p := &policy{source: source, spec: typed.Spec, at: typed.At, in: in}
+	p.resources = kinds.NewScopes(in.OfKind("apiextensions.k8s.io", "CustomResourceDefinition")).Resources()
 	loaded, problems := chain.Load(ctx, p.spec, chain.Environment{Module: p.module, Managers: p.managers, Log: slog.New(slog.DiscardHandler)})
 	for _, problem := range problems {
 		findings.Add(p.problemFinding(problem))
@@ -78,6 +83,7 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 		p.spec.Plugins[i] = chain.Resolve(entry)
 	}
 	findings.Add(p.checkKinds()...)
+	findings.Add(p.noteDiscovery()...)
 	for _, i := range loaded.Skipped {
 		skipped := finding.New(chain.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))
 		if p.spec.Webhook == nil {
@@ -111,11 +117,6 @@ func (p *policy) managers(context.Context) ([]rollouts.Manager, error) {
 		managers = append(managers, rollouts.Read(o))
 	}
 	return managers, nil
-}
-
-// at returns the place of a field, by its path below spec.
-func (p *policy) at(path ...string) finding.Place {
-	return finding.At(p.source, node.Path{"spec"}.Child(path...)...)
 }
 
 func (p *policy) entryAt(i int, path ...string) finding.Place {

@@ -46,6 +46,7 @@ func (p *policy) install() generate.Output {
 	i.addCertificate()
 	i.addConfigurations()
 	i.addRights()
+	i.addDiscoveryRights()
 	if i.ServiceMonitor {
 		i.add(i.serviceMonitor())
 	}

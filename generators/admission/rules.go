@@ -35,6 +35,7 @@ type calls map[resource][]string
 // callsTo also returns the reach of the entries that the calls are for.
 func (i *install) callsTo(route string) (c calls, entries []chain.EntryReach) {
 	c = calls{}
+	entries = i.callDiscovered(c)
 	for n, entry := range i.spec.Plugins {
 		reach := chain.Reach(entry)
 		if route == mutatePath && !reach.Mutates || route == validatePath && !reach.Validates {
@@ -177,14 +178,14 @@ func (i *install) webhook(route string, c calls, entries []chain.EntryReach) adm
 		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt},
 		}},
-		MatchConditions: slices.Concat(i.ownRightsExempt(rules), i.recordExempt(c), controlPlaneExempt(c, entries), filteredNamespaces(entries)),
+		MatchConditions: slices.Concat(i.ownRightsExempt(rules), i.discoveryRightsExempt(), i.recordExempt(c), controlPlaneExempt(c, entries), filteredNamespaces(entries)),
 		FailurePolicy:   new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
 		TimeoutSeconds: i.TimeoutSeconds, AdmissionReviewVersions: []string{"v1"},
 	}
 	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore || !slices.ContainsFunc(entries, func(reach chain.EntryReach) bool { return reach.Enforced }) {
 		hook.FailurePolicy = new(admissionv1.Ignore)
 	}
-	if len(i.chain.Skipped) > 0 {
+	if len(i.chain.Skipped) > 0 || chain.Discovers(i.spec) {
 		hook.SideEffects = new(admissionv1.SideEffectClassNoneOnDryRun)
 	}
 	return hook

@@ -32,10 +32,10 @@ spec:
             type: object
             properties:
               activateCRD:
-                description: activateCRD is veradco's, and is refused when true.
+                description: activateCRD has the webhook add the plugins of the VeradcoPlugin objects in veradco-plugins.
                 type: boolean
               activateDiscovery:
-                description: activateDiscovery is veradco's, and is refused when true.
+                description: activateDiscovery has the webhook add the gRPC plugins of the Services in veradco-plugins that have the label veradco.discover.
                 type: boolean
               failOnPluginLoadingFails:
                 description: FailOnPluginLoadingFails, when false, leaves out a plugin that cannot be loaded. The default is true.
@@ -176,6 +176,21 @@ spec:
                         memory:
                           description: memory limits one instance, as in 64Mi.
                           type: string
+              veradcoConfigMap:
+                description: veradcoConfigMap names a veradco configuration among the inputs. Its plugins run after those listed here.
+                type: object
+                required:
+                - name
+                properties:
+                  key:
+                    description: key is in data. The default is veradco.yaml.
+                    type: string
+                  name:
+                    description: name is the ConfigMap's.
+                    type: string
+                  namespace:
+                    description: namespace may be left out if only one ConfigMap has the name.
+                    type: string
               webhook:
                 description: Webhook, when set, renders an install that enforces the policy in the cluster.
                 type: object

@@ -13,6 +13,9 @@ var (
 	AdmissionPolicyDoubt = Rules.Define(finding.Warning, "AdmissionPolicyDoubt",
 		"an AdmissionPolicy loads, but a part of it is left out or has no effect",
 		"correct the entry, or remove it")
+	VeradcoMeaningDiffers = Rules.Define(finding.Warning, "VeradcoMeaningDiffers",
+		"an entry of a veradco configuration can give another answer than it does in veradco",
+		"if the new behaviour suits you, move the entry to an AdmissionPolicy's plugins, or ignore this code")
 	AdmissionDenied = Rules.Define(finding.Error, "AdmissionDenied",
 		"a plugin denies a generated object, or fails on it under failurePolicy: Fail",
 		"change the input so that the object complies, or narrow the plugin's filters")
@@ -29,7 +32,7 @@ var (
 		"in Overrides mode, a plugin edits an object that Sveltos builds, and no webhook is there to make the edit",
 		"run the policy's webhook in the cluster that gets the object and do not exempt its namespace, or make the same edit with a patch")
 	AdmissionPluginSkipped = Rules.Define(finding.Info, "AdmissionPluginSkipped",
-		"a gRPC plugin or the registry cache warmer needs a network, so a render does not run it",
+		"a gRPC plugin, a discovered plugin or the registry cache warmer needs a network, so a render does not run it",
 		"nothing: the webhook runs it")
 	WebhookMatchesEveryKind = Rules.Define(finding.Warning, "WebhookMatchesEveryKind",
 		"a plugin's kinds cannot be turned into a list of resources, so the API server calls the webhook for every kind",

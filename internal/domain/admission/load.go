@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/domain/admission/wasm"
@@ -53,6 +54,10 @@ func plan(spec schemas.AdmissionPolicySpec, env Environment) ([]*entry, []Proble
 	var entries []*entry
 	for i, item := range spec.Plugins {
 		e := newEntry(i, item, spec.FailurePolicy)
+		if absent, found := e.absentPlugin(); found && e.isOptional(spec) {
+			problems = append(problems, absent)
+			continue
+		}
 		problems = append(problems, e.problems...)
 		var err error
 		if e.spec.CEL != nil {
@@ -74,16 +79,27 @@ func checkSettings(spec schemas.AdmissionPolicySpec) []Problem {
 	refuse := func(field, message, fix string) {
 		problems = append(problems, Problem{Path: node.Path{field}, Message: message, Fix: fix})
 	}
-	if spec.ActivateDiscovery {
-		refuse("activateDiscovery", "discovering plugins from Services is not supported", "remove it, and list each gRPC plugin with path: HOST:PORT")
-	}
-	if spec.ActivateCRD {
-		refuse("activateCRD", "reading plugins from VeradcoPlugin objects is not supported", "remove it, and move each object's spec.plugin into plugins")
-	}
 	if fix := failurePolicyFix(spec.FailurePolicy); fix != "" {
 		refuse("failurePolicy", fmt.Sprintf("%q is not a failure policy", spec.FailurePolicy), fix)
 	}
 	return problems
+}
+
+// isOptional reports whether the policy does without the plugin if that cannot be loaded.
+func (e *entry) isOptional(policy schemas.AdmissionPolicySpec) bool {
+	required := policy.FailOnPluginLoadingFails
+	return e.spec.DryRun || required != nil && !*required
+}
+
+// absentPlugin returns a warning if the entry's only fault is a shared object or Go source, which cannot be loaded here.
+func (e *entry) absentPlugin() (warning Problem, found bool) {
+	faults := slices.DeleteFunc(slices.Clone(e.problems), func(p Problem) bool { return p.Warning })
+	if len(faults) != 1 || !slices.Contains([]string{"path", "code"}, faults[0].Path[len(faults[0].Path)-1]) {
+		return Problem{}, false
+	}
+	warning = faults[0]
+	warning.Warning, warning.Message = true, fmt.Sprintf("%s is left out, as it cannot be loaded: %s", e.spec.Name, warning.Message)
+	return warning, true
 }
 
 func (e *entry) loadProblem(policy schemas.AdmissionPolicySpec, err error) Problem {
@@ -96,7 +112,7 @@ func (e *entry) loadProblem(policy schemas.AdmissionPolicySpec, err error) Probl
 	case e.spec.Builtin != "":
 		p.Path = p.Path.Child("configuration")
 	}
-	if required := policy.FailOnPluginLoadingFails; e.spec.DryRun || required != nil && !*required {
+	if e.isOptional(policy) {
 		p.Warning, p.Message = true, fmt.Sprintf("%s is left out, as it cannot be loaded: %v", e.spec.Name, err)
 	}
 	return p

@@ -15,8 +15,8 @@ func TestProblems(t *testing.T) {
 		policy, entry, want string
 		loads               bool
 	}{
-		{policy: "activateDiscovery: true", entry: "builtin: generic", want: "activateDiscovery: discovering"},
-		{policy: "activateCRD: true", entry: "builtin: generic", want: "activateCRD: reading"},
+		{entry: "path: /app/plugins/built-in-implicit_proxy_cache_populator.so, dryRun: true", want: "is left out", loads: true},
+		{policy: "failOnPluginLoadingFails: false", entry: "path: /app/external_plugins/mine.so", want: "is left out", loads: true},
 		{policy: "failurePolicy: fail", entry: "builtin: generic", want: "not a failure policy"},
 		{entry: "name: x", want: "names no plugin"},
 		{entry: "builtin: generic, path: 'p:1'", want: "sets builtin and path"},

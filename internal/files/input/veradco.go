@@ -11,6 +11,14 @@ import (
 	"precast.dev/precast/schemas"
 )
 
+// formatAnnotation marks the policy that AsPolicy made of a veradco configuration.
+const formatAnnotation = object.KeyPrefix + "format"
+
+// IsVeradcoFormat reports whether a policy was read from a veradco configuration, and so has veradco's defaults.
+func IsVeradcoFormat(policy *object.Object) bool {
+	return policy.Annotation(formatAnnotation) == "veradco"
+}
+
 // AsPolicy returns the AdmissionPolicy that a document is, or nil. A veradco configuration, which has neither
 // apiVersion nor kind, becomes the spec of a policy named veradco.
 func AsPolicy(o *object.Object) *object.Object {
@@ -24,9 +32,10 @@ func AsPolicy(o *object.Object) *object.Object {
 		node.Get(o.Node, "plugins") == nil && !isPolicyField(o.Node.Content[0]) {
 		return nil
 	}
+	metadata := node.With(node.StringMap(map[string]string{"name": "veradco"}), node.String("veradco"), "annotations", formatAnnotation)
 	policy := object.New(node.Map(
 		node.String("apiVersion"), node.String(schemas.APIVersion), node.String("kind"), node.String(schemas.KindAdmissionPolicy),
-		node.String("metadata"), node.StringMap(map[string]string{"name": "veradco"}), node.String("spec"), o.Node))
+		node.String("metadata"), metadata, node.String("spec"), o.Node))
 	policy.File, policy.Lines, policy.Node.Line = o.File, o.Lines, o.Node.Line
 	return policy
 }
@@ -44,6 +53,6 @@ func isVeradcoConfig(n *node.Node) bool {
 }
 
 func veradcoSkipped(config *node.Node) finding.Finding {
-	return *problemAt(finding.VeradcoConfigSkipped, config.Line, "put it under an AdmissionPolicy's spec, or name the file on the command line",
-		"this veradco configuration is not enforced")
+	return *problemAt(finding.VeradcoConfigSkipped, config.Line,
+		"put it in a ConfigMap that an AdmissionPolicy names in veradcoConfigMap, or name the file on the command line", "this veradco configuration is not enforced")
 }

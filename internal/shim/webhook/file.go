@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/files/policyfile"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -20,6 +20,7 @@ import (
 type policyFile struct {
 	policy     *schemas.AdmissionPolicy
 	configMaps []corev1.ConfigMap
+	warnings   finding.List
 }
 
 func readPolicyFile(path string) (*policyFile, error) {
@@ -31,20 +32,39 @@ func readPolicyFile(path string) (*policyFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := new(policyFile)
+	file, policies := new(policyFile), []*object.Object(nil)
 	for _, document := range documents {
 		if err := file.add(document); err != nil {
 			return nil, err
 		}
+		if policy := input.AsPolicy(document); policy != nil {
+			policies = append(policies, policy)
+		}
 	}
-	if file.policy == nil {
+	unclaimed := policyfile.Unclaimed(documents)
+	if len(policies) == 0 {
+		policies, unclaimed = unclaimed, nil
+	}
+	switch {
+	case len(policies) == 0:
 		return nil, fmt.Errorf("%s holds no AdmissionPolicy of %s and no veradco configuration", path, schemas.APIVersion)
+	case len(policies) > 1:
+		return nil, fmt.Errorf("%s: there is more than one policy: join their plugins, or run a webhook for each", path)
 	}
+	policy, findings := policyfile.Read(policies[0], documents)
+	if findings.Failed() {
+		return nil, findings.Err()
+	}
+	for _, configMap := range unclaimed {
+		findings.Add(finding.New(finding.VeradcoConfigSkipped, finding.At(configMap), "this veradco configuration is not enforced").
+			WithFix("name it in the policy's veradcoConfigMap"))
+	}
+	file.policy, file.warnings = policy.AdmissionPolicy, findings
 	return file, nil
 }
 
+// add keeps a ConfigMap's modules, and refuses a document that was probably meant as the policy.
 func (f *policyFile) add(o *object.Object) error {
-	var findings finding.List
 	switch policy := input.AsPolicy(o); {
 	case o.Kind == "ConfigMap":
 		configMap := corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: o.Name, Namespace: o.Namespace}}
@@ -54,15 +74,10 @@ func (f *policyFile) add(o *object.Object) error {
 		f.configMaps = append(f.configMaps, configMap)
 	case policy == nil && o.Kind == "":
 		return fmt.Errorf("%s:%d: the document has no kind, and no list of plugins", o.File, o.Node.Line)
-	case policy == nil:
-	case policy.APIVersion != schemas.APIVersion:
+	case policy != nil && policy.APIVersion != schemas.APIVersion:
 		return fmt.Errorf("%s:%d: expected the apiVersion %s, but found %q", o.File, o.Node.Line, schemas.APIVersion, o.APIVersion)
-	case f.policy != nil:
-		return fmt.Errorf("%s: there is more than one policy: join their plugins, or run a webhook for each", o.File)
-	default:
-		f.policy, findings = admission.DecodePolicy(policy)
 	}
-	return findings.Err()
+	return nil
 }
 
 // configMap returns the document that a reference means, or nil. Either may leave out the namespace.

@@ -17,6 +17,7 @@ type metrics struct {
 	callSeconds, reviewSeconds *prometheus.HistogramVec
 	reloads                    prometheus.Counter
 	rejected                   prometheus.Gauge
+	discovered                 *prometheus.GaugeVec
 }
 
 func newMetrics(registerer prometheus.Registerer) *metrics {
@@ -40,6 +41,9 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		reloads: with.NewCounter(prometheus.CounterOpts{
 			Name: "precast_webhook_policy_reloads_total", Help: "Times that a changed policy was put in use.",
 		}),
+		discovered: with.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "precast_webhook_discovered_plugins", Help: "Plugins announced in the cluster, by state: running, refused or silent.",
+		}, []string{"state"}),
 		rejected: with.NewGauge(prometheus.GaugeOpts{
 			Name: "precast_webhook_policy_rejected", Help: "1 while the policy file is bad, and its last good content is in use.",
 		}),

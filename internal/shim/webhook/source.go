@@ -89,6 +89,9 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, warning := range file.warnings {
+		s.Log.Warn(warning.String())
+	}
 	if slices.ContainsFunc(file.policy.Spec.Plugins, func(entry schemas.AdmissionPlugin) bool { return entry.Builtin == "rollouts_scope" }) {
 		if _, err := s.Connect(); err != nil {
 			return nil, fmt.Errorf("%s: rollouts_scope lists the cluster's RolloutManagers: %w", s.Policy, err)
@@ -102,7 +105,11 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 	if err := s.reportProblems(problems); err != nil {
 		return nil, err
 	}
-	return &loaded{chain: chain}, nil
+	watcher, err := s.startDiscovery(ctx, file.policy.Spec)
+	if err != nil {
+		return nil, errors.Join(err, chain.Close(ctx))
+	}
+	return &loaded{chain: chain, discovery: watcher}, nil
 }
 
 // reportProblems logs the warnings, and returns the other problems as one error.

@@ -6,12 +6,14 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/shim/reload"
+	"precast.dev/precast/internal/shim/webhook/discovery"
 )
 
 // DefaultMaxBodyBytes fits a review's object and oldObject, each at the API server's limit of 3 MiB.
@@ -34,12 +36,16 @@ type Webhook struct {
 	opts    Options
 	metrics *metrics
 	policy  *reload.Value[loaded]
-	closing sync.WaitGroup
+	// extended is set while the policy discovers plugins.
+	extended atomic.Pointer[extension]
+	closing  sync.WaitGroup
 }
 
 // loaded is a plugin chain that is closed only after its in-flight reviews have finished.
 type loaded struct {
 	chain *admission.Chain
+	// discovery is nil unless the policy asks for it.
+	discovery *discovery.Watcher
 	// use is read-locked by each review. retire write-locks it, and never unlocks it.
 	use sync.RWMutex
 }
@@ -59,16 +65,21 @@ func New(ctx context.Context, opts Options) (*Webhook, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.extend(ctx)
 	return w, nil
 }
 
 // Follow reloads the policy until ctx ends.
 func (w *Webhook) Follow(ctx context.Context) {
-	reload.Every(ctx, reload.Interval, func() { w.policy.Poll() })
+	reload.Every(ctx, reload.Interval, func() {
+		w.policy.Poll()
+		w.extend(ctx)
+	})
 }
 
 // Close waits for the reviews under way and ends the plugins. Follow must have returned.
 func (w *Webhook) Close(ctx context.Context) {
+	w.replaceExtension(ctx, nil)
 	w.retire(ctx, w.policy.Current())
 	w.closing.Wait()
 }
@@ -87,11 +98,11 @@ func (w *Webhook) report(err error) {
 // acquire returns the current chain, with use held for reading, or nil after Close.
 func (w *Webhook) acquire() *loaded {
 	for {
-		current := w.policy.Current()
+		current := w.current()
 		if current.use.TryRLock() {
 			return current
 		}
-		if current == w.policy.Current() {
+		if current == w.current() {
 			return nil
 		}
 	}
@@ -99,6 +110,9 @@ func (w *Webhook) acquire() *loaded {
 
 func (w *Webhook) retire(ctx context.Context, old *loaded) {
 	old.use.Lock()
+	if old.discovery != nil {
+		old.discovery.Close()
+	}
 	if err := old.chain.Close(ctx); err != nil {
 		w.opts.Log.Warn("closing the plugins", "error", err)
 	}

@@ -1,0 +1,136 @@
+// Package policyfile reads a policy in each of its forms, for the render and the webhook alike:
+// an AdmissionPolicy, a veradco configuration, veradco's ConfigMap, and an AdmissionPolicy that names such a ConfigMap.
+package policyfile
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/files/input"
+	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/schemas"
+)
+
+// Policy is a policy with the configuration that it names worked in, and with veradco's defaults spelt out.
+type Policy struct {
+	*schemas.AdmissionPolicy
+	source *object.Object
+	// included is the configuration that source names, if any. Its entries follow the first ownEntries.
+	included   *object.Object
+	ownEntries int
+}
+
+// At returns the place where a field was written, by its path below spec.
+func (p *Policy) At(path ...string) finding.Place {
+	from, at := p.source, node.Path{"spec"}.Child(path...)
+	switch {
+	case p.included == nil || len(path) == 0:
+	case len(path) > 1 && path[0] == "plugins":
+		if i, _ := strconv.Atoi(path[1]); i >= p.ownEntries {
+			from, at[2] = p.included, strconv.Itoa(i-p.ownEntries)
+		}
+	case node.Get(p.source.Node, at[:2]...) == nil && node.Get(p.included.Node, at[:2]...) != nil:
+		from = p.included
+	}
+	return placeIn(from, at)
+}
+
+// placeIn leaves out spec where the user did not write it.
+func placeIn(o *object.Object, path node.Path) finding.Place {
+	place := finding.At(o, path...)
+	if o.Kind == "ConfigMap" {
+		place.Field = path[1:].String()
+	}
+	return place
+}
+
+// Unclaimed returns the ConfigMaps that hold veradco's file, and that no AdmissionPolicy among the objects names.
+func Unclaimed(objects []*object.Object) []*object.Object {
+	var found []*object.Object
+	for _, o := range objects {
+		if o.Is("", "ConfigMap") && node.Get(o.Node, "data", veradcoKey) != nil {
+			found = append(found, o)
+		}
+	}
+	for _, o := range objects {
+		if ref := node.Get(o.Node, refPath...); len(found) > 0 && o.Is(schemas.Group, schemas.KindAdmissionPolicy) && ref != nil {
+			named := schemas.VeradcoConfigMap{Name: node.Text(ref, "name"), Namespace: node.Text(ref, "namespace")}
+			found = slices.DeleteFunc(found, func(configMap *object.Object) bool { return isNamed(configMap, named) })
+		}
+	}
+	return found
+}
+
+// Read returns the policy of an AdmissionPolicy, of what input.AsPolicy made, or of one of the Unclaimed ConfigMaps.
+// A ConfigMap that it names is looked for among the objects. There is no policy if a finding is an error.
+func Read(source *object.Object, objects []*object.Object) (*Policy, finding.List) {
+	var findings finding.List
+	if source.Kind == "ConfigMap" {
+		if source, findings = configurationIn(source, veradcoKey); source == nil {
+			return nil, findings
+		}
+	}
+	p := &Policy{source: source}
+	if p.AdmissionPolicy, findings = decode(source); findings.Failed() {
+		return nil, findings
+	}
+	if p.Spec.VeradcoConfigMap != nil {
+		if findings.Add(p.include(objects)...); findings.Failed() {
+			return nil, findings
+		}
+	}
+	return p, findings
+}
+
+func decode(o *object.Object) (*schemas.AdmissionPolicy, finding.List) {
+	if !input.IsVeradcoFormat(o) {
+		return admission.DecodePolicy(o)
+	}
+	typed, findings := admission.DecodeVeradco(o)
+	if findings.Failed() {
+		return nil, findings
+	}
+	for _, difference := range admission.KeepVeradcosMeaning(&typed.Spec) {
+		place := placeIn(o, node.Path{"spec"}.Child(difference.Path...))
+		findings.Add(finding.New(admission.VeradcoMeaningDiffers, place, "%s", difference.Message))
+	}
+	return typed, findings
+}
+
+// include appends the entries of the ConfigMap that the policy names. The policy's own settings come first.
+func (p *Policy) include(objects []*object.Object) finding.List {
+	configMap, findings := p.findConfigMap(objects)
+	if configMap == nil {
+		return findings
+	}
+	if p.included, findings = configurationIn(configMap, cmp.Or(p.Spec.VeradcoConfigMap.Key, veradcoKey)); p.included == nil {
+		return findings
+	}
+	theirs, findings := decode(p.included)
+	if findings.Failed() {
+		return findings
+	}
+	if theirs.Spec.Webhook != nil || theirs.Spec.VeradcoConfigMap != nil {
+		return invalid(finding.At(p.included), "move it to the AdmissionPolicy", "a configuration that a policy names cannot set webhook or veradcoConfigMap")
+	}
+	ours := &p.Spec
+	p.ownEntries, ours.Plugins, ours.VeradcoConfigMap = len(ours.Plugins), append(ours.Plugins, theirs.Spec.Plugins...), nil
+	ours.FailurePolicy = cmp.Or(ours.FailurePolicy, theirs.Spec.FailurePolicy)
+	ours.FailOnPluginLoadingFails = cmp.Or(ours.FailOnPluginLoadingFails, theirs.Spec.FailOnPluginLoadingFails)
+	ours.ActivateDiscovery = ours.ActivateDiscovery || theirs.Spec.ActivateDiscovery
+	ours.ActivateCRD = ours.ActivateCRD || theirs.Spec.ActivateCRD
+	if ours.Webhook != nil && ours.FailurePolicy == "" {
+		findings.Add(finding.New(admission.VeradcoMeaningDiffers, finding.At(p.source, "spec", "webhook"),
+			"requests are denied while this webhook is down or a Go plugin fails, where the webhooks that veradco ships let them through").
+			WithFix("set spec.failurePolicy to Ignore for veradco's behaviour, or to Fail"))
+	}
+	return findings
+}
+
+func invalid(place finding.Place, fix, format string, args ...any) finding.List {
+	return finding.List{finding.New(admission.InvalidAdmissionPolicy, place, format, args...).WithFix("%s", fix)}
+}
