@@ -42,7 +42,7 @@ func (g goPlugin) policy(entries string) string {
 }
 
 func TestWebhook(t *testing.T) {
-	namespaces, entries := []string{home}, ""
+	namespaces, entries := []string{home, older}, olderEntries
 	for _, p := range parityCases {
 		namespaces, entries = append(namespaces, p.name), entries+p.entries()
 	}
@@ -76,6 +76,8 @@ func TestWebhook(t *testing.T) {
 			t.Errorf("the three faults are not counted:\n%s", metrics)
 		}
 	})
+	t.Run("an older object winds down", func(t *testing.T) { testWindingDown(t, c) })
+	t.Run("a sidecar follows the policy", func(t *testing.T) { testSidecarFollows(t, c) })
 	t.Run("reload", func(t *testing.T) { testReload(t, c, sample) })
 }
 
