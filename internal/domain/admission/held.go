@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 )
@@ -16,11 +17,10 @@ func (c *call) copiedFields(tree *node.Node) []node.Path {
 	switch {
 	case len(owners) == 0:
 	case c.Kind == "ReplicaSet":
-		paths := []node.Path{{"spec", "template"}, {"spec", "selector"}}
-		for key := range node.Fields(node.Get(tree, "spec", "selector", "matchLabels")) {
-			paths = append(paths, node.Path{"metadata", "labels", key})
-		}
-		return paths
+		return append(labelsAmong(node.Get(tree, "spec", "selector", "matchLabels")), node.Path{"spec", "template"}, node.Path{"spec", "selector"})
+	case c.Kind == "Pod" && c.Operation == "CREATE" && isController(c.User.Username):
+		// A pod does not say by which of its labels the owner selects it.
+		return labelsAmong(node.Get(tree, "metadata", "labels"))
 	case c.Kind == "ControllerRevision":
 		return []node.Path{{"data"}}
 	case c.Kind == "Job" && slices.ContainsFunc(owners, func(owner *node.Node) bool { return node.Text(owner, "kind") == "CronJob" }):
@@ -29,10 +29,22 @@ func (c *call) copiedFields(tree *node.Node) []node.Path {
 	return nil
 }
 
+func labelsAmong(labels *node.Node) (paths []node.Path) {
+	for key := range node.Fields(labels) {
+		paths = append(paths, node.Path{"metadata", "labels", key})
+	}
+	return paths
+}
+
+func mayEditLabels(op plugin.PatchOperation) bool {
+	const labels = "/metadata/labels"
+	return op.Op == "move" || strings.HasPrefix(op.Path, labels) || strings.HasPrefix(labels, op.Path)
+}
+
 // withoutHarm takes back the edits that an owner would fight, or that the API server would refuse.
 func (r *review) withoutHarm(result outcome) outcome {
 	// Most requests create a Pod, and are spared the parsing of a plugin's result.
-	if len(result.Patch) == 0 || r.Operation == "CREATE" && r.Kind == "Pod" {
+	if len(result.Patch) == 0 || r.Operation == "CREATE" && r.Kind == "Pod" && !slices.ContainsFunc(result.Patch, mayEditLabels) {
 		return result
 	}
 	current, stored, err := r.trees()

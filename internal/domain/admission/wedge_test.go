@@ -148,6 +148,9 @@ func TestEditsSpareWhatMustNotDiffer(t *testing.T) {
 		limitMemory(edit, spec)
 		edit.set(node.Path{"metadata", "labels", "a"}, node.String("b"))
 	})
+	ownedPod := func(label, spec string) string {
+		return "{apiVersion: v1, kind: Pod, metadata: {labels: {a: " + label + "}, " + fmt.Sprintf(ownedBy, "ReplicaSet") + "}, spec: {" + spec + "}}"
+	}
 	mirrored := `{kinds: Job, cel: {expression: "object.spec.template.spec.containers.all(c, c.image.startsWith('cache/'))", message: broken}}`
 	runWedgeCases(t, map[string]wedgeCase{
 		"an owned ReplicaSet": {
@@ -162,11 +165,13 @@ func TestEditsSpareWhatMustNotDiffer(t *testing.T) {
 			plugin: editing(func(edit *editor, _ node.Path) { edit.set(node.Path{"data", "a"}, node.Int(1)) }),
 			object: "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {" + fmt.Sprintf(ownedBy, "DaemonSet") + "}, data: {}}",
 		},
-		"an older Job":        {plugin: limit, old: workload("Job", "", 1, app), object: workload("Job", "labels: {a: b}", 1, app)},
-		"a Job applied again": {plugin: limit, old: workload("Job", "", 1, limited), object: workload("Job", "", 1, app), want: workload("Job", "", 1, limited)},
-		"a pod's new image":   {plugin: limit, old: pod(app), object: pod(running("app:2"))},
-		"a pod applied again": {plugin: limit, old: pod(limited), object: pod(app), want: pod(limited)},
-		"no new container":    {plugin: editing(addLogs), old: pod(app), object: pod(running("app:2"))},
+		"a pod stays selected": {plugin: alsoLabel, user: controllerAccounts + "job-controller", object: ownedPod("x", app), want: ownedPod("x", limited)},
+		"a pod's forged owner": {plugin: alsoLabel, object: ownedPod("x", app), want: ownedPod("b", limited)},
+		"an older Job":         {plugin: limit, old: workload("Job", "", 1, app), object: workload("Job", "labels: {a: b}", 1, app)},
+		"a Job applied again":  {plugin: limit, old: workload("Job", "", 1, limited), object: workload("Job", "", 1, app), want: workload("Job", "", 1, limited)},
+		"a pod's new image":    {plugin: limit, old: pod(app), object: pod(running("app:2"))},
+		"a pod applied again":  {plugin: limit, old: pod(limited), object: pod(app), want: pod(limited)},
+		"no new container":     {plugin: editing(addLogs), old: pod(app), object: pod(running("app:2"))},
 		"a new image is edited": {
 			plugins: cached, old: pod(app), object: pod(running("app:2")), want: pod(running("cache/hub/app:2")),
 		},
