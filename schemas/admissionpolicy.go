@@ -111,10 +111,24 @@ type MetadataFilter struct {
 
 // CELRule admits the requests for which an expression is true.
 type CELRule struct {
-	// Expression may use object, oldObject and request.
+	// Expression may use object, oldObject, request, namespaceObject, params and variables, as in a ValidatingAdmissionPolicy.
 	Expression string `json:"expression"`
 	// Message is the reason for a denial. The default quotes the expression.
 	Message string `json:"message,omitempty"`
+	// MessageExpression computes the reason. Message is used if it fails, or gives no text, several lines or over 5 KiB.
+	MessageExpression string `json:"messageExpression,omitempty"`
+	// Variables are named expressions. Each may use those before it, and is evaluated only if it is read.
+	Variables *[]CELVariable `json:"variables,omitempty"` // A pointer keeps CELRule comparable.
+	// Params is any value, which the expressions read as params.
+	Params any `json:"params,omitempty"`
+}
+
+// CELVariable is an expression that others read as variables.NAME.
+type CELVariable struct {
+	// Name is a CEL identifier.
+	Name string `json:"name"`
+	// Expression gives the value.
+	Expression string `json:"expression"`
 }
 
 // WASMModule says where a compiled Go plugin is: in a file or in a ConfigMap.

@@ -42,6 +42,10 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	}
 	out.Add(sharedForDiscovery(in, policies))
 	out.Objects = patches.Objects(in, out.Objects) // One policy judges the patched install of another.
+	namespaces := newNamespaces(in, out.Objects)
+	for _, p := range policies {
+		p.namespaces = namespaces
+	}
 	out.Findings.Add(deadlocks(policies)...)
 	out.Findings.Add(reviewAll(ctx, policies, out.Objects, editedInputs(in, out.Edits))...)
 	for _, p := range policies {
@@ -52,11 +56,12 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 
 // policy is an AdmissionPolicy whose chain is loaded.
 type policy struct {
-	source    *object.Object
-	spec      schemas.AdmissionPolicySpec
-	in        *generate.Inputs
-	chain     *chain.Chain
-	resources []resource
+	source     *object.Object
+	spec       schemas.AdmissionPolicySpec
+	in         *generate.Inputs
+	chain      *chain.Chain
+	resources  []resource
+	namespaces namespaces
 	// at returns the place of a field, by its path below spec.
 	at func(path ...string) finding.Place
 	// gates are the webhook entries that block new pods while the webhook is down.
@@ -71,7 +76,9 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 	}
 	p := &policy{source: source, spec: typed.Spec, at: typed.At, in: in}
 	p.resources = kinds.NewScopes(in.OfKind("apiextensions.k8s.io", "CustomResourceDefinition")).Resources()
-	loaded, problems := chain.Load(ctx, p.spec, chain.Environment{Module: p.module, Managers: p.managers, Log: slog.New(slog.DiscardHandler)})
+	loaded, problems := chain.Load(ctx, p.spec, chain.Environment{
+		Module: p.module, Managers: p.managers, Namespace: p.namespaceObject, Log: slog.New(slog.DiscardHandler),
+	})
 	for _, problem := range problems {
 		findings.Add(p.problemFinding(problem))
 	}

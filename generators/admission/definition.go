@@ -15,7 +15,8 @@ func (g Transformer) Definition() generate.Definition {
 		Rules:     chain.Rules,
 		Transform: g.Transform,
 		Reads: func(in *generate.Inputs) generate.Readers {
-			return in.ReadsAll(schemas.KindAdmissionPolicy, func(id object.ID) bool { return id.Is("", "ConfigMap") })
+			namespaces := mayReadNamespaces(in)
+			return in.ReadsAll(schemas.KindAdmissionPolicy, func(id object.ID) bool { return id.Is("", "ConfigMap") || namespaces && id.Is("", "Namespace") })
 		},
 	}
 }

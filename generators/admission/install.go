@@ -142,6 +142,9 @@ func (i *install) addRights() {
 	if i.uses("rollouts_scope") {
 		clusterRules = append(clusterRules, rbac.Rule(schemas.RolloutsGroup, "rolloutmanagers", "list"))
 	}
+	if i.chain.ReadsNamespaces() {
+		clusterRules = append(clusterRules, rbac.Rule("core", "namespaces", "get list watch"))
+	}
 	i.grant(i.clusterMeta(), clusterRules...)
 }
 

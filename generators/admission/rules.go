@@ -94,7 +94,7 @@ func (i *install) reachable(n int, reach chain.EntryReach) []resource {
 
 // mayReadImages assumes that a plugin which precast cannot look into does.
 func mayReadImages(entry schemas.AdmissionPlugin) bool {
-	return entry.CEL == nil || strings.Contains(entry.CEL.Expression, "ephemeralContainers")
+	return entry.CEL == nil || chain.Mentions(entry.CEL, "ephemeralContainers")
 }
 
 func (c calls) add(r resource, operations []string) {

@@ -75,11 +75,33 @@ spec:
                       - expression
                       properties:
                         expression:
-                          description: expression may use object, oldObject and request.
+                          description: expression may use object, oldObject, request, namespaceObject, params and variables, as in a ValidatingAdmissionPolicy.
                           type: string
                         message:
                           description: message is the reason for a denial. The default quotes the expression.
                           type: string
+                        messageExpression:
+                          description: messageExpression computes the reason. Message is used if it fails, or gives no text, several lines or over 5 KiB.
+                          type: string
+                        params:
+                          description: params is any value, which the expressions read as params.
+                          x-kubernetes-preserve-unknown-fields: true
+                        variables:
+                          description: variables are named expressions. Each may use those before it, and is evaluated only if it is read.
+                          type: array
+                          items:
+                            description: CELVariable is an expression that others read as variables.NAME.
+                            type: object
+                            required:
+                            - name
+                            - expression
+                            properties:
+                              expression:
+                                description: expression gives the value.
+                                type: string
+                              name:
+                                description: name is a CEL identifier.
+                                type: string
                     code:
                       description: code is one Go file in base64, for precast-shim plugin build.
                       type: string

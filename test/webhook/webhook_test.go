@@ -54,7 +54,7 @@ func TestWebhook(t *testing.T) {
 	for _, p := range parityCases {
 		offline[p.name] = p.offline(t, c, module)
 	}
-	stream, err := render(t, module.policy(entries+"  webhook: {namespace: "+home+"}"))
+	stream, err := render(t, module.policy(entries+celEntries(t)+"  webhook: {namespace: "+home+"}"))
 	check(t, err)
 	c.install(t, stream, module.packed, wasm.DefaultCacheDir())
 	sample := offline["cel"].plain
@@ -78,6 +78,8 @@ func TestWebhook(t *testing.T) {
 	})
 	t.Run("an older object winds down", func(t *testing.T) { testWindingDown(t, c) })
 	t.Run("a sidecar follows the policy", func(t *testing.T) { testSidecarFollows(t, c) })
+	t.Run("CEL as in a ValidatingAdmissionPolicy", func(t *testing.T) { testCELTable(t, c) })
+	t.Run("CEL sees a new Namespace", func(t *testing.T) { testNamespaceObject(t, c) })
 	t.Run("reload", func(t *testing.T) { testReload(t, c, sample) })
 }
 

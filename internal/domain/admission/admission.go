@@ -33,6 +33,10 @@ type Request struct {
 	Endpoint string
 	// Review is the AdmissionReview as received, if there is one. A plugin gets it with the edits so far.
 	Review []byte
+	// Details may be left out, as they are offline.
+	Details Details
+	// Cluster is the managed cluster that a generated object goes to. It is empty in the webhook.
+	Cluster string
 }
 
 // Plugin is a plugin that the Environment provides. It must be safe for concurrent use.
@@ -47,6 +51,8 @@ type Environment struct {
 	Module func(schemas.WASMModule) ([]byte, error)
 	// Managers lists the RolloutManagers, for rollouts_scope.
 	Managers func(context.Context) ([]rollouts.Manager, error)
+	// Namespace returns the NamespaceObject of a request's namespace.
+	Namespace func(context.Context, *Request) (*node.Node, error)
 	// Online opens a gRPC entry or the registry cache warmer. Without it they are skipped.
 	Online func(schemas.AdmissionPlugin) (Plugin, error)
 	// Observe is told of each call of a plugin.

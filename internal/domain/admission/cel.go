@@ -3,35 +3,37 @@ package admission
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/lazy"
 
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 
-const (
-	// celCostLimit is what an API server allows one expression.
-	celCostLimit = 1_000_000
-	// celCheckEvery is the number of loop steps between looks at the time-out.
-	celCheckEvery = 100
-)
+// celRule is a compiled cel entry.
+type celRule struct {
+	expression cel.Program
+	// messageExpression may be nil.
+	messageExpression cel.Program
+	message           string
+	variables         []celVariable
+	params            *node.Node
+	readsNamespace    bool
+	namespace         func(context.Context, *Request) (*node.Node, error)
+}
 
-// celEnvironment is built on first use, so that a run without expressions does not pay for it.
-var celEnvironment = sync.OnceValues(func() (*cel.Env, error) {
-	return cel.NewEnv(
-		cel.Variable("object", cel.DynType), cel.Variable("oldObject", cel.DynType), cel.Variable("request", cel.DynType),
-		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.DefaultUTCTimeZone(true),
-		cel.ASTValidators(cel.ValidateRegexLiterals()),
-		ext.Strings(), ext.Sets(), ext.TwoVarComprehensions(),
-	)
-})
+type celVariable struct {
+	name    string
+	program cel.Program
+}
 
 // resolveCEL keeps an expression from requests that have no object, on which most would fail, unless operations asks for them.
 func (e *entry) resolveCEL() {
@@ -40,93 +42,146 @@ func (e *entry) resolveCEL() {
 		return
 	}
 	e.traits.operations = writes
-	if text := e.spec.CEL.Expression; strings.Contains(text, "DELETE") || strings.Contains(text, "CONNECT") {
+	if Mentions(e.spec.CEL, "DELETE") || Mentions(e.spec.CEL, "CONNECT") {
 		e.warn("without operations, an expression sees only CREATE and UPDATE", "set operations, as in CREATE|UPDATE|DELETE", "cel")
 	}
 }
 
-func newCEL(rule schemas.CELRule) (runner, error) {
-	program, err := compileCEL(rule.Expression)
-	if err != nil {
-		return nil, err
-	}
-	message := cmp.Or(rule.Message, "the expression is false: "+strings.Join(strings.Fields(rule.Expression), " "))
-	return func(ctx context.Context, c *call) (outcome, error) {
-		tree, old, err := c.trees()
-		if err != nil {
-			return outcome{}, err
-		}
-		value, _, err := program.ContextEval(ctx, map[string]any{
-			"object":    func() any { return celValue(tree) },
-			"oldObject": func() any { return celValue(old) },
-			"request":   func() any { return celRequest(&c.Request) },
-		})
-		if err != nil {
-			return outcome{}, err
-		}
-		switch holds, isBool := value.Value().(bool); {
-		case !isBool:
-			return outcome{}, fmt.Errorf("the expression gives %s, not bool", value.Type().TypeName())
-		case !holds:
-			return deny("%s", message), nil
-		}
-		return allow(), nil
-	}, nil
+// Mentions reports whether a word is in the text that decides a rule's verdict: its expression, variables or params.
+func Mentions(rule *schemas.CELRule, word string) bool {
+	return strings.Contains(rule.Expression, word) || strings.Contains(string(node.JSON(node.From(rule.Params))), word) ||
+		slices.ContainsFunc(variablesOf(rule), func(v schemas.CELVariable) bool { return strings.Contains(v.Expression, word) })
 }
 
-func compileCEL(expression string) (cel.Program, error) {
-	if strings.TrimSpace(expression) == "" {
-		return nil, errors.New("set expression to what must be true")
-	}
-	env, err := celEnvironment()
-	if err != nil {
-		return nil, err
-	}
-	tree, issues := env.Compile(expression)
-	if issues.Err() != nil {
-		first := issues.Errors()[0]
-		return nil, fmt.Errorf("line %d, column %d of the expression: %s", first.Location.Line(), first.Location.Column()+1, first.Message)
-	}
-	if result := tree.OutputType(); !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {
-		return nil, fmt.Errorf("the expression gives %s, not bool", result)
-	}
-	return env.Program(tree, cel.CostLimit(celCostLimit), cel.InterruptCheckFrequency(celCheckEvery), cel.EvalOptions(cel.OptOptimize))
-}
-
-func celValue(n *node.Node) any {
-	switch {
-	case n == nil || node.IsNull(n):
+func variablesOf(rule *schemas.CELRule) []schemas.CELVariable {
+	if rule.Variables == nil {
 		return nil
-	case node.IsMap(n):
-		fields := make(map[string]any, len(n.Content)/2)
-		for key, value := range node.Fields(n) {
-			fields[key] = celValue(value)
-		}
-		return fields
-	case node.IsList(n):
-		items := make([]any, len(n.Content))
-		for i, item := range n.Content {
-			items[i] = celValue(item)
-		}
-		return items
-	case node.IsString(n):
-		return n.Value
 	}
-	if integer, err := strconv.ParseInt(n.Value, 10, 64); err == nil {
-		return integer
-	}
-	if number, err := strconv.ParseFloat(n.Value, 64); err == nil {
-		return number
-	}
-	return n.Value == "true"
+	return *rule.Variables
 }
 
-// celRequest has the shape of a ValidatingAdmissionPolicy's request.
-func celRequest(r *Request) map[string]any {
-	return map[string]any{
-		"uid": r.UID, "operation": r.Operation, "namespace": r.Namespace, "name": r.Name, "dryRun": r.DryRun, "subResource": r.SubResource,
-		"kind":     map[string]string{"group": r.Group, "version": r.Version, "kind": r.Kind},
-		"resource": map[string]string{"group": r.Group, "version": r.Version, "resource": r.Resource},
-		"userInfo": map[string]any{"username": r.User.Username, "uid": r.User.UID, "groups": r.User.Groups, "extra": r.User.Extra},
+// ReadsNamespaces reports whether an expression names namespaceObject, and so calls Environment.Namespace.
+func (c *Chain) ReadsNamespaces() bool {
+	return slices.ContainsFunc(c.entries, func(e *entry) bool { return e.readsNamespace })
+}
+
+func (e *entry) loadCEL(env Environment) error {
+	rule, err := compileRule(e.spec.CEL)
+	if err != nil {
+		return err
 	}
+	rule.namespace = env.Namespace
+	e.run, e.readsNamespace = rule.run, rule.readsNamespace
+	return nil
+}
+
+func (r *celRule) run(ctx context.Context, c *call) (outcome, error) {
+	e := &evaluation{ctx: ctx, rule: r, call: c}
+	var err error
+	if e.object, e.oldObject, err = c.trees(); err != nil {
+		return outcome{}, err
+	}
+	value, _, err := r.expression.ContextEval(ctx, e)
+	if err != nil {
+		return outcome{}, err
+	}
+	switch holds, isBool := value.(types.Bool); {
+	case !isBool:
+		return outcome{}, fmt.Errorf("the expression gives %s, not bool", value.Type().TypeName())
+	case !bool(holds):
+		return deny("%s", cmp.Or(e.message(), r.message)), nil
+	}
+	return allow(), nil
+}
+
+// evaluation is what the expressions of one rule see of one request. Nothing in it is computed before it is read, or twice.
+type evaluation struct {
+	ctx               context.Context
+	rule              *celRule
+	call              *call
+	object, oldObject *node.Node
+	values            celValues
+
+	request, namespace, variables ref.Val
+}
+
+// message returns the result of messageExpression, or "" where an API server would fall back to message.
+func (e *evaluation) message() string {
+	if e.rule.messageExpression == nil {
+		return ""
+	}
+	value, _, _ := e.rule.messageExpression.ContextEval(e.ctx, e) // An error is no string either.
+	result, _ := value.(types.String)
+	text := strings.TrimSpace(string(result))
+	if len(text) > celconfig.MaxEvaluatedMessageExpressionSizeBytes || strings.Contains(text, "\n") {
+		return ""
+	}
+	return text
+}
+
+// Parent implements interpreter.Activation.
+func (*evaluation) Parent() interpreter.Activation { return nil }
+
+// ResolveName implements interpreter.Activation.
+func (e *evaluation) ResolveName(name string) (any, bool) {
+	switch name {
+	case "object":
+		return e.values.of(e.object), true
+	case "oldObject":
+		return e.values.of(e.oldObject), true
+	case celParams:
+		return e.values.of(e.rule.params), true
+	case "request":
+		return e.once(&e.request, (*evaluation).newRequest), true
+	case celNamespace:
+		return e.once(&e.namespace, (*evaluation).newNamespace), true
+	case celVariables:
+		return e.once(&e.variables, (*evaluation).newVariables), true
+	}
+	return nil, false
+}
+
+func (e *evaluation) once(value *ref.Val, compute func(*evaluation) ref.Val) ref.Val {
+	if *value == nil {
+		*value = compute(e)
+	}
+	return *value
+}
+
+// newNamespace is null for a cluster-scoped object, as for a Namespace, whose request has its own name as the namespace.
+func (e *evaluation) newNamespace() ref.Val {
+	r := &e.call.Request
+	if r.Namespace == "" || r.Group == "" && r.Kind == "Namespace" {
+		return types.NullValue
+	}
+	if e.rule.namespace == nil {
+		return types.NewErr("namespaceObject cannot be read here")
+	}
+	namespace, err := e.rule.namespace(e.ctx, r)
+	if err != nil {
+		return types.NewErr("reading the Namespace %s for namespaceObject: %v", r.Namespace, err)
+	}
+	return e.values.of(namespace)
+}
+
+func (e *evaluation) newVariables() ref.Val {
+	variables := lazy.NewMapValue(types.MapType)
+	for _, v := range e.rule.variables {
+		variables.Append(v.name, func(*lazy.MapValue) ref.Val {
+			value, _, err := v.program.ContextEval(e.ctx, e)
+			if err != nil {
+				return types.NewErr("variables.%s: %v", v.name, err)
+			}
+			return value
+		})
+	}
+	return variables
+}
+
+// NamespaceObject returns the fields of a Namespace that an API server shows to an expression.
+func NamespaceObject(namespace *node.Node) *node.Node {
+	for _, path := range []node.Path{{"apiVersion"}, {"kind"}, {"metadata", "managedFields"}, {"metadata", "ownerReferences"}} {
+		namespace = node.Without(namespace, path...)
+	}
+	return namespace
 }

@@ -85,7 +85,7 @@ func (r *review) matches(e *entry) bool {
 
 // step calls one plugin on its own copy of the call, which it may hold beyond a time-out.
 func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
-	seen.DryRun = seen.DryRun || e.spec.DryRun
+	seen.DryRun = seen.DryRun || e.spec.DryRun && e.spec.CEL == nil // An expression has no effects to hold back.
 	start := time.Now()
 	result, err := e.invoke(ctx, &seen)
 	step := Step{Index: e.index, Plugin: e.spec.Name, Allowed: result.Allowed, DryRun: e.spec.DryRun, Message: result.Message}

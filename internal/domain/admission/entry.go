@@ -28,6 +28,8 @@ type entry struct {
 	ignoreFailure bool
 	problems      []Problem
 	run           runner
+	// readsNamespace says that an expression names namespaceObject.
+	readsNamespace bool
 }
 
 // traits are what a kind of plugin is for, whatever its filters say. The zero value is for everything.

@@ -61,7 +61,7 @@ func plan(spec schemas.AdmissionPolicySpec, env Environment) ([]*entry, []Proble
 		problems = append(problems, e.problems...)
 		var err error
 		if e.spec.CEL != nil {
-			e.run, err = newCEL(*e.spec.CEL)
+			err = e.loadCEL(env)
 		} else if build := builtins[e.spec.Builtin].build; build != nil {
 			e.run, err = build(e.spec.Configuration, env)
 		}
@@ -104,9 +104,9 @@ func (e *entry) absentPlugin() (warning Problem, found bool) {
 
 func (e *entry) loadProblem(policy schemas.AdmissionPolicySpec, err error) Problem {
 	p := Problem{Path: node.Path{"plugins"}.Index(e.index), Message: fmt.Sprintf("%s cannot be loaded: %v", e.spec.Name, err)}
-	switch {
-	case e.spec.CEL != nil:
-		p.Path = p.Path.Child("cel", "expression")
+	switch field, isOfField := errors.AsType[fieldError](err); {
+	case isOfField:
+		p.Path = p.Path.Child("cel").Child(field.path...)
 	case e.spec.WASM != nil:
 		p.Path = p.Path.Child("wasm")
 	case e.spec.Builtin != "":

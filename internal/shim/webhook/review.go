@@ -13,6 +13,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/domain/admission"
@@ -51,8 +52,9 @@ func (w *Webhook) serve(out http.ResponseWriter, r *http.Request, scope admissio
 	}
 	defer current.use.RUnlock()
 
+	request.Scope, request.Endpoint = scope, route
 	start := time.Now()
-	verdict := current.chain.Review(r.Context(), admission.Request{Request: request, Scope: scope, Endpoint: route, Review: body})
+	verdict := current.chain.Review(r.Context(), request)
 	w.metrics.reviewSeconds.WithLabelValues(route).Observe(time.Since(start).Seconds())
 	w.metrics.reviews.WithLabelValues(route, strconv.FormatBool(verdict.Allowed)).Inc()
 	if !verdict.Allowed {
@@ -88,29 +90,33 @@ func readBody(out http.ResponseWriter, r *http.Request, limit int64) ([]byte, in
 	return body, http.StatusOK, nil
 }
 
-func decodeReview(body []byte) (plugin.Request, error) {
+func decodeReview(body []byte) (admission.Request, error) {
 	var review admissionv1.AdmissionReview
 	if err := json.Unmarshal(body, &review); err != nil {
-		return plugin.Request{}, fmt.Errorf("the body is not an AdmissionReview: %w", err)
+		return admission.Request{}, fmt.Errorf("the body is not an AdmissionReview: %w", err)
 	}
 	r := review.Request
 	switch {
 	case review.TypeMeta != reviewType:
-		return plugin.Request{}, fmt.Errorf("the body must be an AdmissionReview of %s: set admissionReviewVersions to [v1]", reviewType.APIVersion)
+		return admission.Request{}, fmt.Errorf("the body must be an AdmissionReview of %s: set admissionReviewVersions to [v1]", reviewType.APIVersion)
 	case r == nil:
-		return plugin.Request{}, errors.New("the review has no request")
+		return admission.Request{}, errors.New("the review has no request")
 	case r.Kind.Kind == "" || r.Operation == "": // Without these, no plugin's filter would match.
-		return plugin.Request{}, errors.New("the review needs request.kind.kind and request.operation")
+		return admission.Request{}, errors.New("the review needs request.kind.kind and request.operation")
 	}
 	user := plugin.UserInfo{Username: r.UserInfo.Username, UID: r.UserInfo.UID, Groups: r.UserInfo.Groups, Extra: map[string][]string{}}
 	for key, values := range r.UserInfo.Extra {
 		user.Extra[key] = values
 	}
-	return plugin.Request{
+	details := admission.Details{
+		Resource: r.Resource, RequestSubResource: r.RequestSubResource, Options: r.Options.Raw,
+		RequestKind: ptr.Deref(r.RequestKind, r.Kind), RequestResource: ptr.Deref(r.RequestResource, r.Resource),
+	}
+	return admission.Request{Review: body, Details: details, Request: plugin.Request{
 		UID: string(r.UID), Operation: string(r.Operation), User: user, DryRun: r.DryRun != nil && *r.DryRun,
 		Group: r.Kind.Group, Version: r.Kind.Version, Kind: r.Kind.Kind, Resource: r.Resource.Resource, SubResource: r.SubResource,
 		Namespace: r.Namespace, Name: r.Name, Object: r.Object.Raw, OldObject: r.OldObject.Raw,
-	}, nil
+	}}, nil
 }
 
 func replyTo(uid string, verdict admission.Verdict) admissionv1.AdmissionReview {

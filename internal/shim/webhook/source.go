@@ -97,19 +97,25 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 			return nil, fmt.Errorf("%s: rollouts_scope lists the cluster's RolloutManagers: %w", s.Policy, err)
 		}
 	}
+	namespaces := newNamespaceCache(ctx, s.Connect)
 	chain, problems := admission.Load(ctx, file.policy.Spec, admission.Environment{
 		Module:   func(module schemas.WASMModule) ([]byte, error) { return s.module(ctx, file, module) },
-		Managers: s.managers,
-		Online:   s.newNetworkPlugin, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
+		Managers: s.managers, Namespace: namespaces.get,
+		Online: s.newNetworkPlugin, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
 	})
 	if err := s.reportProblems(problems); err != nil {
 		return nil, err
+	}
+	if chain.ReadsNamespaces() {
+		if _, err := s.Connect(); err != nil {
+			return nil, errors.Join(fmt.Errorf("%s: namespaceObject reads the cluster's Namespaces: %w", s.Policy, err), chain.Close(ctx))
+		}
 	}
 	watcher, err := s.startDiscovery(ctx, file.policy.Spec)
 	if err != nil {
 		return nil, errors.Join(err, chain.Close(ctx))
 	}
-	return &loaded{chain: chain, discovery: watcher}, nil
+	return &loaded{chain: chain, discovery: watcher, namespaces: namespaces}, nil
 }
 
 // reportProblems logs the warnings, and returns the other problems as one error.

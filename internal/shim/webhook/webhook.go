@@ -46,6 +46,8 @@ type loaded struct {
 	chain *admission.Chain
 	// discovery is nil unless the policy asks for it.
 	discovery *discovery.Watcher
+	// namespaces is nil in a chain of discovered plugins.
+	namespaces *namespaceCache
 	// use is read-locked by each review. retire write-locks it, and never unlocks it.
 	use sync.RWMutex
 }
@@ -110,6 +112,9 @@ func (w *Webhook) acquire() *loaded {
 
 func (w *Webhook) retire(ctx context.Context, old *loaded) {
 	old.use.Lock()
+	if old.namespaces != nil {
+		old.namespaces.stop()
+	}
 	if old.discovery != nil {
 		old.discovery.Close()
 	}
