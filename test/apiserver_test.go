@@ -23,6 +23,7 @@ func TestAPIServerAcceptsEveryOutput(t *testing.T) {
 			t.Error("the dry run is not strict")
 		}
 	})
+	t.Run("check assumes its defaults", func(t *testing.T) { testDefaults(t, cluster) })
 	forEachRender(t, func(t *testing.T, r render) {
 		for _, m := range r.output {
 			err := dryRun(t, cluster, m)

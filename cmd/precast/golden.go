@@ -8,6 +8,7 @@ import (
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/review/golden"
+	"precast.dev/precast/internal/review/junit"
 )
 
 func newTest() *cobra.Command {
@@ -18,7 +19,8 @@ func newTest() *cobra.Command {
 		Use:   "test DIR...",
 		Short: "Hold golden cases against what they render",
 		Long: `Render each folder that has an input/ folder, and hold its objects and findings against its expected/ folder.
-A refusal can be a case: then expected/ holds only findings.txt.`,
+A refusal can be a case: then expected/ holds only findings.txt.
+With a verdicts.txt in expected/, a case is also held to what precast check finds.`,
 		Example: `  precast test cases/
   precast test cases/azure --update
   precast test cases/ --format junit > report.xml`,
@@ -45,6 +47,6 @@ A refusal can be a case: then expected/ holds only findings.txt.`,
 	}
 	cmd.Flags().BoolVar(&update, "update", false, "make expected/ hold what is rendered now, in the cases that differ")
 	inputs.addInputFlags(cmd)
-	cli.ChoiceVar(cmd, &format, "format", "", "how to write the report on stdout", finding.Text, finding.JSON, finding.GitHub, finding.SARIF, golden.JUnit)
+	cli.ChoiceVar(cmd, &format, "format", "", "how to write the report on stdout", finding.Text, finding.JSON, finding.GitHub, finding.SARIF, junit.Format)
 	return cmd
 }

@@ -33,7 +33,7 @@ Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usa
 	}
 	root.AddCommand(
 		newRender(), newFn(), newArgoCD(), newHelm(),
-		newTest(), newDiff(), newExplain(),
+		newCheck(), newTest(), newDiff(), newExplain(),
 		newImport(), newInit(), newSchema(), newImages(), newTargets(),
 	)
 	return root

@@ -1,5 +1,5 @@
-// Package admission runs each AdmissionPolicy's chain over what was generated,
-// and builds the webhook that runs the same chain in a cluster.
+// Package admission runs each AdmissionPolicy's chain over what was generated, and in a check over the inputs too.
+// It also builds the webhook that runs the same chain in a cluster.
 package admission
 
 import (
@@ -25,20 +25,15 @@ type Transformer struct{}
 
 // Transform returns the output with the webhooks' installs, the plugins' edits and their denials.
 func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.Output {
-	sources := in.OfKind(schemas.Group, schemas.KindAdmissionPolicy)
-	if len(sources) == 0 {
+	ctx := context.Background()
+	policies, findings := loadAll(ctx, in)
+	defer closeAll(ctx, policies)
+	out.Objects, out.Findings = slices.Clone(out.Objects), slices.Concat(out.Findings, findings)
+	if len(policies) == 0 {
 		return out
 	}
-	slices.SortStableFunc(sources, func(a, b *object.Object) int { return cmp.Compare(a.Name, b.Name) })
-	out.Objects, out.Findings = slices.Clone(out.Objects), slices.Clone(out.Findings)
-	ctx := context.Background()
-	var policies []*policy
-	for _, source := range sources {
-		p, findings := load(ctx, in, source)
-		if out.Findings.Add(findings...); p != nil {
-			policies = append(policies, p)
-			out.Add(p.install())
-		}
+	for _, p := range policies {
+		out.Add(p.install())
 	}
 	out.Add(sharedForDiscovery(in, policies))
 	out.Objects = patches.Objects(in, out.Objects) // One policy judges the patched install of another.
@@ -47,11 +42,35 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 		p.namespaces = namespaces
 	}
 	out.Findings.Add(deadlocks(policies)...)
-	out.Findings.Add(reviewAll(ctx, policies, out.Objects, editedInputs(in, out.Edits))...)
+	if in.Judging {
+		editAll(ctx, policies, out.Objects)
+		return out
+	}
+	edited := editedInputs(in, out.Edits)
+	out.Findings.Add(reviewAll(ctx, policies, out.Objects, edited)...)
+	for _, p := range policies {
+		out.Findings.Add(p.unseenInputs(edited)...)
+	}
+	return out
+}
+
+// loadAll returns the policies that can be loaded, in the order of their names.
+func loadAll(ctx context.Context, in *generate.Inputs) (policies []*policy, all finding.List) {
+	sources := in.OfKind(schemas.Group, schemas.KindAdmissionPolicy)
+	slices.SortStableFunc(sources, func(a, b *object.Object) int { return cmp.Compare(a.Name, b.Name) })
+	for _, source := range sources {
+		p, findings := load(ctx, in, source)
+		if all.Add(findings...); p != nil {
+			policies = append(policies, p)
+		}
+	}
+	return policies, all
+}
+
+func closeAll(ctx context.Context, policies []*policy) {
 	for _, p := range policies {
 		_ = p.chain.Close(ctx) // All reviews are done, so a failure here changes nothing.
 	}
-	return out
 }
 
 // policy is an AdmissionPolicy whose chain is loaded.

@@ -14,6 +14,7 @@ func (g Transformer) Definition() generate.Definition {
 		Kinds:     []generate.Kind{generate.OwnKind[schemas.AdmissionPolicy]().AsCommon()},
 		Rules:     chain.Rules,
 		Transform: g.Transform,
+		Judge:     g.Judge,
 		Reads: func(in *generate.Inputs) generate.Readers {
 			namespaces := mayReadNamespaces(in)
 			return in.ReadsAll(schemas.KindAdmissionPolicy, func(id object.ID) bool { return id.Is("", "ConfigMap") || namespaces && id.Is("", "Namespace") })

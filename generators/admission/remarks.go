@@ -8,6 +8,7 @@ import (
 
 	chain "precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 )
@@ -17,6 +18,8 @@ type remark struct {
 	topic
 	object *generate.Object
 	reason string
+	// field is the one at fault, as byName spells it, or nil.
+	field node.Path
 }
 
 // topic is equal for remarks that one change is likely to mend.
@@ -50,7 +53,7 @@ func (p *policy) fold(remarks []remark) finding.List {
 	for _, group := range alike {
 		shown := min(len(group), mostAlike)
 		for _, r := range group[:shown] {
-			findings.Add(p.remarkFinding(r))
+			findings.Add(p.findingOf(r.code, r.entry, finding.At(r.object.Source), describe(r.object), r.reason))
 		}
 		if rest := len(group) - shown; rest > 0 {
 			findings[len(findings)-1].Message += fmt.Sprintf(" (and %d more of this kind)", rest)
@@ -59,17 +62,17 @@ func (p *policy) fold(remarks []remark) finding.List {
 	return findings.Sorted()
 }
 
-func (p *policy) remarkFinding(r remark) finding.Finding {
-	subject := r.object.String()
-	if r.object.Predicted {
-		subject = "the predicted " + subject
+func describe(o *generate.Object) string {
+	if o.Predicted {
+		return "the predicted " + o.Describe()
 	}
-	if r.object.Target != "" {
-		subject += " in " + r.object.Target
-	}
-	f := finding.New(r.code, finding.At(r.object.Source), "plugin %s %s %s: %s", p.entryName(r.entry), verbs[r.code], subject, r.reason)
-	f.DryRun = p.spec.Plugins[r.entry].DryRun
-	if r.code == chain.AdmissionDenied && strings.HasPrefix(r.reason, chain.FailedPrefix) {
+	return o.Describe()
+}
+
+func (p *policy) findingOf(code finding.Rule, entry int, place finding.Place, subject, reason string) finding.Finding {
+	f := finding.New(code, place, "plugin %s %s %s: %s", p.entryName(entry), verbs[code], subject, reason)
+	f.DryRun = p.spec.Plugins[entry].DryRun
+	if code == chain.AdmissionDenied && strings.HasPrefix(reason, chain.FailedPrefix) {
 		return f.WithFix("correct the plugin, or set its failurePolicy; in CEL, guard an optional field with has()")
 	}
 	return f

@@ -18,7 +18,12 @@ import (
 // review is one object's way through one policy.
 type review struct {
 	*policy
-	object  *generate.Object
+	object *generate.Object
+	user   plugin.UserInfo
+	// isThorough is for a check, which goes on after a denial and wants each violation apart.
+	isThorough bool
+	// ran has the entry of each call.
+	ran     []int
 	edits   []generate.Step
 	remarks []remark
 }
@@ -29,7 +34,7 @@ func reviewAll(ctx context.Context, policies []*policy, generated, inputs []*gen
 		var reviews []*review
 		for _, p := range policies {
 			// The webhook exempts its own install too, and only a webhook has a say in an input.
-			if o.Source != p.source && (!isInput(o) || p.isSentToWebhook(o)) {
+			if o.Source != p.source && (!o.IsInput() || p.isSentToWebhook(o)) {
 				reviews = append(reviews, &review{policy: p, object: o})
 			}
 		}
@@ -40,7 +45,7 @@ func reviewAll(ctx context.Context, policies []*policy, generated, inputs []*gen
 	for i, reviews := range all {
 		for _, r := range reviews {
 			remarks[r.policy] = append(remarks[r.policy], r.remarks...)
-			if len(r.edits) > 0 && !isInput(r.object) {
+			if len(r.edits) > 0 && !r.object.IsInput() {
 				generated[i] = withSteps(generated[i], r.edits)
 			}
 		}
@@ -52,7 +57,22 @@ func reviewAll(ctx context.Context, policies []*policy, generated, inputs []*gen
 	return findings
 }
 
-func isInput(o *generate.Object) bool { return o.ID == o.Source.ID }
+// editAll makes the edits of reviewAll, and leaves the verdicts to Judge. An object that is refused stays as it was, so that Judge refuses it too.
+func editAll(ctx context.Context, policies []*policy, generated []*generate.Object) {
+	copy(generated, parallel.Map(generated, func(o *generate.Object) *generate.Object {
+		edited := o
+		for _, p := range policies {
+			r := &review{policy: p, object: o}
+			if o.Source != p.source && !r.mutate(ctx, edited.Build()) {
+				return o
+			}
+			if len(r.edits) > 0 {
+				edited = withSteps(edited, r.edits)
+			}
+		}
+		return edited
+	}))
+}
 
 // isSentToWebhook reports whether the object goes to a cluster and a namespace that the policy's webhook watches over.
 func (p *policy) isSentToWebhook(o *generate.Object) bool {
@@ -71,27 +91,40 @@ func admit(ctx context.Context, o *generate.Object, reviews []*review) {
 	current := o.Build()
 	var allowed []*review
 	for _, r := range reviews {
-		if r.mutate(ctx, current) {
+		if r.mutate(ctx, current) || r.isThorough {
 			allowed = append(allowed, r)
 		}
 		if len(r.edits) > 0 {
 			current = r.edits[len(r.edits)-1].Node
 		}
 	}
-	if !isInput(o) && !o.Predicted {
+	if !o.IsInput() && !o.Predicted {
 		current = o.Mark(current)
 	}
 	for _, r := range allowed {
-		request := r.request(current)
-		request.Scope, request.Endpoint = chain.Validating, validatePath
-		r.takeVerdict(r.chain.Review(ctx, request))
+		r.takeVerdict(current, r.run(ctx, chain.Validating, current))
 	}
 }
 
 // mutate reports whether the object was allowed.
 func (r *review) mutate(ctx context.Context, n *node.Node) bool {
-	verdict := r.chain.Review(ctx, r.request(n))
-	return r.takeEdits(n, verdict.Steps) && r.takeVerdict(verdict)
+	verdict := r.run(ctx, chain.Mutating, n)
+	isSound := r.takeEdits(n, verdict.Steps)
+	if isSound || r.isThorough {
+		r.takeVerdict(n, verdict)
+	}
+	return isSound && verdict.Allowed
+}
+
+func (r *review) run(ctx context.Context, scope chain.Scope, n *node.Node) chain.Verdict {
+	request := r.request(n)
+	if scope == chain.Validating {
+		request.Scope, request.Endpoint = scope, validatePath
+	}
+	if r.isThorough {
+		return r.chain.ReviewAll(ctx, request)
+	}
+	return r.chain.Review(ctx, request)
 }
 
 // namespaceOf returns a Namespace's own name, as an API server does.
@@ -110,7 +143,7 @@ func (r *review) request(n *node.Node) chain.Request {
 	}
 	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Cluster: o.Target, Request: plugin.Request{
 		Operation: "CREATE", Group: o.Group, Version: apiVersion[strings.Index(apiVersion, "/")+1:], Kind: o.Kind, Resource: name,
-		Namespace: namespaceOf(o), Name: o.Name, Object: node.JSON(n),
+		Namespace: namespaceOf(o), Name: o.Name, User: r.user, Object: node.JSON(n),
 	}}
 }
 
@@ -126,7 +159,7 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 			err = identity.Check(built, edited, r.object.IdentityLabels)
 		}
 		if err != nil {
-			r.remark(chain.AdmissionChangedIdentity, step.Index, err.Error())
+			r.remark(chain.AdmissionChangedIdentity, step.Index, err.Error(), nil)
 			return false
 		}
 		if node.Equal(current, edited) {
@@ -134,7 +167,7 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 		}
 		current = rebased(current, edited)
 		if r.object.Predicted && !r.isSentToWebhook(r.object) {
-			r.remark(chain.AdmissionEditNotApplied, step.Index, "Sveltos builds the object, and no webhook of this policy sees it")
+			r.remark(chain.AdmissionEditNotApplied, step.Index, "Sveltos builds the object, and no webhook of this policy sees it", nil)
 			continue
 		}
 		cause := generate.Cause{Kind: generate.ByPlugin, Name: r.entryName(step.Index), Place: r.entryAt(step.Index)}
@@ -143,25 +176,41 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 	return true
 }
 
-// takeVerdict records denials and failures, and reports whether the object was allowed.
-func (r *review) takeVerdict(verdict chain.Verdict) bool {
-	for i, step := range verdict.Steps {
+// takeVerdict records denials and failures. In a thorough review it returns n with the edits, even those beside a denial.
+func (r *review) takeVerdict(n *node.Node, verdict chain.Verdict) *node.Node {
+	for _, step := range verdict.Steps {
+		r.ran = append(r.ran, step.Index)
 		switch {
-		case !verdict.Allowed && i == len(verdict.Steps)-1: // The first denial ends the run.
-			r.remark(chain.AdmissionDenied, step.Index, step.Message)
+		case step.Denies:
+			r.denial(chain.AdmissionDenied, step, n)
 		case step.Failed:
-			r.remark(chain.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, chain.FailedPrefix))
+			r.remark(chain.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, chain.FailedPrefix), nil)
 		case !step.Allowed && step.DryRun:
-			r.remark(chain.AdmissionWouldDeny, step.Index, step.Message)
+			r.denial(chain.AdmissionWouldDeny, step, n)
+		case step.Object != nil && r.isThorough:
+			n = node.FromValidJSON(step.Object)
 		}
 	}
-	return verdict.Allowed
+	return n
 }
 
-// remark keeps one remark of a code for each plugin, which may run in both phases.
-func (r *review) remark(code finding.Rule, entry int, reason string) {
+// denial records a plugin's denial of the tree that it saw.
+func (r *review) denial(code finding.Rule, step chain.Step, seen *node.Node) {
+	if !r.isThorough || len(step.Violations) == 0 {
+		r.remark(code, step.Index, step.Message, nil)
+		return
+	}
+	for _, v := range step.Violations {
+		r.remark(code, step.Index, v.Message, byName(seen, v.Path))
+	}
+}
+
+// remark drops repeats, since a plugin may run in both phases. A render keeps one remark of a code for each plugin.
+func (r *review) remark(code finding.Rule, entry int, reason string, field node.Path) {
 	about := topic{code, entry, r.object.Kind}
-	if !slices.ContainsFunc(r.remarks, func(other remark) bool { return other.topic == about }) {
-		r.remarks = append(r.remarks, remark{about, r.object, reason})
+	if !slices.ContainsFunc(r.remarks, func(other remark) bool {
+		return other.topic == about && (!r.isThorough || other.reason == reason && slices.Equal(other.field, field))
+	}) {
+		r.remarks = append(r.remarks, remark{about, r.object, reason, field})
 	}
 }

@@ -17,13 +17,13 @@ var (
 		"an entry of a veradco configuration can give another answer than it does in veradco",
 		"if the new behaviour suits you, move the entry to an AdmissionPolicy's plugins, or ignore this code")
 	AdmissionDenied = Rules.Define(finding.Error, "AdmissionDenied",
-		"a plugin denies a generated object, or fails on it under failurePolicy: Fail",
+		"a plugin denies an object, or fails on it under failurePolicy: Fail",
 		"change the input so that the object complies, or narrow the plugin's filters")
 	AdmissionWouldDeny = Rules.Define(finding.Warning, "AdmissionWouldDeny",
-		"a dryRun plugin would deny a generated object",
+		"a dryRun plugin would deny an object",
 		"make the object comply before you remove dryRun")
 	AdmissionPluginFailed = Rules.Define(finding.Warning, "AdmissionPluginFailed",
-		"a plugin failed on a generated object, which passed because of dryRun or failurePolicy: Ignore",
+		"a plugin failed on an object, which passed because of dryRun or failurePolicy: Ignore",
 		"correct the plugin, or raise its timeout or memory")
 	AdmissionChangedIdentity = Rules.Define(finding.Error, "AdmissionChangedIdentity",
 		"a plugin changes an object's name, namespace or selector, or an agent's discovery labels, or hides an object from its host",
@@ -34,6 +34,15 @@ var (
 	AdmissionPluginSkipped = Rules.Define(finding.Info, "AdmissionPluginSkipped",
 		"a gRPC plugin, a discovered plugin or the registry cache warmer needs a network, so a render does not run it",
 		"nothing: the webhook runs it")
+	AdmissionInputsNotJudged = Rules.Define(finding.Info, "AdmissionInputsNotJudged",
+		"some inputs are of a kind that a plugin is for, and a render does not judge inputs",
+		"run precast check on the same paths")
+	AdmissionInputsExempt = Rules.Define(finding.Info, "AdmissionInputsExempt",
+		"check leaves out inputs in a namespace that the policy's webhook exempts",
+		"nothing, if the exemption is meant")
+	AdmissionNamespaceAssumed = Rules.Define(finding.Info, "AdmissionNamespaceAssumed",
+		"an input names no namespace, so check judges it as in default",
+		"name the namespace that it is applied to, with -n or spec.inputs.namespace")
 	WebhookMatchesEveryKind = Rules.Define(finding.Warning, "WebhookMatchesEveryKind",
 		"a plugin's kinds cannot be turned into a list of resources, so the API server calls the webhook for every kind",
 		"name the kinds, as in ^(Deployment|Service)$, and add the CustomResourceDefinitions of custom ones to the inputs")

@@ -34,6 +34,8 @@ type Report struct {
 	Rules Catalogue
 	// Details are more lines for annotations and SARIF results, by the index of their finding.
 	Details map[int][]string
+	// Summary is what else the command has to say in JSON.
+	Summary any
 }
 
 // Write writes the report. Only text is painted.
@@ -75,6 +77,7 @@ const stdinName = "<stdin>"
 type jsonReport struct {
 	Findings []jsonFinding `json:"findings"`
 	Error    string        `json:"error,omitempty"`
+	Summary  any           `json:"summary,omitempty"`
 }
 
 type jsonFinding struct {
@@ -89,7 +92,7 @@ type jsonFinding struct {
 }
 
 func (r Report) document() jsonReport {
-	document := jsonReport{Findings: make([]jsonFinding, len(r.Findings)), Error: r.Failure}
+	document := jsonReport{Findings: make([]jsonFinding, len(r.Findings)), Error: r.Failure, Summary: r.Summary}
 	for i, f := range r.Findings {
 		document.Findings[i] = jsonFinding{
 			Severity: f.Severity, Code: f.Code, File: f.File, Line: f.Line,

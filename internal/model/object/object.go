@@ -77,6 +77,19 @@ func (o *Object) IsApplied() bool { return !o.External && !o.IsLocalConfig() }
 // IsInCluster reports whether the input reaches the cluster, from precast's output or from another tool.
 func (o *Object) IsInCluster() bool { return o.External || !o.IsLocalConfig() }
 
+// IsManifest reports whether the input is for an API server: it reaches a cluster, and is no tool's own file.
+func (o *Object) IsManifest() bool {
+	return o.IsInCluster() && !o.IsHostFile() && o.Group+"/" != KeyPrefix
+}
+
+// IsHostFile reports whether an item is a host's own file, or no Kubernetes object at all.
+func (o *Object) IsHostFile() bool {
+	return o.Kind == "" || o.Group == "kustomize.config.k8s.io" || o.Is("kpt.dev", "Kptfile") || o.Is("kpt.dev", "ResourceGroup")
+}
+
+// IsLive reports whether the object was exported from a cluster.
+func (o *Object) IsLive() bool { return node.Text(o.Node, "metadata", "uid") != "" }
+
 // Labels lets a label selector read a mapping of labels or annotations in place.
 type Labels struct{ Node *node.Node }
 

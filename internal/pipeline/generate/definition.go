@@ -26,6 +26,8 @@ type Definition struct {
 	Generate func(in *Inputs) Output
 	// Transform changes what was built so far. It runs after every Generate, in the order of the definitions.
 	Transform func(in *Inputs, out Output) Output
+	// Judge, if set, says what the generator's policies make of the objects of a finished render, inputs included.
+	Judge func(in *Inputs, subjects []*Object) Judgement
 
 	// Reads, if set, returns the objects of other kinds that the generator looks for.
 	Reads func(in *Inputs) Readers

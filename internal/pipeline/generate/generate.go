@@ -32,6 +32,8 @@ type Inputs struct {
 	WarningsHidden bool
 	// Live says that the caller writes the edits of external inputs to the cluster itself.
 	Live bool
+	// Judging says that Judge will be called on the result, so a transformer makes its edits and keeps its verdicts until then.
+	Judging bool
 	// NameSuffix goes into the names that another render of the same settings would generate too.
 	NameSuffix string
 	// Shard is the share of the fleet that was asked for. Generators still see, and generate for, every input.

@@ -27,7 +27,11 @@ type Options struct {
 
 // Render reads the files, folders and streams of a source, and renders them.
 func Render(source input.Source, opts Options) *render.Result {
-	return Read(source, opts, input.Options{Keep: render.DropGenerated}).Render(opts.Options)
+	keep := render.DropGenerated
+	if opts.Judging { // An audit is also of what precast once generated.
+		keep = func(o *object.Object) *object.Object { return o }
+	}
+	return Read(source, opts, input.Options{Keep: keep}).Render(opts.Options)
 }
 
 // Inputs is what a source holds, for a caller that looks at it before it is rendered.

@@ -22,8 +22,12 @@ func applySeverities(findings finding.List, in *generate.Inputs, opts Options) f
 			return f.Missing != object.ID{} || f.Severity == finding.Warning
 		})
 	}
+	return withSeverities(foldWarnings(findings.Sorted()), in, opts)
+}
+
+func withSeverities(findings finding.List, in *generate.Inputs, opts Options) finding.List {
 	var adjusted finding.List
-	for _, f := range foldWarnings(findings.Sorted()) {
+	for _, f := range findings {
 		switch {
 		case f.Severity != finding.Error && slices.Contains(in.Settings.Ignore, string(f.Code)):
 			continue

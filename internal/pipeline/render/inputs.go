@@ -32,6 +32,7 @@ type inputs struct {
 func readInputs(objects []*object.Object, opts Options) inputs {
 	read := inputs{Inputs: &generate.Inputs{
 		GeneratedOnly: opts.GeneratedOnly, Live: opts.Live, NameSuffix: opts.NameSuffix, WarningsHidden: opts.WarningsHidden, ReadFile: opts.ReadFile,
+		Judging: opts.Judging,
 	}}
 	var ofObjects finding.List
 	read.all = restore(objects, &ofObjects)
@@ -94,7 +95,7 @@ func distinctInputs(sorted []*object.Object, findings *finding.List) []*object.O
 			findings.Add(finding.New(finding.ReservedAnnotation, finding.At(o, "metadata", "annotations", object.SourceAnnotation),
 				"marks what precast generates, and this is an input"))
 		}
-		if o.Name == "" || isHostFile(o) {
+		if o.Name == "" || o.IsHostFile() {
 			continue
 		}
 		if len(distinct) == 0 || distinct[len(distinct)-1].ID != o.ID {
@@ -126,11 +127,6 @@ func unwrapped(sorted []*object.Object) []*object.Object {
 		slices.SortStableFunc(all, compareInputs)
 	}
 	return all
-}
-
-// isHostFile reports whether an item is a host's own file, or no Kubernetes object at all.
-func isHostFile(o *object.Object) bool {
-	return o.Kind == "" || o.Group == "kustomize.config.k8s.io" || o.Is("kpt.dev", "Kptfile") || o.Is("kpt.dev", "ResourceGroup")
 }
 
 // takeObjects gives the generators the inputs that are in order.

@@ -90,7 +90,7 @@ func (r *Result) appliedInputs(target string) []object.Manifest {
 }
 
 func isLocal(o *object.Object) bool {
-	return !o.IsApplied() || registry.IsLocalKind(o.ID) || isHostFile(o)
+	return !o.IsApplied() || registry.IsLocalKind(o.ID) || o.IsHostFile()
 }
 
 var localConfigPath = node.Path{"metadata", "annotations", object.LocalConfigAnnotation}
@@ -99,7 +99,7 @@ var localConfigPath = node.Path{"metadata", "annotations", object.LocalConfigAnn
 // local-config unless it is to be applied to the target that was asked for.
 func (r *Result) HandBack(o *object.Object) *object.Object {
 	switch {
-	case o.IsLocalConfig() || isHostFile(o):
+	case o.IsLocalConfig() || o.IsHostFile():
 		return o
 	case registry.IsLocalKind(o.ID):
 		return o.WithNode(node.With(o.Node, node.String("true"), localConfigPath...))

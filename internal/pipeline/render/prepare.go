@@ -63,7 +63,7 @@ func (p preparer) prepareAll(objects []*object.Object, findings *finding.List) [
 }
 
 func (p preparer) prepare(o *object.Object, findings *finding.List) *object.Object {
-	if isHostFile(o) {
+	if o.IsHostFile() {
 		return o
 	}
 	if o.Namespace == "" && p.namespace != "" && node.IsMap(node.Get(o.Node, "metadata")) && p.isNamespaced(o.ID) {

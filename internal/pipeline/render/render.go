@@ -39,6 +39,8 @@ type Options struct {
 	AllowEmpty bool
 	// AllTargets says that the caller writes every target, so none needs pointing out.
 	AllTargets bool
+	// Judging leaves the verdicts of policies to Result.Judge.
+	Judging bool
 	// WarningsHidden says that the host shows no warnings, so those that would mean an outage are errors.
 	WarningsHidden bool
 	// MostObjects is how many objects an Argo CD Application can hold, or 0 under another host.
@@ -64,6 +66,8 @@ type Result struct {
 	generatedOnly, hostPrunes bool
 	// reworked replaces the manifests once kustomize has changed them.
 	reworked reworked
+	// judging is nil without Options.Judging.
+	judging *judging
 }
 
 // Run renders the inputs.
@@ -71,6 +75,7 @@ func Run(objects []*object.Object, opts Options) *Result {
 	read := readInputs(objects, opts)
 	in, distinct, findings := read.Inputs, read.distinct, read.findings
 	result := &Result{Inputs: read.all, selection: read.selection, generatedOnly: opts.GeneratedOnly, hostPrunes: opts.HostPrunes}
+	result.judging = newJudging(in, objects, opts)
 	if protectsClusters(in, opts, &findings) {
 		result.protection = newProtection(distinct)
 	}

@@ -32,6 +32,7 @@ func Reworked(reworks []Rework, added []*object.Object, overlay finding.Place) *
 		added = append(added, r.revealed()...)
 	}
 	slices.SortFunc(added, compareInputs)
+	whole.judging = joinJudging(reworks, added)
 	marks := newMarkKeeper(reworks, added)
 	for _, o := range added {
 		if whole.Inputs = append(whole.Inputs, o); !whole.generatedOnly && whole.shard.Holds(o.ID) {

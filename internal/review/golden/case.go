@@ -3,6 +3,7 @@
 // A case is a folder with input/ and expected/. expected/ has a YAML stream for each target,
 // management.yaml and KIND/NS/NAME.yaml, and findings.txt if there are warnings or errors.
 // The agents that an operator will build in Overrides mode are in the same layout below predicted/.
+// verdicts.txt, if the user has made one, holds what check finds.
 package golden
 
 import (

@@ -49,11 +49,12 @@ func (c Case) Compare(result *render.Result) ([]Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	expectedFindings, err := c.expectedFindings()
+	expectedFindings, err := c.expectedLines(findingsFile)
 	if err != nil {
 		return nil, err
 	}
-	differences := c.compareFindings(expectedFindings, c.compared(result.Findings))
+	differences := c.compareRecords(findingsFile, expectedFindings, recordsOf(c.compared(result.Findings)),
+		func(f finding.Finding) bool { return !isLaterWarning(f) || !c.isFirstFormat() })
 	if result.Findings.Failed() && len(differences) > 0 {
 		return differences, nil // Every object is missing, and the findings say why.
 	}
@@ -176,16 +177,17 @@ func compareObjects(expected, rendered objects) []Difference {
 	return differences
 }
 
-func (c Case) compareFindings(expected []string, findings finding.List) []Difference {
+// compareRecords holds findings against the lines of a file. One that is not expected is a difference if it counts.
+func (c Case) compareRecords(file string, expected []string, records []record, counts func(finding.Finding) bool) []Difference {
 	var differences []Difference
-	for _, f := range findings {
-		if i := slices.Index(expected, findingLine(f)); i >= 0 {
+	for _, f := range records {
+		if i := slices.Index(expected, f.line); i >= 0 {
 			expected = slices.Delete(expected, i, i+1)
-		} else if !isLaterWarning(f) || !c.isFirstFormat() {
-			differences = append(differences, newDifference(Extra, findingLine(f), f.Place, f.String()))
+		} else if counts(f.Finding) {
+			differences = append(differences, newDifference(Extra, f.line, f.Place, f.String()))
 		}
 	}
-	place := finding.Place{File: filepath.ToSlash(filepath.Join(c.expected(), findingsFile))}
+	place := finding.Place{File: filepath.ToSlash(filepath.Join(c.expected(), file))}
 	for _, line := range expected {
 		differences = append(differences, newDifference(Missing, line, place))
 	}

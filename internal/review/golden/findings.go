@@ -17,8 +17,21 @@ import (
 // Messages stand in comments and are not compared, so that a later release may reword them.
 const findingsFile = "findings.txt"
 
-func findingLine(f finding.Finding) string {
-	return strings.Join(strings.Fields(finding.Printable(string(f.Severity)+" "+string(f.Code)+" "+f.Subject())), " ")
+// record is a finding with the line that stands for it in a file of expectations.
+type record struct {
+	finding.Finding
+	line string
+}
+
+func newRecord(f finding.Finding, subject ...string) record {
+	return record{f, strings.Join(strings.Fields(finding.Printable(string(f.Severity)+" "+string(f.Code)+" "+strings.Join(subject, " "))), " ")}
+}
+
+func recordsOf(findings finding.List) (records []record) {
+	for _, f := range findings {
+		records = append(records, newRecord(f, f.Subject()))
+	}
+	return records
 }
 
 func warningsAndErrors(findings finding.List) finding.List {
@@ -35,18 +48,18 @@ func (c Case) compared(findings finding.List) finding.List {
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Severity != finding.Error })
 }
 
-func (c Case) formatFindings(findings finding.List) []byte {
+func (c Case) formatRecords(records []record) []byte {
 	var text strings.Builder
-	for _, f := range findings {
+	for _, f := range records {
 		// Messages name files by the path that was given, which differs from run to run.
 		message := strings.ReplaceAll(f.Message, filepath.ToSlash(c.input()), "input")
-		text.WriteString(findingLine(f) + "\n  # " + finding.Printable(message) + "\n")
+		text.WriteString(f.line + "\n  # " + finding.Printable(message) + "\n")
 	}
 	return []byte(text.String())
 }
 
-func (c Case) expectedFindings() ([]string, error) {
-	text, err := os.ReadFile(filepath.Join(c.expected(), findingsFile))
+func (c Case) expectedLines(file string) ([]string, error) {
+	text, err := os.ReadFile(filepath.Join(c.expected(), file))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

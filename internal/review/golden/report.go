@@ -9,12 +9,13 @@ import (
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/pipeline/registry"
+	"precast.dev/precast/internal/review/junit"
 )
 
 // Write reports the outcomes. dir is the working directory, and only text is painted.
 func Write(w io.Writer, outcomes []Outcome, format finding.Format, dir string, palette text.Palette) error {
 	switch format {
-	case JUnit:
+	case junit.Format:
 		return writeJUnit(w, outcomes)
 	case finding.JSON:
 		return finding.WriteJSON(w, document(outcomes))

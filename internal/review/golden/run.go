@@ -27,11 +27,16 @@ func Run(cases []Case, update bool, opts load.Options) []Outcome {
 			outcome.Err = fmt.Errorf("%s is missing: restore it, or remove %s", c.input(), c.expected())
 			return outcome
 		}
-		result := c.render(opts)
-		outcome.Differences, outcome.Err = c.Compare(result)
-		if update && outcome.Failed() {
-			outcome.Err = c.Update(result)
-			outcome.Updated = outcome.Err == nil
+		if !c.expectsOnlyVerdicts() {
+			result := c.render(opts)
+			outcome.Differences, outcome.Err = c.Compare(result)
+			if update && outcome.Failed() {
+				outcome.Err = c.Update(result)
+				outcome.Updated = outcome.Err == nil
+			}
+		}
+		if outcome.Err == nil && c.expectsVerdicts() {
+			outcome.Err = c.runVerdicts(&outcome, update, opts)
 		}
 		return outcome
 	})

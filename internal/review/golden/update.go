@@ -22,7 +22,7 @@ func (c Case) Update(result *render.Result) error {
 	files = append(files, streams("", manifests(result))...)
 	files = append(files, streams(predictedFolder, predictions(result))...)
 	if findings := warningsAndErrors(result.Findings); len(findings) > 0 {
-		files = append(files, outdir.File{Path: findingsFile, Content: func() []byte { return c.formatFindings(findings) }})
+		files = append(files, outdir.File{Path: findingsFile, Content: func() []byte { return c.formatRecords(recordsOf(findings)) }})
 	}
 	if err := c.removeHandWritten(); err != nil {
 		return err
