@@ -163,6 +163,8 @@ type AdmissionWebhook struct {
 	CertManager *WebhookCertManager `json:"certManager,omitempty"`
 	// ServiceMonitor has Prometheus scrape the webhook.
 	ServiceMonitor bool `json:"serviceMonitor,omitempty"`
+	// VeradcoMetrics also serves veradco's two metrics, for dashboards that were made for it.
+	VeradcoMetrics bool `json:"veradcoMetrics,omitempty"`
 	// TimeoutSeconds is how long the API server waits, from 1 to 30.
 	TimeoutSeconds *int32 `json:"timeoutSeconds,omitempty"`
 	// ExemptNamespaces are never sent to the webhook.

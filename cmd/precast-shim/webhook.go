@@ -62,6 +62,8 @@ func (f *webhookFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.Policy, "policy", "", "file of an AdmissionPolicy, or a veradco configuration or ConfigMap; reloaded on change")
 	flags.StringVar(&f.CacheDir, "cache-dir", "", "folder for compiled Go plugins (default: in the user's cache folder)")
 	flags.Int64Var(&f.MaxBodyBytes, "max-body-bytes", webhook.DefaultMaxBodyBytes, "the largest review to read")
+	flags.Int64Var(&f.MaxInflightBytes, "max-inflight-bytes", webhook.DefaultMaxInflightBytes, "the total size of the reviews to work on at once; others wait")
+	flags.BoolVar(&f.VeradcoMetrics, "veradco-metrics", false, "also serve veradco's two metrics")
 	flags.DurationVar(&f.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after a signal (default 5s in a pod)")
 	flags.StringVar(&f.secret, "self-signed-secret", "", "NAMESPACE/NAME of an existing Secret in which to make and rotate a certificate")
 	flags.StringVar(&f.selfSigned.Service, "service", "", "the Service that the certificate is for, in the Secret's namespace")
@@ -76,6 +78,8 @@ func (f *webhookFlags) complete(cmd *cobra.Command) error {
 		return cli.Usagef("--policy is required")
 	case f.MaxBodyBytes <= 0:
 		return cli.Usagef("--max-body-bytes must be above 0")
+	case f.MaxInflightBytes <= 0:
+		return cli.Usagef("--max-inflight-bytes must be above 0")
 	case given("namespace"):
 		return cli.Usagef("--namespace has no effect here: drop it")
 	}
@@ -116,7 +120,7 @@ func (f *webhookFlags) completeSelfSigned() error {
 func (f *webhookFlags) run(ctx context.Context) (err error) {
 	metrics := serve.NewRegistry()
 	f.Registerer = metrics
-	service := serve.Service{Log: f.Log, Metrics: metrics, HealthOnMain: true, ShutdownDelay: f.shutdownDelay}
+	service := serve.Service{Log: f.Log, Metrics: metrics, HealthOnMain: true, HTTP1Only: true, ShutdownDelay: f.shutdownDelay}
 	if f.secret != "" {
 		if f.selfSigned.Client, err = f.Connect(); err != nil {
 			return err

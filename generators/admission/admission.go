@@ -90,6 +90,7 @@ type policy struct {
 // load returns no policy if there is an error among the findings.
 func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*policy, finding.List) {
 	typed, findings := policyfile.Read(source, in.Objects)
+	suggestPatch(findings, source.Name)
 	if findings.Failed() {
 		return nil, findings
 	}

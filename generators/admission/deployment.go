@@ -44,7 +44,7 @@ func (i *install) addDeployment(image shimimage.Image, modules []mountedModule) 
 		Spec: appsv1.DeploymentSpec{
 			Replicas: cmp.Or(i.Replicas, new(defaultReplicas)),
 			Selector: selector,
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: i.labels()}, Spec: pod},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: i.labels(), Annotations: i.podAnnotations}, Spec: pod},
 		},
 	})
 	o.History = func() []generate.Step {
@@ -85,6 +85,9 @@ func (i *install) arguments() []string {
 	args := []string{
 		"webhook", "--policy=" + path.Join(policyDir, policyKey), "--cache-dir=/tmp/precast",
 		"--listen=:" + strconv.Itoa(reviewPort), "--health-listen=:" + strconv.Itoa(healthPort),
+	}
+	if i.VeradcoMetrics {
+		args = append(args, "--veradco-metrics")
 	}
 	if i.CertManager != nil {
 		return append(args, "--tls-cert-file="+path.Join(tlsDir, corev1.TLSCertKey), "--tls-key-file="+path.Join(tlsDir, corev1.TLSPrivateKeyKey))

@@ -1,8 +1,10 @@
 package admission
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -20,12 +22,17 @@ import (
 	"precast.dev/precast/schemas"
 )
 
+// defaultTimeoutSeconds is the API server's.
+const defaultTimeoutSeconds int32 = 10
+
 // install is a policy's webhook, while it is being built.
 type install struct {
 	*policy
 	*schemas.AdmissionWebhook
 	name string
 	out  generate.Output
+	// podAnnotations restart the pods when they change.
+	podAnnotations map[string]string
 }
 
 func (p *policy) install() generate.Output {
@@ -40,9 +47,10 @@ func (p *policy) install() generate.Output {
 	}
 	modules := i.mountModules()
 	i.add(&corev1.ServiceAccount{TypeMeta: core("ServiceAccount"), ObjectMeta: i.meta()})
-	i.add(i.policyConfigMap(modules))
+	i.podAnnotations = i.policyHash(i.add(i.policyConfigMap(modules)))
 	i.add(i.service())
 	i.addDeployment(image, modules)
+	i.add(i.disruptionBudget())
 	i.addCertificate()
 	i.addConfigurations()
 	i.addRights()
@@ -73,14 +81,23 @@ func (i *install) check() {
 	if i.Replicas != nil && *i.Replicas < 1 {
 		i.refuse(i.at("webhook", "replicas"), "run at least one, or remove spec.webhook", "is %d, so nothing would answer the API server", *i.Replicas)
 	}
-	if seconds := i.TimeoutSeconds; seconds != nil && (*seconds < 1 || *seconds > 30) {
-		i.refuse(i.at("webhook", "timeoutSeconds"), "write a number from 1 to 30", "the API server refuses %d", *seconds)
-	}
+	i.checkTimeouts()
 	if i.CertManager != nil && i.CertManager.IssuerRef != nil && i.CertManager.IssuerRef.Name == "" {
 		i.refuse(i.at("webhook", "certManager", "issuerRef", "name"), "name the issuer, or remove issuerRef", "is required")
 	}
 	i.out.Findings.Add(apicheck.Findings(i.source, node.Path{"spec", "webhook", "resources"}, apicheck.ShimResources(i.Resources))...)
 	i.checkSecrets()
+}
+
+func (i *install) checkTimeouts() {
+	seconds := *cmp.Or(i.TimeoutSeconds, new(defaultTimeoutSeconds))
+	if seconds < 1 || seconds > 30 {
+		i.refuse(i.at("webhook", "timeoutSeconds"), "write a number from 1 to 30", "the API server refuses %d", seconds)
+		return
+	}
+	for _, problem := range chain.CheckTimeouts(i.spec, time.Duration(seconds)*time.Second) {
+		i.out.Findings.Add(i.problemFinding(problem))
+	}
 }
 
 func (i *install) checkNamespace(namespace string, path ...string) {

@@ -124,6 +124,7 @@ func (c calls) rules() []admissionv1.RuleWithOperations {
 		group, operations, _ := strings.Cut(key, " ")
 		rule := admissionv1.RuleWithOperations{Rule: admissionv1.Rule{
 			APIGroups: []string{group}, APIVersions: []string{wildcard}, Resources: slices.Sorted(slices.Values(resources[key])),
+			Scope: new(admissionv1.AllScopes), // kubectl compares the list whole, so a default that is left out looks like a change.
 		}}
 		for operation := range strings.FieldsSeq(operations) {
 			rule.Operations = append(rule.Operations, admissionv1.OperationType(operation))
@@ -133,12 +134,18 @@ func (c calls) rules() []admissionv1.RuleWithOperations {
 	return rules
 }
 
-// webhookConfiguration serves for both kinds, since the fields that an install sets are the same.
+// webhookConfiguration serves for both kinds, since a mutating webhook has the fields of a validating one, and one more.
 type webhookConfiguration struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 
-	Webhooks []admissionv1.ValidatingWebhook `json:"webhooks"`
+	Webhooks []anyWebhook `json:"webhooks"`
+}
+
+type anyWebhook struct {
+	admissionv1.ValidatingWebhook `json:",inline"`
+
+	ReinvocationPolicy admissionv1.ReinvocationPolicyType `json:"reinvocationPolicy,omitempty"`
 }
 
 // addConfigurations adds those that have a rule.
@@ -156,8 +163,11 @@ func (i *install) addConfigurations() {
 			meta.Annotations = map[string]string{"cert-manager.io/inject-ca-from": i.namespace() + "/" + i.name}
 		}
 		kind := metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: phase.kind}
-		hook := i.webhook(phase.route, c, entries)
-		i.add(&webhookConfiguration{kind, meta, []admissionv1.ValidatingWebhook{hook}})
+		hook := anyWebhook{ValidatingWebhook: i.webhook(phase.route, c, entries)}
+		if phase.route == mutatePath {
+			hook.ReinvocationPolicy = admissionv1.IfNeededReinvocationPolicy // A later webhook may add a container.
+		}
+		i.add(&webhookConfiguration{kind, meta, []anyWebhook{hook}})
 		if *hook.FailurePolicy == admissionv1.Fail && c.startPods() {
 			i.gates = append(i.gates, entries...)
 		}

@@ -272,6 +272,9 @@ spec:
                   timeoutSeconds:
                     description: timeoutSeconds is how long the API server waits, from 1 to 30.
                     type: integer
+                  veradcoMetrics:
+                    description: veradcoMetrics also serves veradco's two metrics, for dashboards that were made for it.
+                    type: boolean
                   warmerSecret:
                     description: warmerSecret names the Secret whose keys username and password let registry_cache_warmer into the registry.
                     type: string

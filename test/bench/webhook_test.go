@@ -42,6 +42,22 @@ func BenchmarkWebhook(b *testing.B) {
 		module := wasmtest.Module(b)
 		load(b, fmt.Sprintf("plugins: [{name: go, wasm: {file: %q, digest: %q}}]", tempFile(b, module), wasm.Digest(module)))
 	})
+	b.Run("large-reviews", largeReviews)
+}
+
+// largeReviews posts 100 reviews of 1 MB at once, and reports all the memory that the webhook has ever taken from the system.
+func largeReviews(b *testing.B) {
+	webhook, post := startWebhook(b, builtinChain+"- {scope: Mutating, cel: {expression: 'has(object.spec)'}}", podReview(8000))
+	var group errgroup.Group
+	for range 100 {
+		group.Go(post)
+	}
+	check(b, group.Wait())
+	metrics, _ := webhook.Get("/metrics")
+	_, value, _ := strings.Cut(metrics, "\ngo_memstats_sys_bytes ")
+	var taken float64
+	must(fmt.Sscan(value, &taken))(b)
+	b.ReportMetric(taken/(1<<20), "peak-MiB")
 }
 
 func load(b *testing.B, policy string) {
@@ -49,7 +65,7 @@ func load(b *testing.B, policy string) {
 	if b.N > 1 {
 		b.Skip("a run has a fixed length: use -benchtime 1x, and repeat with -count")
 	}
-	post := startWebhook(b, policy)
+	_, post := startWebhook(b, policy, podReview(12))
 	saturate(b, post, loadTime/3) // Opens the connection and fills the pools.
 	b.ReportMetric(saturate(b, post, loadTime), "requests/s")
 	latencies := steady(b, post)
@@ -58,8 +74,8 @@ func load(b *testing.B, policy string) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// startWebhook returns a function that posts one review, and fails unless the object is allowed and edited.
-func startWebhook(b *testing.B, policy string) func() error {
+// startWebhook also returns a function that posts one review, and fails unless the object is allowed and edited.
+func startWebhook(b *testing.B, policy string, review []byte) (*webhooktest.Webhook, func() error) {
 	b.Helper()
 	bundle := must(pki.New("bench", []string{"127.0.0.1"}, time.Hour))(b)
 	webhook := webhooktest.Start(b, policy, "webhook", "--cache-dir", b.TempDir(),
@@ -68,8 +84,7 @@ func startWebhook(b *testing.B, policy string) func() error {
 	roots.AppendCertsFromPEM(bundle.CA)
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: steadyRate}}
 	b.Cleanup(client.CloseIdleConnections)
-	review := podReview()
-	return func() error {
+	return webhook, func() error {
 		reply, err := client.Post(webhook.URL+"/mutate", "application/json", bytes.NewReader(review))
 		if err != nil {
 			return err
@@ -83,10 +98,10 @@ func startWebhook(b *testing.B, policy string) func() error {
 	}
 }
 
-// podReview is about 2 KB.
-func podReview() []byte {
+// podReview is about 2 KB with 12 variables, and 1 MB with 8,000.
+func podReview(variables int) []byte {
 	var env []string
-	for i := range 12 {
+	for i := range variables {
 		env = append(env, fmt.Sprintf(`{"name":"SETTING_%d","value":"the value of this setting"}`, i))
 	}
 	return fmt.Appendf(nil, `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","request":{

@@ -37,6 +37,8 @@ type Request struct {
 	Details Details
 	// Cluster is the managed cluster that a generated object goes to. It is empty in the webhook.
 	Cluster string
+	// Deadline is when the verdict is due, and is zero offline. Time-outs are shortened to meet it.
+	Deadline time.Time
 }
 
 // Plugin is a plugin that the Environment provides. It must be safe for concurrent use.
@@ -75,6 +77,8 @@ type Call struct {
 	DryRun          bool
 	Duration        time.Duration
 	Request         *Request
+	// ScopeFilter is the entry's scope, as it is written.
+	ScopeFilter string
 }
 
 // Verdict is the chain's answer.

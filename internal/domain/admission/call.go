@@ -23,6 +23,8 @@ type call struct {
 	editsAsPod bool
 	// entry is the one that is called.
 	entry *entry
+	// later are the entries that follow in the chain.
+	later []*entry
 }
 
 func (c *call) id() object.ID {
@@ -71,13 +73,14 @@ func external(p Plugin) runner {
 	}
 }
 
-// invoke returns by the entry's time-out, even if the plugin does not.
+// invoke returns by the time-out, even if the plugin does not.
 func (e *entry) invoke(ctx context.Context, c *call) (outcome, error) {
 	c.entry = e
 	if e.traits.instant {
 		return e.attempt(ctx, c)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, e.timeout, fmt.Errorf("timed out after %s", e.timeout))
+	timeout := c.timeFor(e)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 	defer cancel()
 	type answer struct {
 		outcome

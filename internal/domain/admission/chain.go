@@ -46,7 +46,8 @@ func (c *Chain) ReviewAll(ctx context.Context, request Request) Verdict {
 func (c *Chain) run(ctx context.Context, request Request, pastDenials bool) Verdict {
 	r := review{call: call{Request: request, current: newDocument(request.Object), old: newDocument(request.OldObject)}}
 	r.sent, r.verdict = r.current, Verdict{Allowed: true, Object: request.Object}
-	for _, e := range c.entries {
+	for i, e := range c.entries {
+		r.later = c.entries[i+1:]
 		if !r.matches(e) {
 			continue
 		}
@@ -98,7 +99,9 @@ func (c *Chain) step(ctx context.Context, e *entry, seen call) (Step, outcome) {
 		step.Violations = result.violations
 	}
 	if c.env.Observe != nil {
-		c.env.Observe(Call{Plugin: step.Plugin, Verdict: verdict, DryRun: step.DryRun, Duration: time.Since(start), Request: &seen.Request})
+		c.env.Observe(Call{
+			Plugin: step.Plugin, Verdict: verdict, DryRun: step.DryRun, Duration: time.Since(start), Request: &seen.Request, ScopeFilter: e.spec.Scope,
+		})
 	}
 	return step, result
 }

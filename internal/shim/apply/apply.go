@@ -154,7 +154,11 @@ func (x *Executor) observe(ctx context.Context) error {
 	if x.Wait {
 		patience = x.Timeout
 	}
-	err := x.await(ctx, x.readinessProbes(Where(x.Steps, func(s *Step) bool { return s.Action == Unchanged })), patience)
+	deadline, applied := time.Now().Add(patience), Where(x.Steps, func(s *Step) bool { return s.Action == Unchanged })
+	err := x.await(ctx, x.readinessProbes(applied), patience)
+	if err == nil {
+		err = x.awaitEffects(ctx, applied, deadline)
+	}
 	for _, s := range x.Steps {
 		switch unseen := Where(s.Dependents, func(d Dependent) bool { return d.Unseen != "" }); {
 		case s.Action == Unchanged && len(unseen) > 0:

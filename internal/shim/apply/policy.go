@@ -39,6 +39,8 @@ type Policy struct {
 	// BeforeWrite and AfterWrite surround each phase of writes. The context of BeforeWrite ends with the phase.
 	BeforeWrite func(ctx context.Context, x *Executor, phase []*Step)
 	AfterWrite  func(ctx context.Context, x *Executor, phase []*Step) error
+	// NotInEffect says why a step has not taken effect although every object is ready, or returns "". A wait or a status polls it.
+	NotInEffect func(ctx context.Context, x *Executor, s *Step) (reason string, err error)
 	// Audit looks at the cluster when an apply or a status is over, and reports what is still wrong.
 	Audit func(c *ChangeSet)
 }

@@ -12,7 +12,43 @@ import (
 )
 
 func (x *Executor) wait(ctx context.Context) error {
-	return x.awaitAll(ctx, x.readinessProbes(Where(x.Steps, func(s *Step) bool { return s.Done && !s.Action.IsFailure() || s.Action == Unchanged })))
+	deadline := time.Now().Add(x.Timeout)
+	steps := Where(x.Steps, func(s *Step) bool { return s.Done && !s.Action.IsFailure() || s.Action == Unchanged })
+	if err := x.awaitAll(ctx, x.readinessProbes(steps)); err != nil {
+		return err
+	}
+	if err := x.awaitEffects(ctx, steps, deadline); err != nil {
+		return err
+	}
+	return x.lateness()
+}
+
+func (x *Executor) awaitEffects(ctx context.Context, steps []*Step, deadline time.Time) error {
+	for _, policy := range Where(x.Policies, func(p Policy) bool { return p.NotInEffect != nil }) {
+		for _, s := range steps {
+			if err := x.awaitEffect(ctx, policy, s, deadline); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// awaitEffect polls until a step has taken effect. If that is not in time, the step becomes NotReady.
+func (x *Executor) awaitEffect(ctx context.Context, policy Policy, s *Step, deadline time.Time) error {
+	for {
+		reason, err := policy.NotInEffect(ctx, x, s)
+		if reason == "" || err != nil {
+			return err
+		}
+		if !time.Now().Before(deadline) {
+			s.Outcome = because(report.NotReady, "%s", reason)
+			return nil
+		}
+		if err := x.pause(ctx, []*probe{{step: s, index: itself}}, min(kube.PollInterval, time.Until(deadline))); err != nil {
+			return err
+		}
+	}
 }
 
 // readinessProbes looks at each object that has a readiness of its own, and at each dependent that can be seen.
@@ -37,6 +73,10 @@ func (x *Executor) awaitAll(ctx context.Context, probes []*probe) error {
 	if err := x.await(ctx, probes, x.Timeout); err != nil {
 		return err
 	}
+	return x.lateness()
+}
+
+func (x *Executor) lateness() error {
 	if late := Where(x.Steps, func(s *Step) bool { return s.Action == report.NotReady }); len(late) > 0 {
 		return fmt.Errorf("not ready within %s: %s", x.Timeout, Names(late))
 	}

@@ -38,6 +38,9 @@ type Service struct {
 	Metrics prometheus.Gatherer
 	// HealthOnMain also serves health and metrics on the main address.
 	HealthOnMain bool
+	// HTTP1Only is for a handler that lets requests wait unread. Under HTTP/2 their bodies would fill
+	// the connection's flow-control window, and stall the requests that are being read.
+	HTTP1Only bool
 	// ShutdownDelay is how long to keep serving after readiness fails, until the pod is removed from its Service's endpoints.
 	ShutdownDelay time.Duration
 }
@@ -94,6 +97,10 @@ func (s *Server) Serve(ctx context.Context, service Service) error {
 	defer stop()
 	failed := make(chan error, 3)
 	main := newHTTPServer(mainHandler(ctx, service), service.Log)
+	if service.HTTP1Only {
+		main.Protocols = new(http.Protocols)
+		main.Protocols.SetHTTP1(true)
+	}
 	if s.certificate == nil {
 		go func() { failed <- main.Serve(s.main) }()
 	} else {

@@ -15,14 +15,16 @@ var buckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05,
 type metrics struct {
 	calls, reviews, refused    *prometheus.CounterVec
 	callSeconds, reviewSeconds *prometheus.HistogramVec
-	reloads                    prometheus.Counter
+	reloads, shed              prometheus.Counter
 	rejected                   prometheus.Gauge
 	discovered                 *prometheus.GaugeVec
+	// veradco is nil unless it was asked for.
+	veradco *veradcoMetrics
 }
 
-func newMetrics(registerer prometheus.Registerer) *metrics {
-	with := promauto.With(registerer)
-	return &metrics{
+func newMetrics(opts Options) *metrics {
+	with := promauto.With(opts.Registerer)
+	m := &metrics{
 		calls: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "precast_webhook_plugin_calls_total", Help: "Calls of a plugin, by verdict: allowed, denied or failed.",
 		}, []string{"plugin", "verdict", "dry_run"}),
@@ -38,6 +40,9 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 		refused: with.NewCounterVec(prometheus.CounterOpts{
 			Name: "precast_webhook_bad_requests_total", Help: "Posts that were no usable review, by HTTP status.",
 		}, []string{"code"}),
+		shed: with.NewCounter(prometheus.CounterOpts{
+			Name: "precast_webhook_overloaded_total", Help: "Reviews that were turned away, as too many were under way.",
+		}),
 		reloads: with.NewCounter(prometheus.CounterOpts{
 			Name: "precast_webhook_policy_reloads_total", Help: "Times that a changed policy was put in use.",
 		}),
@@ -48,9 +53,16 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 			Name: "precast_webhook_policy_rejected", Help: "1 while the policy file is bad, and its last good content is in use.",
 		}),
 	}
+	if opts.VeradcoMetrics {
+		m.veradco = newVeradcoMetrics(with)
+	}
+	return m
 }
 
 func (m *metrics) observe(call admission.Call) {
 	m.calls.WithLabelValues(call.Plugin, call.Verdict, strconv.FormatBool(call.DryRun)).Inc()
 	m.callSeconds.WithLabelValues(call.Plugin).Observe(call.Duration.Seconds())
+	if m.veradco != nil {
+		m.veradco.observe(call)
+	}
 }

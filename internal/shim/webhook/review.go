@@ -19,8 +19,8 @@ import (
 	"precast.dev/precast/internal/domain/admission"
 )
 
-// bodyTimeout is the longest that an API server waits for a webhook.
-const bodyTimeout = 30 * time.Second
+// bodyTimeout is short, since a sender that stalls keeps other reviews waiting.
+const bodyTimeout = 5 * time.Second
 
 var reviewType = metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"}
 
@@ -35,6 +35,14 @@ func (w *Webhook) routes() http.Handler {
 }
 
 func (w *Webhook) serve(out http.ResponseWriter, r *http.Request, scope admission.Scope, route string) {
+	deadline := deadlineOf(r)
+	release, err := w.limiter.admit(r.Context(), r.ContentLength, deadline)
+	if err != nil {
+		w.metrics.shed.Inc()
+		http.Error(out, "too many reviews are under way: add replicas, or raise --max-inflight-bytes and the memory limit", http.StatusServiceUnavailable)
+		return
+	}
+	defer release()
 	body, code, err := readBody(out, r, w.opts.MaxBodyBytes)
 	if err != nil {
 		w.refuse(out, code, err)
@@ -52,7 +60,7 @@ func (w *Webhook) serve(out http.ResponseWriter, r *http.Request, scope admissio
 	}
 	defer current.use.RUnlock()
 
-	request.Scope, request.Endpoint = scope, route
+	request.Scope, request.Endpoint, request.Deadline = scope, route, deadline
 	start := time.Now()
 	verdict := current.chain.Review(r.Context(), request)
 	w.metrics.reviewSeconds.WithLabelValues(route).Observe(time.Since(start).Seconds())

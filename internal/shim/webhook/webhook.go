@@ -2,6 +2,7 @@
 package webhook
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -19,11 +20,15 @@ import (
 // DefaultMaxBodyBytes fits a review's object and oldObject, each at the API server's limit of 3 MiB.
 const DefaultMaxBodyBytes = 7 << 20
 
-// Options configure a Webhook. Only CacheDir may be left out.
+// Options configure a Webhook. Policy, MaxBodyBytes, Connect, Registerer and Log are required.
 type Options struct {
 	Policy       string
 	CacheDir     string
 	MaxBodyBytes int64
+	// MaxInflightBytes limits the total size of the reviews under way.
+	MaxInflightBytes int64
+	// VeradcoMetrics adds veradco's two metrics.
+	VeradcoMetrics bool
 	// Connect is called only when the policy needs a cluster.
 	Connect    func() (*kube.Client, error)
 	Registerer prometheus.Registerer
@@ -35,6 +40,7 @@ type Webhook struct {
 	http.Handler
 	opts    Options
 	metrics *metrics
+	limiter *limiter
 	policy  *reload.Value[loaded]
 	// extended is set while the policy discovers plugins.
 	extended atomic.Pointer[extension]
@@ -54,7 +60,7 @@ type loaded struct {
 
 // New loads the policy. Ctx must outlast the last review.
 func New(ctx context.Context, opts Options) (*Webhook, error) {
-	w := &Webhook{opts: opts, metrics: newMetrics(opts.Registerer)}
+	w := &Webhook{opts: opts, metrics: newMetrics(opts), limiter: newLimiter(cmp.Or(opts.MaxInflightBytes, DefaultMaxInflightBytes))}
 	w.Handler = w.routes()
 	source := &policySource{Options: opts, observe: w.metrics.observe}
 	var err error

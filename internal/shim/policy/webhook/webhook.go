@@ -16,7 +16,7 @@ import (
 )
 
 // Policy holds the applier's rules for webhooks.
-var Policy = apply.Policy{Amended: amended, Protect: protect, Check: awaitServers}
+var Policy = apply.Policy{Amended: amended, Protect: protect, Check: awaitServers, NotInEffect: notInForce}
 
 // nameInRefusal finds the name of a rendered webhook in the API server's error.
 var nameInRefusal = regexp.MustCompile(`webhook "([^"]+)\.admission\.` + regexp.QuoteMeta(schemas.Group) + `"`)
@@ -44,21 +44,45 @@ func protect(c *apply.ChangeSet) {
 // awaitServers holds a new configuration back until its Services in the stream are applied, and the workloads behind them are ready.
 func awaitServers(c *apply.ChangeSet) {
 	for _, s := range apply.Where(c.Steps, func(s *apply.Step) bool { return s.Action == apply.Created && isConfiguration(s.ID) }) {
+		const why = "the API server would send requests to a webhook that cannot answer"
 		var servers []*apply.Step
-		for _, hook := range s.Body().Items("webhooks") {
-			id := object.ID{Kind: "Service", Namespace: hook.Text("clientConfig", "service", "namespace"), Name: hook.Text("clientConfig", "service", "name")}
-			if service := c.Step(id); service != nil {
-				servers = append(servers, apply.Where(append(workloadsBehind(c, service), service), func(w *apply.Step) bool { return !slices.Contains(servers, w) })...)
+		for _, service := range servicesOf(c, s) {
+			workloads := workloadsBehind(c, service)
+			if len(workloads) > 0 && !slices.ContainsFunc(workloads, func(w *apply.Step) bool { return wantsPods(c, w) }) {
+				s.Fail("held back while %s has 0 replicas, since %s; scale it up, and apply again", apply.Names(workloads), why)
 			}
+			servers = append(servers, apply.Where(append(workloads, service), func(w *apply.Step) bool { return !slices.Contains(servers, w) })...)
 		}
 		if len(servers) > 0 {
-			s.Requires = &apply.Prerequisite{Workloads: servers, Why: "the API server would send requests to a webhook that cannot answer"}
+			s.Requires = &apply.Prerequisite{Workloads: servers, Why: why}
 		}
 	}
 }
 
+// wantsPods is false for a workload that is scaled to 0, which counts as ready. The live number holds where the stream has none.
+func wantsPods(c *apply.ChangeSet, workload *apply.Step) bool {
+	replicas := workload.Body().Get("spec", "replicas")
+	if replicas == nil && workload.Live != nil {
+		if live, _ := apply.Ask(c, apply.Fetch{ID: workload.ID}); len(live) > 0 { // The run may read what it applies.
+			replicas = live[0].Get("spec", "replicas")
+		}
+	}
+	return replicas != int64(0)
+}
+
+// servicesOf returns the Services of the stream that a configuration calls.
+func servicesOf(c *apply.ChangeSet, configuration *apply.Step) (services []*apply.Step) {
+	for _, hook := range configuration.Body().Items("webhooks") {
+		id := object.ID{Kind: "Service", Namespace: hook.Text("clientConfig", "service", "namespace"), Name: hook.Text("clientConfig", "service", "name")}
+		if service := c.Step(id); service != nil && !slices.Contains(services, service) {
+			services = append(services, service)
+		}
+	}
+	return services
+}
+
 func workloadsBehind(c *apply.ChangeSet, service *apply.Step) []*apply.Step {
-	selector, _, _ := unstructured.NestedStringMap(service.Body(), "spec", "selector")
+	selector := selectorOf(service)
 	return apply.Where(c.Steps, func(s *apply.Step) bool {
 		// A Job that shares the server's labels often sets the configuration's CA, and so cannot end before that exists.
 		if len(selector) == 0 || s.Namespace != service.Namespace || !kinds.RestartsPods(s.ID) || s.Is("batch", "Job") {
