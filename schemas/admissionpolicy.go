@@ -81,6 +81,10 @@ type AdmissionPlugin struct {
 	Scope string `json:"scope,omitempty"`
 	// Endpoints filters by the route's path, such as /validate/pods.
 	Endpoints string `json:"endpoints,omitempty"`
+	// ExemptUsers are exact user names whose requests the plugin does not see, as in system:serviceaccount:ci:deployer.
+	ExemptUsers []string `json:"exemptUsers,omitempty"`
+	// ExemptGroups are exact group names whose members' requests the plugin does not see.
+	ExemptGroups []string `json:"exemptGroups,omitempty"`
 
 	// DryRun turns the plugin's denials into warnings and drops its edits.
 	DryRun bool `json:"dryRun,omitempty"`

@@ -45,11 +45,9 @@ func (i *install) recordExempt(c calls) []admissionv1.MatchCondition {
 }
 
 // upkeep is what a cluster must go on doing for a webhook to start: elect its controllers,
-// gain nodes and hear from them, check access, and give a Service its address.
+// hear from its nodes, check access, and give a Service its address.
 var upkeep = []struct{ expression, kinds string }{
 	{"request.kind.group == 'coordination.k8s.io' && " + requestNamespace + " in ['kube-system', 'kube-node-lease']", "Lease"},
-	{"request.kind.kind in ['Node', 'CSINode', 'CertificateSigningRequest'] && has(request.userInfo.groups) && " +
-		"request.userInfo.groups.exists(g, g in ['system:nodes', 'system:bootstrappers'])", "Node CSINode CertificateSigningRequest"},
 	{"request.kind.group in ['authentication.k8s.io', 'authorization.k8s.io']", "TokenReview SelfSubjectReview SubjectAccessReview " +
 		"LocalSubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview"},
 	{"request.kind.kind == 'IPAddress' && request.userInfo.username == 'system:apiserver'", "IPAddress"},
@@ -85,6 +83,32 @@ func filteredNamespaces(entries []chain.EntryReach) []admissionv1.MatchCondition
 		terms = append(terms, term)
 	}
 	return condition("in-a-plugins-namespace", slices.Compact(slices.Sorted(slices.Values(terms))), " || ")
+}
+
+// exemptUsers spares those whom every entry exempts, so that they can also work while the webhook is down.
+func exemptUsers(entries []chain.EntryReach) []admissionv1.MatchCondition {
+	list := func(names []string) string {
+		quoted := make([]string, len(names))
+		for n, name := range names {
+			quoted[n] = strconv.Quote(name)
+		}
+		return "[" + strings.Join(quoted, ", ") + "]"
+	}
+	var terms []string
+	for _, reach := range entries {
+		var exempt []string
+		if len(reach.ExemptUsers) > 0 {
+			exempt = append(exempt, "has(request.userInfo.username) && request.userInfo.username in "+list(reach.ExemptUsers))
+		}
+		if len(reach.ExemptGroups) > 0 {
+			exempt = append(exempt, "has(request.userInfo.groups) && request.userInfo.groups.exists(g, g in "+list(reach.ExemptGroups)+")")
+		}
+		if len(exempt) == 0 {
+			return nil
+		}
+		terms = append(terms, "!("+strings.Join(exempt, " || ")+")")
+	}
+	return condition("not-an-exempt-user", slices.Compact(slices.Sorted(slices.Values(terms))), " || ")
 }
 
 func condition(name string, terms []string, operator string) []admissionv1.MatchCondition {

@@ -51,7 +51,10 @@ func (i *install) callDiscovered(c calls) []chain.EntryReach {
 	}
 	reach := chain.Reach(schemas.AdmissionPlugin{Path: "discovered:1", Namespaces: "(!~)^" + chain.DiscoveryNamespace + "$"})
 	c.add(everything, reach.Operations)
-	c.add(ephemeralContainers, reach.Operations)
+	for _, r := range append(scalesOf(scalable), ephemeralContainers, resize) {
+		c.add(r, reach.Operations)
+		i.noteParent(r, reach)
+	}
 	for _, r := range i.resources {
 		if isConnection(r) {
 			c.add(r, reach.Operations)

@@ -33,6 +33,8 @@ type install struct {
 	out  generate.Output
 	// podAnnotations restart the pods when they change.
 	podAnnotations map[string]string
+	// parents are the resources that the webhook reads when one is scaled.
+	parents []resource
 }
 
 func (p *policy) install() generate.Output {
@@ -162,6 +164,7 @@ func (i *install) addRights() {
 	if i.chain.ReadsNamespaces() {
 		clusterRules = append(clusterRules, rbac.Rule("core", "namespaces", "get list watch"))
 	}
+	clusterRules = append(clusterRules, i.parentRights()...)
 	i.grant(i.clusterMeta(), clusterRules...)
 }
 

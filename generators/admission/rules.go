@@ -20,14 +20,10 @@ const (
 	validatePath = "/validate"
 	wildcard     = "*"
 
-	opUpdate, opConnect = string(admissionv1.Update), string(admissionv1.Connect)
+	opCreate, opUpdate, opConnect = string(admissionv1.Create), string(admissionv1.Update), string(admissionv1.Connect)
 )
 
-var (
-	everything          = resource{Group: wildcard, Name: wildcard}
-	ephemeralContainers = resource{Kind: "Pod", Name: "pods/ephemeralcontainers"}
-	imageRules          = []string{"forbid_tag", "registry_cache", chain.BuiltinCacheWarmer}
-)
+var everything = resource{Group: wildcard, Name: wildcard}
 
 // calls are the operations on each resource that the API server must send to one route.
 type calls map[resource][]string
@@ -45,6 +41,7 @@ func (i *install) callsTo(route string) (c calls, entries []chain.EntryReach) {
 		for _, r := range i.reachable(n, reach) {
 			if slices.ContainsFunc(subRoutes(r), func(sub string) bool { return reach.Endpoint(route + "/" + sub) }) {
 				c.add(r, reach.Operations)
+				i.noteParent(r, reach)
 				isCalled = true
 			}
 		}
@@ -78,6 +75,9 @@ func (i *install) reachable(n int, reach chain.EntryReach) []resource {
 		found = append(found, everything)
 		i.out.Findings.Add(finding.New(chain.WebhookMatchesEveryKind, i.entryAt(n, "kinds"),
 			"is not a list of known kinds, so the webhook is called for every kind on behalf of %s", i.entryName(n)))
+		if entry.Builtin == "" && !reach.AllKinds && slices.Contains(reach.Operations, opUpdate) {
+			i.bypassed(n, "kinds", "add its CustomResourceDefinition to the inputs", "scaling a kind that precast does not know gets past "+i.entryName(n))
+		}
 	}
 	for _, r := range i.resources {
 		// The wildcard leaves out subresources, which an entry gets only by asking for CONNECT.
@@ -85,22 +85,13 @@ func (i *install) reachable(n int, reach chain.EntryReach) []resource {
 			found = append(found, r)
 		}
 	}
-	looksAtImages := slices.Contains(imageRules, entry.Builtin) || entry.Builtin == "" && mayReadImages(entry)
-	if looksAtImages && reach.Kinds(ephemeralContainers.Kind) {
-		found = append(found, ephemeralContainers)
-	}
-	return found
-}
-
-// mayReadImages assumes that a plugin which precast cannot look into does.
-func mayReadImages(entry schemas.AdmissionPlugin) bool {
-	return entry.CEL == nil || chain.Mentions(entry.CEL, "ephemeralContainers")
+	return append(found, i.subresources(n, reach)...)
 }
 
 func (c calls) add(r resource, operations []string) {
 	key := resource{Group: r.Group, Name: r.Name}
 	for _, operation := range operations {
-		exists := isConnection(r) == (operation == opConnect) && (r != ephemeralContainers || operation == opUpdate)
+		exists := isConnection(r) == (operation == opConnect) && (!isUpdateOnly(r) || operation == opUpdate)
 		if exists && !slices.Contains(c[key], operation) {
 			c[key] = append(c[key], operation)
 		}
@@ -150,6 +141,9 @@ type anyWebhook struct {
 
 // addConfigurations adds those that have a rule.
 func (i *install) addConfigurations() {
+	for n := range i.spec.Plugins {
+		i.checkPodRule(n)
+	}
 	isCalled := false
 	for _, phase := range []struct{ kind, route string }{
 		{"MutatingWebhookConfiguration", mutatePath}, {"ValidatingWebhookConfiguration", validatePath},
@@ -167,7 +161,7 @@ func (i *install) addConfigurations() {
 		if phase.route == mutatePath {
 			hook.ReinvocationPolicy = admissionv1.IfNeededReinvocationPolicy // A later webhook may add a container.
 		}
-		i.add(&webhookConfiguration{kind, meta, []anyWebhook{hook}})
+		i.add(&webhookConfiguration{kind, meta, lettingNodesJoin(hook, c, entries)})
 		if *hook.FailurePolicy == admissionv1.Fail && c.startPods() {
 			i.gates = append(i.gates, entries...)
 		}
@@ -188,8 +182,9 @@ func (i *install) webhook(route string, c calls, entries []chain.EntryReach) adm
 		NamespaceSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt},
 		}},
-		MatchConditions: slices.Concat(i.ownRightsExempt(rules), i.discoveryRightsExempt(), i.recordExempt(c), controlPlaneExempt(c, entries), filteredNamespaces(entries)),
-		FailurePolicy:   new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
+		MatchConditions: slices.Concat(i.ownRightsExempt(rules), i.discoveryRightsExempt(), i.recordExempt(c),
+			controlPlaneExempt(c, entries), filteredNamespaces(entries), exemptUsers(entries)),
+		FailurePolicy: new(admissionv1.Fail), SideEffects: new(admissionv1.SideEffectClassNone),
 		TimeoutSeconds: i.TimeoutSeconds, AdmissionReviewVersions: []string{"v1"},
 	}
 	if i.spec.FailurePolicy == schemas.FailurePolicyIgnore || !slices.ContainsFunc(entries, func(reach chain.EntryReach) bool { return reach.Enforced }) {

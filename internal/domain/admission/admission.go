@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/domain/rollouts"
 	"precast.dev/precast/internal/model/node"
@@ -39,6 +41,8 @@ type Request struct {
 	Cluster string
 	// Deadline is when the verdict is due, and is zero offline. Time-outs are shortened to meet it.
 	Deadline time.Time
+	// Generated says that precast made the object, so that an edit which a later release adds would restart its pods.
+	Generated bool
 }
 
 // Plugin is a plugin that the Environment provides. It must be safe for concurrent use.
@@ -55,6 +59,8 @@ type Environment struct {
 	Managers func(context.Context) ([]rollouts.Manager, error)
 	// Namespace returns the NamespaceObject of a request's namespace.
 	Namespace func(context.Context, *Request) (*node.Node, error)
+	// Parent reads the object that a request to the scale subresource is for.
+	Parent func(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*node.Node, error)
 	// Online opens a gRPC entry or the registry cache warmer. Without it they are skipped.
 	Online func(schemas.AdmissionPlugin) (Plugin, error)
 	// Observe is told of each call of a plugin.

@@ -35,6 +35,9 @@ type review struct {
 
 // Review runs the plugins that match, in order, until one denies.
 func (c *Chain) Review(ctx context.Context, request Request) Verdict {
+	if request.isScale() {
+		return c.reviewScale(ctx, request)
+	}
 	return c.run(ctx, request, false)
 }
 

@@ -43,7 +43,10 @@ var (
 	AdmissionNamespaceAssumed = Rules.Define(finding.Info, "AdmissionNamespaceAssumed",
 		"an input names no namespace, so check judges it as in default",
 		"name the namespace that it is applied to, with -n or spec.inputs.namespace")
+	SubresourceNotReviewed = Rules.Define(finding.Warning, "SubresourceNotReviewed",
+		"in the cluster, scaling, a resize or an ephemeral container can get past a plugin",
+		"have the plugin judge that change too, or grant nobody the subresource")
 	WebhookMatchesEveryKind = Rules.Define(finding.Warning, "WebhookMatchesEveryKind",
-		"a plugin's kinds cannot be turned into a list of resources, so the API server calls the webhook for every kind",
+		"a plugin's kinds cannot be turned into a list of resources, so the API server calls the webhook for every kind, but not when an unknown one is scaled",
 		"name the kinds, as in ^(Deployment|Service)$, and add the CustomResourceDefinitions of custom ones to the inputs")
 )

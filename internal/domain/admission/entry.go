@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"precast.dev/precast/internal/base/text"
@@ -51,6 +52,8 @@ func newEntry(index int, spec schemas.AdmissionPlugin, failurePolicy string) *en
 	e.endpoints = e.pattern(spec.Endpoints, "endpoints")
 	e.resolveMetadata("labels", spec.Labels)
 	e.resolveMetadata("annotations", spec.Annotations)
+	e.exemptUsers = e.exactNames("exemptUsers", spec.ExemptUsers)
+	e.exemptGroups = e.exactNames("exemptGroups", spec.ExemptGroups)
 	e.resolveOperations()
 	e.resolveScopes()
 	e.resolveFailure(failurePolicy)
@@ -80,6 +83,17 @@ func (e *entry) resolveMetadata(field string, filters []schemas.MetadataFilter) 
 		}
 		e.metadata = append(e.metadata, metadataFilter{field, f.Key, e.pattern(f.Value, field, strconv.Itoa(i), "value")})
 	}
+}
+
+// exactNames are no patterns, as an unanchored one would exempt more than it seems to.
+func (e *entry) exactNames(field string, names []string) []string {
+	for i, name := range names {
+		if name == "" || strings.ContainsAny(name, "*^") {
+			e.refuse(fmt.Sprintf("%q is not a name", name),
+				"write an exact name, not a pattern; a namespace's ServiceAccounts are the group system:serviceaccounts:NAMESPACE", field, strconv.Itoa(i))
+		}
+	}
+	return names
 }
 
 func (e *entry) resolveOperations() {

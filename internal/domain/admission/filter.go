@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/model/node"
 )
 
@@ -51,11 +52,17 @@ type filter struct {
 	scopes                       []Scope
 	operations                   []string
 	metadata                     []metadataFilter
+	exemptUsers, exemptGroups    []string
 }
 
 func (f *filter) matchesRequest(r *Request) bool {
 	return slices.Contains(f.scopes, r.Scope) && slices.Contains(f.operations, r.Operation) &&
-		f.kinds.Matches(r.Kind) && f.namespaces.Matches(r.Namespace) && f.matchesRoute(r)
+		f.kinds.Matches(r.Kind) && f.namespaces.Matches(r.Namespace) && f.matchesRoute(r) && !f.exempts(r.User)
+}
+
+func (f *filter) exempts(user plugin.UserInfo) bool {
+	return slices.Contains(f.exemptUsers, user.Username) ||
+		slices.ContainsFunc(f.exemptGroups, func(group string) bool { return slices.Contains(user.Groups, group) })
 }
 
 func (f *filter) matchesRoute(r *Request) bool {
@@ -66,12 +73,18 @@ func (f *filter) matchesRoute(r *Request) bool {
 	if r.Endpoint != "" && r.Endpoint != route {
 		return f.endpoints.Matches(r.Endpoint)
 	}
-	return f.endpoints.Matches(route, route+"/"+subRoute(r.Kind))
+	return f.takes(route, subRoute(r.Kind))
+}
+
+// takes reports whether the entry runs on /validate or /mutate for the kinds of a sub-route.
+// As in veradco, an entry that asks for others takes any kind.
+func (f *filter) takes(route, sub string) bool {
+	return f.endpoints.Matches(route, route+"/"+sub) || !f.endpoints.Negated && f.endpoints.Matches(route+"/others")
 }
 
 // reachesRoute reports whether any request on /validate or /mutate can match.
 func (f *filter) reachesRoute(route string) bool {
-	return slices.ContainsFunc(subRoutes, func(sub string) bool { return f.endpoints.Matches(route, route+"/"+sub) })
+	return slices.ContainsFunc(subRoutes, func(sub string) bool { return f.takes(route, sub) })
 }
 
 func (f *filter) matchesMetadata(tree *node.Node) bool {

@@ -21,38 +21,27 @@ func runsPods(kind string) bool {
 	})
 }
 
-type containerImage struct {
-	path             node.Path
-	container, image string
-}
-
-func imagesOf(id object.ID, tree *node.Node) []containerImage {
-	var images []containerImage
-	for path, container := range kinds.Containers(id, tree) {
-		if image := node.Text(container, "image"); image != "" {
-			images = append(images, containerImage{path.Child("image"), node.Text(container, "name"), image})
-		}
-	}
-	return images
-}
-
 // images returns the object and those of its images that a rule is about.
 // Where its author could no longer comply, only new images count: otherwise
 // a new rule would keep controllers from scaling down or removing a finalizer.
-func (c *call) images() (*node.Node, []containerImage, error) {
+func (c *call) images() (*node.Node, []kinds.Image, error) {
 	tree, err := c.current.tree()
 	if err != nil || c.SubResource == "status" {
 		return tree, nil, err
 	}
-	images := imagesOf(c.id(), tree)
-	if !c.hasFixedPods(tree) {
-		return tree, images, nil
+	images := kinds.Images(c.id(), tree)
+	if c.hasFixedPods(tree) {
+		images = slices.DeleteFunc(images, c.hadImage)
 	}
-	old, err := c.old.tree()
-	before := imagesOf(c.id(), old)
-	return tree, slices.DeleteFunc(images, func(i containerImage) bool {
-		return slices.ContainsFunc(before, func(b containerImage) bool { return b.container == i.container && b.image == i.image })
-	}), err
+	return tree, images, nil
+}
+
+// hadImage reports whether the old object has the same image in the same container or volume.
+func (c *call) hadImage(image kinds.Image) bool {
+	old, _ := c.old.tree() // One that cannot be read has none.
+	return slices.ContainsFunc(kinds.Images(c.id(), old), func(before kinds.Image) bool {
+		return before.Holder == image.Holder && before.Name == image.Name && before.Reference == image.Reference
+	})
 }
 
 func (c *call) hasFixedPods(tree *node.Node) bool {
@@ -82,15 +71,13 @@ func newForbidTag(configuration string, _ Environment) (runner, error) {
 		var faults []string
 		var violations []Violation
 		for _, i := range images {
-			switch {
-			case forbidden.MatchString(i.image):
-				faults = append(faults, fmt.Sprintf("container %s uses the image %s", i.container, i.image))
-			case isUntagged(i.image) && forbidden.MatchString(i.image+":latest"):
-				faults = append(faults, fmt.Sprintf("container %s uses the image %s (no tag means :latest)", i.container, i.image))
-			default:
+			names := slices.Concat(ImageSpellings(i.Reference), ImageSpellings(shortName(i.Reference)))
+			match := slices.IndexFunc(names, forbidden.MatchString)
+			if match < 0 {
 				continue
 			}
-			violations = append(violations, Violation{i.path, fmt.Sprintf("%s; images that match %s are forbidden", faults[len(faults)-1], forbidden)})
+			faults = append(faults, fmt.Sprintf("%s %s uses the image %s%s", i.Holder, i.Name, i.Reference, alsoKnownAs(i.Reference, names[match])))
+			violations = append(violations, Violation{i.Path, fmt.Sprintf("%s; images that match %s are forbidden", faults[len(faults)-1], forbidden)})
 		}
 		if len(faults) > 0 {
 			return deny("%s; images that match %s are forbidden", strings.Join(faults, ", and "), forbidden).at(violations), err
@@ -99,9 +86,15 @@ func newForbidTag(configuration string, _ Environment) (runner, error) {
 	}, nil
 }
 
-// isUntagged reports an image with neither tag nor digest. A colon before the last slash is a port's.
-func isUntagged(image string) bool {
-	return !strings.Contains(image[strings.LastIndex(image, "/")+1:], ":")
+// alsoKnownAs explains a match that the image does not show as it is written.
+func alsoKnownAs(image, matched string) string {
+	switch matched {
+	case image:
+		return ""
+	case image + defaultTag:
+		return " (no tag means " + defaultTag + ")"
+	}
+	return " (the same as " + matched + ")"
 }
 
 type replacement struct {
@@ -121,12 +114,19 @@ func newRegistryCache(configuration string, _ Environment) (runner, error) {
 		}
 		edit := editor{tree: tree}
 		for _, i := range images {
-			if image := rewrite(rules, i.image); image != i.image {
-				edit.set(i.path, node.String(image))
+			if image := rewrite(rules, i.Reference); image != i.Reference && !c.leavesToPods(rules, i) {
+				edit.set(i.Path, node.String(image))
 			}
 		}
 		return edit.outcome(), nil
 	}, nil
+}
+
+// leavesToPods reports an image that earlier releases did not rewrite, in a template that may be running.
+// An edit would restart its pods on an upgrade, so they get it as they are created.
+func (c *call) leavesToPods(rules []replacement, i kinds.Image) bool {
+	matchesAsWritten := slices.ContainsFunc(rules, func(r replacement) bool { return r.find.MatchString(i.Reference) })
+	return (i.Holder == "volume" || !matchesAsWritten) && (c.Generated || c.hadImage(i))
 }
 
 func readReplacements(configuration string) ([]replacement, error) {
@@ -171,20 +171,25 @@ func unknownGroup(find *regexp.Regexp, replace string) string {
 	return ""
 }
 
-// rewrite applies the first rule that matches. An image passes here in the render, in its workload
-// and again in its Pod, so one that already points at a rule's registry does not get that twice.
+// rewrite applies the first rule that matches, to the first spelling that any rule matches.
 func rewrite(rules []replacement, image string) string {
-	i := slices.IndexFunc(rules, func(r replacement) bool { return r.find.MatchString(image) })
-	if i < 0 {
-		return image
-	}
-	rewritten := rules[i].find.ReplaceAllString(image, rules[i].replace)
-	for _, r := range rules {
-		prefix, _, _ := strings.Cut(r.replace, "$")
-		registry, _, hasRegistry := strings.Cut(prefix, "/")
-		if hasRegistry && registry != "" && strings.HasPrefix(image, prefix) && strings.LastIndex(rewritten, registry+"/") > 0 {
-			return image
+	for _, name := range ImageSpellings(image) {
+		if i := slices.IndexFunc(rules, func(r replacement) bool { return r.find.MatchString(name) }); i >= 0 {
+			if rewritten := rules[i].find.ReplaceAllString(name, rules[i].replace); rewritten != name && !isCachedTwice(rules, image, rewritten) {
+				return rewritten
+			}
+			break
 		}
 	}
-	return rewritten
+	return image
+}
+
+// isCachedTwice reports an image that already points at a rule's registry, and would get it again.
+// An image passes the rules in the render, in its workload and once more in its Pod.
+func isCachedTwice(rules []replacement, image, rewritten string) bool {
+	return slices.ContainsFunc(rules, func(r replacement) bool {
+		prefix, _, _ := strings.Cut(r.replace, "$")
+		registry, _, hasRegistry := strings.Cut(prefix, "/")
+		return hasRegistry && registry != "" && strings.HasPrefix(image, prefix) && strings.LastIndex(rewritten, registry+"/") > 0
+	})
 }

@@ -95,3 +95,31 @@ func Containers(id object.ID, n *node.Node) iter.Seq2[node.Path, *node.Node] {
 		}
 	}
 }
+
+// Image is one place where a pod spec names an image.
+type Image struct {
+	Path node.Path
+	// Holder is "container" or "volume", and Name is the holder's.
+	Holder, Name string
+	Reference    string
+}
+
+// Images returns those of an object's containers, and then those of its image volumes.
+func Images(id object.ID, n *node.Node) []Image {
+	var images []Image
+	add := func(holder string, at node.Path, item *node.Node, field ...string) {
+		if reference := node.Text(item, field...); reference != "" {
+			images = append(images, Image{at.Child(field...), holder, node.Text(item, "name"), reference})
+		}
+	}
+	for at, container := range Containers(id, n) {
+		add("container", at, container, "image")
+	}
+	if spec := PodSpecPath(id); spec != nil {
+		volumes := spec.Child("volumes")
+		for i, volume := range node.Items(node.Get(n, volumes...)) {
+			add("volume", volumes.Index(i), volume, "image", "reference")
+		}
+	}
+	return images
+}

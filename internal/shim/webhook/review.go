@@ -128,7 +128,7 @@ func decodeReview(body []byte) (admission.Request, error) {
 }
 
 func replyTo(uid string, verdict admission.Verdict) admissionv1.AdmissionReview {
-	response := &admissionv1.AdmissionResponse{UID: types.UID(uid), Allowed: verdict.Allowed, Warnings: verdict.Warnings}
+	response := &admissionv1.AdmissionResponse{UID: types.UID(uid), Allowed: verdict.Allowed, Warnings: asHeaders(verdict.Warnings)}
 	switch {
 	case !verdict.Allowed:
 		response.Result = &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: verdict.Message}

@@ -57,32 +57,32 @@ func New(entry schemas.AdmissionPlugin) (admission.Plugin, error) {
 }
 
 func (c *client) Execute(ctx context.Context, request *admission.Request) (plugin.Result, error) {
+	message := &call{review: request.Review, configuration: c.entry.Configuration, dryRun: request.DryRun}
 	if c.entry.GRPCAutoAccept {
-		c.notify(context.WithoutCancel(ctx), request.Review)
+		c.notify(context.WithoutCancel(ctx), message)
 		return plugin.Result{Allowed: true}, nil
 	}
-	return c.ask(ctx, request.Review)
+	return c.ask(ctx, message)
 }
 
-func (c *client) ask(ctx context.Context, review []byte) (plugin.Result, error) {
+func (c *client) ask(ctx context.Context, message *call) (plugin.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	var answer reply
-	request := &call{review: review, configuration: c.entry.Configuration, dryRun: c.entry.DryRun}
-	if err := c.conn.Invoke(ctx, executeMethod, request, &answer); err != nil {
+	if err := c.conn.Invoke(ctx, executeMethod, message, &answer); err != nil {
 		return plugin.Result{}, fmt.Errorf("calling %s: %w", c.entry.Path, err)
 	}
 	return answer.result()
 }
 
-func (c *client) notify(ctx context.Context, review []byte) {
+func (c *client) notify(ctx context.Context, message *call) {
 	if !c.background.TryAcquire(1) {
 		slog.Warn("background call dropped: too many are under way", "plugin", c.entry.Name)
 		return
 	}
 	go func() {
 		defer c.background.Release(1)
-		if _, err := c.ask(ctx, review); err != nil {
+		if _, err := c.ask(ctx, message); err != nil {
 			slog.Warn("background call failed", "plugin", c.entry.Name, "error", err)
 		}
 	}()

@@ -77,17 +77,24 @@ func New(configuration string, log *slog.Logger) (admission.Plugin, error) {
 
 func (w *warmer) Execute(_ context.Context, request *admission.Request) (plugin.Result, error) {
 	if tree, err := node.FromJSON(request.Object); err == nil && !request.DryRun {
-		for _, container := range kinds.Containers(object.ID{Group: request.Group, Kind: request.Kind}, tree) {
-			w.enqueue(node.Text(container, "image"))
+		for _, image := range kinds.Images(object.ID{Group: request.Group, Kind: request.Kind}, tree) {
+			names := admission.ImageSpellings(image.Reference)
+			if i := slices.IndexFunc(names, func(name string) bool { return w.cacheOf(name) >= 0 }); i >= 0 {
+				w.enqueue(names[i])
+			}
 		}
 	}
 	return plugin.Result{Allowed: true}, nil
 }
 
+// cacheOf returns the index of the first cache that matches, or -1.
+func (w *warmer) cacheOf(image string) int {
+	return slices.IndexFunc(w.caches, func(c warmerconfig.ProxyCache) bool { return c.Matches(image) })
+}
+
 func (w *warmer) enqueue(image string) {
-	i := slices.IndexFunc(w.caches, func(c warmerconfig.ProxyCache) bool { return c.Matches(image) })
 	// Only a well-formed name goes into a URL: any other could hold ../ or a query.
-	if _, err := reference.Parse(image); i < 0 || err != nil {
+	if _, err := reference.Parse(image); err != nil {
 		return
 	}
 	w.enqueueMu.Lock()
@@ -97,7 +104,7 @@ func (w *warmer) enqueue(image string) {
 	}
 	w.seen.Add(image, nil)
 	select {
-	case w.queue <- job{image, &w.caches[i]}:
+	case w.queue <- job{image, &w.caches[w.cacheOf(image)]}:
 	default:
 		w.seen.Remove(image)
 		w.log.Warn("image not warmed: the queue is full", "image", image)
