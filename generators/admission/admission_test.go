@@ -68,6 +68,10 @@ func TestRulesAreNoWiderThanTheFilters(t *testing.T) {
 		"connection":       {cel + "kinds: ^PodExecOptions$, operations: CONNECT", []string{"/validate [] [pods/exec] [CONNECT]"}},
 		"endpoint":         {tag + "endpoints: /validate/deployments, operations: CREATE", []string{"/validate [apps] [deployments] [CREATE]"}},
 		"ephemeral":        {tag + "kinds: ^Pod$, operations: UPDATE", []string{"/validate [] [pods,pods/ephemeralcontainers] [UPDATE]"}},
+		"resize":           {cel + "kinds: ^Pod$, operations: UPDATE", []string{"/validate [] [pods,pods/ephemeralcontainers,pods/resize] [UPDATE]"}},
+		"scale":            {cel + "kinds: ^Rollout$, operations: UPDATE", []string{"/validate [argoproj.io] [rollouts,rollouts/scale] [UPDATE]"}},
+		"others":           {cel + "kinds: '^(Pod|Secret)$', endpoints: /validate/others, operations: CREATE", []string{"/validate [] [pods,secrets] [CREATE]"}},
+		"all but pods":     {cel + "kinds: '^(Pod|Secret)$', endpoints: '(!~)/pods', operations: CREATE", []string{"/validate [] [secrets] [CREATE]"}},
 		"never matching":   {tag + "kinds: ^Service$", nil},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -43,21 +43,25 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 	for name, p := range map[string]struct {
 		plugins          []string
 		blocked, allowed []string
+		coversNodes      bool
 	}{
 		"every kind": {
-			[]string{labelled},
+			[]string{labelled + ", exemptUsers: [ada]"},
 			[]string{lease("shop"), node},
 			[]string{lease("kube-system"), lease("kube-node-lease"), access, service},
+			true,
 		},
 		"a kind by name": {
-			[]string{labelled, labelled + ", kinds: ^Lease$"},
+			[]string{labelled, labelled + ", kinds: '^(Lease|Node)$'"},
 			[]string{lease("kube-system")},
 			[]string{access, service},
+			true,
 		},
 		"some namespaces": {
 			[]string{labelled + `, namespaces: '^sho\w$'`, labelled + ", namespaces: '(!~)^(shop|default|)$'"},
 			[]string{lease("shop"), lease("kube-public")},
 			[]string{lease("default"), node},
+			false,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -77,9 +81,11 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 					t.Errorf("%s: %v", text, err)
 				}
 			}
-			joining := strings.Replace(node, "n1", "n2", 1)
-			if err := c.asKubelet(t).Create(t.Context(), objects(t, []byte(joining))[0]); err != nil {
-				t.Errorf("a node cannot join: %v", err)
+			if name == "every kind" {
+				check(t, c.as(t, "ada").Create(t.Context(), objects(t, []byte(lease("shop")))[0]))
+			}
+			if p.coversNodes {
+				testNodeJoins(t, c)
 			}
 		})
 	}

@@ -143,6 +143,22 @@ func TestSendsTheEditedObject(t *testing.T) {
 	}
 }
 
+func TestADryRunArrivesAsOne(t *testing.T) {
+	calls := make(chan call, 1)
+	p, err := New(schemas.AdmissionPlugin{Path: serve(t, func(_ context.Context, c call) reply { calls <- c; return allow }), Timeout: "30s"})
+	must(t, err)
+	defer p.(io.Closer).Close()
+	for _, dryRun := range []bool{true, false} {
+		r := *request
+		r.DryRun = dryRun
+		_, err := p.Execute(t.Context(), &r)
+		must(t, err)
+		if got := <-calls; got.dryRun != dryRun {
+			t.Errorf("dryRun %t arrived as %t", dryRun, got.dryRun)
+		}
+	}
+}
+
 func TestReplies(t *testing.T) {
 	for name, c := range map[string]struct {
 		reply reply
