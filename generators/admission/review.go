@@ -141,7 +141,7 @@ func (r *review) request(n *node.Node) chain.Request {
 	if i := slices.IndexFunc(r.resources, func(known resource) bool { return o.Is(known.Group, known.Kind) }); i >= 0 {
 		name = r.resources[i].Name
 	}
-	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Cluster: o.Target, Generated: !isInput(o), Request: plugin.Request{
+	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Cluster: o.Target, Generated: !o.IsInput(), Request: plugin.Request{
 		Operation: "CREATE", Group: o.Group, Version: apiVersion[strings.Index(apiVersion, "/")+1:], Kind: o.Kind, Resource: name,
 		Namespace: namespaceOf(o), Name: o.Name, User: r.user, Object: node.JSON(n),
 	}}

@@ -126,7 +126,7 @@ func newRegistryCache(configuration string, _ Environment) (runner, error) {
 // An edit would restart its pods on an upgrade, so they get it as they are created.
 func (c *call) leavesToPods(rules []replacement, i kinds.Image) bool {
 	matchesAsWritten := slices.ContainsFunc(rules, func(r replacement) bool { return r.find.MatchString(i.Reference) })
-	return (i.Holder == "volume" || !matchesAsWritten) && (c.Generated || c.hadImage(i))
+	return (i.Holder == "volume" || !matchesAsWritten) && c.Kind != "Pod" && (c.Generated || c.hadImage(i))
 }
 
 func readReplacements(configuration string) ([]replacement, error) {
