@@ -171,7 +171,7 @@ func (i *install) addRights() {
 func (i *install) grant(meta metav1.ObjectMeta, rules ...rbacv1.PolicyRule) {
 	if len(rules) > 0 {
 		i.add(rbac.Role(meta, rules))
-		i.add(rbac.Binding(meta, i.name, rbac.ServiceAccount(i.namespace(), i.name)))
+		i.add(rbac.Binding(meta, meta.Name, rbac.ServiceAccount(i.namespace(), i.name)))
 	}
 }
 

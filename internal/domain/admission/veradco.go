@@ -22,7 +22,11 @@ func DecodeVeradco(o *object.Object) (*schemas.AdmissionPolicy, finding.List) {
 			tree = node.With(tree, node.String(value.Value), problem.Path...)
 		}
 	}
-	return DecodePolicy(o.WithNode(tree))
+	policy, findings := DecodePolicy(o.WithNode(tree))
+	for i, f := range findings { // An unknown field in a ConfigMap or a discovered entry is as much an error as in a policy.
+		findings[i] = finding.New(finding.InvalidField, f.Place, "%s", f.Message).WithFix("%s", f.Fix)
+	}
+	return policy, findings
 }
 
 // stricterBuiltins says what our counterparts of veradco's built-ins do beyond theirs.
