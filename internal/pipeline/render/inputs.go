@@ -169,7 +169,7 @@ func (read *inputs) checkNotEmpty(opts Options) finding.List {
 		served = append(served, k.Name)
 	}
 	switch {
-	case opts.AllowEmpty || read.findings.Failed() || slices.ContainsFunc(read.distinct, isSource):
+	case opts.AllowEmpty || opts.Judging || read.findings.Failed() || slices.ContainsFunc(read.distinct, isSource):
 		return nil
 	case opts.FunctionConfig != nil || slices.ContainsFunc(read.distinct, isSettings):
 		return finding.List{finding.New(finding.OnlySettings, finding.At(read.Config), "there are settings, but no %s or other input", strings.Join(served, ", "))}
