@@ -62,7 +62,7 @@ type AdmissionPlugin struct {
 	WASM *WASMModule `json:"wasm,omitempty"`
 	// Path is a gRPC plugin's HOST:PORT, or the .so path of one of veradco's built-ins.
 	Path string `json:"path,omitempty"`
-	// Code is one Go file in base64, for precast-shim plugin build.
+	// Code is one Go file in base64, for precast-shim plugin build or the webhook's builderImage.
 	Code string `json:"code,omitempty"`
 	// Configuration is handed to the plugin.
 	Configuration string `json:"configuration,omitempty"`
@@ -141,6 +141,8 @@ type WASMModule struct {
 	File string `json:"file,omitempty"`
 	// ConfigMap holds the compressed module in its binaryData.
 	ConfigMap *WASMConfigMap `json:"configMap,omitempty"`
+	// Parts is the number of files or ConfigMaps that a large module is split over: NAME, NAME.part-2, and so on.
+	Parts int `json:"parts,omitempty"`
 	// Digest is sha256:HEX of the raw module.
 	Digest string `json:"digest"`
 	// Memory limits one instance, as in 64Mi.
@@ -177,6 +179,8 @@ type AdmissionWebhook struct {
 	Resources *ContainerResources `json:"resources,omitempty"`
 	// Secrets are mounted as /etc/precast/secrets/NAME, for the plugins' certificates and keys.
 	Secrets []string `json:"secrets,omitempty"`
+	// BuilderImage has go and precast-shim on its PATH. With it, the entries' code is built as each pod starts, and a render does not run them.
+	BuilderImage string `json:"builderImage,omitempty"`
 	// WarmerSecret names the Secret whose keys username and password let registry_cache_warmer into the registry.
 	WarmerSecret string `json:"warmerSecret,omitempty"`
 }

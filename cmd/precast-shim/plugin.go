@@ -27,7 +27,11 @@ func newPlugin() *cobra.Command {
 	return cmd
 }
 
-type pluginBuildFlags struct{ output, configMap, policy string }
+type pluginBuildFlags struct {
+	output, configMap, policy string
+	forWebhook                bool
+	builder                   pluginbuild.Builder
+}
 
 func newPluginBuild() *cobra.Command {
 	var flags pluginBuildFlags
@@ -36,14 +40,20 @@ func newPluginBuild() *cobra.Command {
 		Short: "Compile a Go admission plugin to WebAssembly",
 		Long: `Compile a one-file Go plugin to WebAssembly, and print the policy entry that pins its digest.
 
-It needs Go 1.24 or later, and no network if the plugin imports only the standard library and
-precast.dev/precast/fn/plugin. The same source, Go and precast-shim give the same digest.`,
+The plugin is written for precast.dev/precast/fn/plugin, or for veradco. The build needs Go 1.24
+or later, and a network only for other imports. Kubernetes' and YAML's packages are pinned, and
+--go-mod pins the rest. The same source, Go and precast-shim then give the same digest.`,
 		Example: `  precast-shim plugin build limits.go -o limits.wasm
   precast-shim plugin build limits.go --configmap precast-system/limits -o fleet/limits.yaml
   precast-shim plugin build --policy policy.yaml -o /plugins > built-policy.yaml`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			flags.builder.Unpinned = func(module string) {
+				cmd.PrintErrf("Warning: an import is not pinned, so the digest can change: give --go-mod a file with the line: require %s\n", module)
+			}
 			switch {
+			case flags.forWebhook && flags.policy == "":
+				return cli.Usagef("--for-webhook goes with --policy")
 			case flags.output == "":
 				return cli.Usagef("say where to write with -o")
 			case flags.policy == "" && len(args) == 1:
@@ -57,8 +67,10 @@ precast.dev/precast/fn/plugin. The same source, Go and precast-shim give the sam
 		},
 	}
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "write the module or the ConfigMap to this `PATH`; with --policy, a folder")
-	cmd.Flags().StringVar(&flags.configMap, "configmap", "", "write a ConfigMap called `NAMESPACE/NAME` that holds the compressed module")
+	cmd.Flags().StringVar(&flags.configMap, "configmap", "", "write a ConfigMap called `NAMESPACE/NAME` that holds the compressed module, or several")
 	cmd.Flags().StringVar(&flags.policy, "policy", "", "build the base64 code of the entries in this `FILE`, and print it with the modules in their place")
+	cmd.Flags().StringVar(&flags.builder.GoMod, "go-mod", "", "take the imports' versions from this go.mod `FILE`, and the go.sum beside it")
+	cmd.Flags().BoolVar(&flags.forWebhook, "for-webhook", false, "with --policy, print nothing, and name the modules as webhook --built-plugins expects")
 	return cmd
 }
 
@@ -86,14 +98,14 @@ func (f pluginBuildFlags) buildFile(cmd *cobra.Command, file string) error {
 	if err != nil {
 		return err
 	}
-	module, err := pluginbuild.Build(cmd.Context(), file, source)
+	module, err := f.builder.Build(cmd.Context(), file, source)
 	if err != nil {
 		return err
 	}
 	ref.Digest = wasm.Digest(module)
 	content := module
 	if ref.ConfigMap != nil {
-		if content, err = pluginbuild.ConfigMap(module, *ref.ConfigMap); err != nil {
+		if content, err = pluginbuild.ConfigMaps(module, &ref); err != nil {
 			return err
 		}
 	}
@@ -110,11 +122,14 @@ func (f pluginBuildFlags) buildPolicy(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	rewritten, files, err := pluginbuild.Policy(cmd.Context(), f.policy, text, f.output)
+	rewritten, files, err := f.builder.Policy(cmd.Context(), f.policy, text, f.output)
 	if err != nil {
 		return err
 	}
 	for _, file := range files {
+		if f.forWebhook {
+			file.Path, rewritten = filepath.Join(f.output, wasm.BuiltName(file.Source)), nil
+		}
 		if err := writePlugin(cmd, file.Path, file.Module, file.Module); err != nil {
 			return err
 		}

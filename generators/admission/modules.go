@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -14,7 +15,9 @@ import (
 )
 
 // module returns a Go plugin's bytes as they are stored.
-func (p *policy) module(m schemas.WASMModule) ([]byte, error) {
+func (p *policy) module(m schemas.WASMModule) ([]byte, error) { return wasm.Join(m, p.modulePart) }
+
+func (p *policy) modulePart(m schemas.WASMModule) ([]byte, error) {
 	if m.ConfigMap != nil {
 		configMap, key, err := p.moduleKey(*m.ConfigMap)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
@@ -24,10 +25,27 @@ const (
 type mountedModule struct {
 	entry          int
 	configMap, key string
+	// parts is the number of ConfigMaps, of which configMap is the first.
+	parts int
 }
 
 // file is the module's path below pluginsDir.
 func (m mountedModule) file() string { return path.Join(m.configMap, m.key) }
+
+// volume holds the module's ConfigMap. Parts share one volume, so that they lie side by side and change together.
+func (m mountedModule) volume() corev1.VolumeSource {
+	if m.parts <= 1 {
+		return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: m.configMap}}}
+	}
+	projected := new(corev1.ProjectedVolumeSource)
+	for n := range m.parts {
+		projected.Sources = append(projected.Sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
+			LocalObjectReference: corev1.LocalObjectReference{Name: wasm.PartName(m.configMap, n)},
+			Items:                []corev1.KeyToPath{{Key: m.key, Path: wasm.PartName(m.key, n)}},
+		}})
+	}
+	return corev1.VolumeSource{Projected: projected}
+}
 
 // mountModules finds or makes a ConfigMap for each Go plugin.
 func (i *install) mountModules() []mountedModule {
@@ -36,12 +54,23 @@ func (i *install) mountModules() []mountedModule {
 		switch {
 		case entry.WASM == nil:
 		case entry.WASM.ConfigMap != nil:
-			modules = append(modules, i.mountInput(n, *entry.WASM.ConfigMap))
+			modules = append(modules, i.mountInputs(n, *entry.WASM))
 		default:
 			modules = append(modules, i.mountFile(n, *entry.WASM))
 		}
 	}
 	return modules
+}
+
+func (i *install) mountInputs(entry int, m schemas.WASMModule) mountedModule {
+	parts := wasm.Parts(m)
+	first := i.mountInput(entry, *m.ConfigMap)
+	for _, part := range parts[1:] {
+		part.ConfigMap.Key = first.key
+		i.mountInput(entry, *part.ConfigMap)
+	}
+	first.parts = len(parts)
+	return first
 }
 
 func (i *install) mountInput(entry int, ref schemas.WASMConfigMap) mountedModule {
@@ -56,7 +85,7 @@ func (i *install) mountInput(entry int, ref schemas.WASMConfigMap) mountedModule
 			i.out.Findings.Add(finding.New(chain.AdmissionPolicyDoubt, place, "the webhook mounts %s, which is not in the output", configMap.ID).
 				WithFix("apply it first by other means, or let it through: it is local-config, or --generated-only leaves it out"))
 		}
-		return mountedModule{entry, ref.Name, key}
+		return mountedModule{entry: entry, configMap: ref.Name, key: key}
 	}
 	return mountedModule{entry: entry}
 }
@@ -66,16 +95,20 @@ func (i *install) mountFile(entry int, m schemas.WASMModule) mountedModule {
 	meta.Name += ".plugin-" + strconv.Itoa(entry) // No policy with a webhook has a dot in its name.
 	// A client-side apply would copy the module into an annotation, where it does not fit.
 	meta.Annotations = map[string]string{"argocd.argoproj.io/sync-options": "ServerSideApply=true"}
-	switch stored, err := i.module(m); {
-	case err != nil:
-		i.refuse(place, "correct the path", "the webhook cannot mount the module: %v", err)
-	case len(stored) > corev1.MaxSecretSize:
-		i.refuse(place, "compress it with zstd -19, which leaves its digest as it is",
-			"has %d bytes, and the ConfigMap that takes it to the webhook holds %d", len(stored), corev1.MaxSecretSize)
-	default:
-		i.add(&corev1.ConfigMap{TypeMeta: core("ConfigMap"), ObjectMeta: meta, BinaryData: map[string][]byte{moduleKey: stored}})
+	var parts [][]byte
+	stored, err := i.module(m)
+	if err == nil {
+		parts, err = wasm.Split(stored)
 	}
-	return mountedModule{entry, meta.Name, moduleKey}
+	if err != nil {
+		i.refuse(place, "correct the path", "the webhook cannot mount the module: %v", err)
+	}
+	for n, part := range parts {
+		configMap := &corev1.ConfigMap{TypeMeta: core("ConfigMap"), ObjectMeta: meta, BinaryData: map[string][]byte{moduleKey: part}}
+		configMap.Name = wasm.PartName(meta.Name, n)
+		i.add(configMap)
+	}
+	return mountedModule{entry: entry, configMap: meta.Name, key: moduleKey, parts: len(parts)}
 }
 
 // policyConfigMap holds the policy as the webhook reads it, with every module a mounted file.
@@ -84,6 +117,9 @@ func (i *install) policyConfigMap(modules []mountedModule) any {
 	for _, m := range modules {
 		at := node.Path{"plugins"}.Index(m.entry).Child("wasm")
 		spec = node.With(node.Without(spec, at.Child("configMap")...), node.String(path.Join(pluginsDir, m.file())), at.Child("file")...)
+		if spec = node.Without(spec, at.Child("parts")...); m.parts > 1 {
+			spec = node.With(spec, node.From(m.parts), at.Child("parts")...)
+		}
 	}
 	document := node.Map(
 		node.String("apiVersion"), node.String(schemas.APIVersion),

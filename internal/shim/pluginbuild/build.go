@@ -3,29 +3,18 @@ package pluginbuild
 
 import (
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"go/parser"
-	"go/token"
 	"go/version"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 )
 
-// Embedding cannot reach fn/plugin, so sdk holds a copy, which a test keeps equal.
-//
-//go:generate cp ../../../fn/plugin/plugin.go sdk/plugin.go.txt
-//go:generate cp ../../../fn/plugin/exports_wasip1.go sdk/exports_wasip1.go.txt
-//go:embed sdk
-var sdk embed.FS
-
 const (
-	sdkImport = "precast.dev/precast/fn/plugin"
+	precastModule = "precast.dev/precast"
+	sdkImport     = precastModule + "/fn/plugin"
 	// sourceFile is the same for every plugin, so that a digest does not depend on a file's name.
 	sourceFile = "plugin.go"
 	oldestGo   = "go1.24" // the first with go:wasmexport
@@ -34,10 +23,28 @@ const (
 // ErrNoGo means that there is no Go toolchain.
 var ErrNoGo = errors.New("go is not on PATH: install Go 1.24 or later, or run this in a golang image")
 
-// Build returns the module for a plugin's source. The same source, Go and precast give the same bytes.
-// Errors refer to the source file by name.
+// Builder compiles plugins. The zero value uses the pinned versions alone.
+type Builder struct {
+	// GoMod is the path of a go.mod, whose requirements come before the pinned ones.
+	GoMod string
+	// Unpinned, if set, is told of each module that was taken at its latest version, as MODULE VERSION.
+	Unpinned func(module string)
+}
+
+// Build returns the module for a plugin's source, as the zero Builder does.
 func Build(ctx context.Context, name string, source []byte) ([]byte, error) {
-	if err := checkSource(name, source); err != nil {
+	return Builder{}.Build(ctx, name, source)
+}
+
+// Build returns the module for a plugin's source. The same source, requirements, Go and precast give the same bytes.
+// Errors refer to the source file by name.
+func (b Builder) Build(ctx context.Context, name string, source []byte) ([]byte, error) {
+	plugin, err := readOutline(name, source)
+	if err != nil {
+		return nil, err
+	}
+	own, err := readRequirements(b.GoMod)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := exec.LookPath("go"); err != nil {
@@ -52,31 +59,24 @@ func Build(ctx context.Context, name string, source []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := writeModule(dir, language, source); err != nil {
+	goMod, err := writeWorkspace(dir, language, source, plugin, own)
+	if err != nil {
 		return nil, err
 	}
 	build := goCommand(ctx, dir, "build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", "plugin.wasm", ".")
 	if output, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%s does not compile (%w):\n%s", name, err, rename(string(output), name))
 	}
-	return os.ReadFile(filepath.Join(dir, "plugin.wasm"))
-}
-
-// checkSource rejects source that is not a plugin, before the build would download its imports.
-func checkSource(name string, source []byte) error {
-	file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
-	if err != nil {
-		return err
-	}
-	if file.Name.Name != "main" {
-		return fmt.Errorf("%s is package %s: a plugin is package main", name, file.Name.Name)
-	}
-	for _, spec := range file.Imports {
-		if path, _ := strconv.Unquote(spec.Path.Value); path == sdkImport {
-			return nil
+	if b.Unpinned != nil {
+		modules, err := unpinned(plugin, goMod, dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, module := range modules {
+			b.Unpinned(module)
 		}
 	}
-	return fmt.Errorf("%s does not import %s: see docs/plugins.md, also for porting a veradco plugin", name, sdkImport)
+	return os.ReadFile(filepath.Join(dir, "plugin.wasm"))
 }
 
 // languageVersion returns the language version of the installed Go toolchain, such as 1.26.
@@ -93,28 +93,6 @@ func languageVersion(ctx context.Context, dir string) (string, error) {
 		return "", fmt.Errorf("go is version %q: a plugin needs %s or later", installed, oldestGo)
 	}
 	return strings.TrimPrefix(version.Lang(installed), "go"), nil
-}
-
-func writeModule(dir, language string, source []byte) error {
-	files := map[string][]byte{
-		sourceFile:   source,
-		"go.mod":     fmt.Appendf(nil, "module precast.plugin\ngo %s\nrequire %s v0.0.0\nreplace %[2]s => ./sdk\n", language, sdkImport),
-		"sdk/go.mod": fmt.Appendf(nil, "module %s\ngo %s\n", sdkImport, language),
-	}
-	copies, err := fs.Glob(sdk, "sdk/*")
-	if err != nil {
-		return err
-	}
-	for _, name := range copies {
-		if files[strings.TrimSuffix(name, ".txt")], err = sdk.ReadFile(name); err != nil {
-			return err
-		}
-	}
-	err = os.Mkdir(filepath.Join(dir, "sdk"), 0o700)
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	return err
 }
 
 // goCommand overrides the settings that would change or break the build, and leaves those for caches and proxies.

@@ -1,8 +1,6 @@
 package pluginbuild
 
 import (
-	"fmt"
-
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -15,19 +13,25 @@ import (
 // ConfigMapKey is where a ConfigMap holds its module.
 const ConfigMapKey = "plugin.wasm.zst"
 
-// ConfigMap returns the manifest that holds a module, compressed, at the given place.
-func ConfigMap(module []byte, at schemas.WASMConfigMap) ([]byte, error) {
+// ConfigMaps returns the manifests that hold a module, compressed, at ref.ConfigMap. If it takes several, it sets ref.Parts.
+func ConfigMaps(module []byte, ref *schemas.WASMModule) (manifests []byte, err error) {
 	packed, err := wasm.Pack(module)
 	if err != nil {
 		return nil, err
 	}
-	if len(packed) > corev1.MaxSecretSize {
-		return nil, fmt.Errorf("the module compresses to %d bytes, and a ConfigMap holds %d: "+
-			"import fewer packages, or leave out --configmap and use the module as a file", len(packed), corev1.MaxSecretSize)
+	parts, err := wasm.Split(packed)
+	if len(parts) > 1 {
+		ref.Parts = len(parts)
 	}
-	return emit.Document(nil, object.TreeOf(&corev1.ConfigMap{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
-		ObjectMeta: metav1.ObjectMeta{Name: at.Name, Namespace: at.Namespace},
-		BinaryData: map[string][]byte{at.Key: packed},
-	})), nil
+	for n, part := range parts {
+		if n > 0 {
+			manifests = append(manifests, "---\n"...)
+		}
+		manifests = emit.Document(manifests, object.TreeOf(&corev1.ConfigMap{
+			TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+			ObjectMeta: metav1.ObjectMeta{Name: wasm.PartName(ref.ConfigMap.Name, n), Namespace: ref.ConfigMap.Namespace},
+			BinaryData: map[string][]byte{ref.ConfigMap.Key: part},
+		}))
+	}
+	return manifests, err
 }

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,13 +22,15 @@ import (
 type File struct {
 	Path   string
 	Module []byte
+	// Source is the Go file that it was built from.
+	Source []byte
 }
 
 var unfitForFileName = regexp.MustCompile(`[^\w-]+`)
 
 // Policy builds each entry's code in an AdmissionPolicy or a veradco configuration, for the folder dir.
 // It returns the text with wasm in place of those entries' code and path, and writes nothing.
-func Policy(ctx context.Context, name string, text []byte, dir string) ([]byte, []File, error) {
+func (b Builder) Policy(ctx context.Context, name string, text []byte, dir string) ([]byte, []File, error) {
 	documents, err := input.Documents(name, text)
 	if err != nil {
 		return nil, nil, err
@@ -41,7 +41,7 @@ func Policy(ctx context.Context, name string, text []byte, dir string) ([]byte, 
 	encoder.SetIndent(2)
 	for _, document := range documents {
 		for _, entry := range entriesWithCode(input.AsPolicy(document)) {
-			file, err := buildEntry(ctx, entry, dir, len(files)+1)
+			file, err := b.buildEntry(ctx, entry, dir, len(files)+1)
 			if err != nil {
 				return nil, nil, fmt.Errorf("%s:%d: %w", name, entry.Line, err)
 			}
@@ -67,17 +67,17 @@ func entriesWithCode(policy *object.Object) []*node.Node {
 }
 
 // buildEntry edits entry in place. Names need not be unique, so the file's starts with a number.
-func buildEntry(ctx context.Context, entry *node.Node, dir string, number int) (File, error) {
+func (b Builder) buildEntry(ctx context.Context, entry *node.Node, dir string, number int) (File, error) {
 	name := cmp.Or(unfitForFileName.ReplaceAllString(node.Text(entry, "name"), "-"), "plugin")
-	source, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(node.Text(entry, "code")), ""))
+	source, err := wasm.Source(node.Text(entry, "code"))
 	if err != nil {
 		return File{}, fmt.Errorf("the code of %s is not base64: %w", name, err)
 	}
-	module, err := Build(ctx, name+".go", source)
+	module, err := b.Build(ctx, name+".go", source)
 	if err != nil {
 		return File{}, err
 	}
-	file := File{Path: filepath.Join(dir, fmt.Sprintf("%d-%s.wasm", number, name)), Module: module}
+	file := File{Path: filepath.Join(dir, fmt.Sprintf("%d-%s.wasm", number, name)), Module: module, Source: source}
 	place := node.From(schemas.WASMModule{File: file.Path, Digest: wasm.Digest(module), Memory: node.Text(entry, "wasm", "memory")})
 	entry.Content = node.With(node.Without(node.Without(entry, "code"), "path"), place, "wasm").Content
 	return file, nil

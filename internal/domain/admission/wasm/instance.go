@@ -19,9 +19,11 @@ import (
 const (
 	maxReplyBytes  = 4 << 20
 	maxStderrBytes = 64 << 10
+	// reviewExport takes the place of precast_v1_execute in a plugin for veradco.
+	reviewExport = "precast_v1_review"
 )
 
-// instance serves one call at a time. Its other side is fn/plugin/exports_wasip1.go.
+// instance serves one call at a time. Its other side is fn/plugin/exports_wasip1.go, or pluginbuild's adapter for veradco.
 type instance struct {
 	limits Limits
 	module api.Module
@@ -55,6 +57,9 @@ func (in *instance) initialize(ctx context.Context, configuration string) error 
 	export := in.module.ExportedFunction
 	onStart, onInit := export("_initialize"), export("precast_v1_init")
 	in.buffer, in.onExecute = export("precast_v1_buffer"), export("precast_v1_execute")
+	if in.onExecute == nil {
+		in.onExecute = export(reviewExport)
+	}
 	if slices.Contains([]api.Function{onStart, onInit, in.buffer, in.onExecute}, nil) || in.module.ExportedMemory("memory") == nil {
 		return errors.New("the module is not a precast plugin: import fn/plugin, and build it with precast-shim plugin build")
 	}
@@ -67,9 +72,8 @@ func (in *instance) initialize(ctx context.Context, configuration string) error 
 	return err
 }
 
-func (in *instance) execute(ctx context.Context, request plugin.Request) (reply, error) {
-	object, oldObject := forPlugin(request.Object), forPlugin(request.OldObject)
-	request.Object, request.OldObject = nil, nil
+func (in *instance) execute(ctx context.Context, request any, object, oldObject json.RawMessage) (reply, error) {
+	object, oldObject = forPlugin(object), forPlugin(oldObject)
 	head, err := json.Marshal(request)
 	if err != nil {
 		return reply{}, err

@@ -16,6 +16,7 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/experimental"
 	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
+	admissionv1 "k8s.io/api/admission/v1"
 
 	"precast.dev/precast/fn/plugin"
 )
@@ -107,8 +108,34 @@ func (p *Plugin) compile(ctx context.Context, module []byte, cacheDir string) (e
 	return nil
 }
 
+// Review is what a plugin for veradco gets.
+type Review struct {
+	Request admissionv1.AdmissionRequest `json:"request"`
+	// DryRun is set if the request or the policy entry is a dry run.
+	DryRun bool `json:"dryRun"`
+	// MetadataOnly asks for the object as on veradco's others routes, whatever its kind.
+	MetadataOnly bool `json:"metadataOnly"`
+}
+
+// TakesReview reports whether the plugin was written for veradco, and so is called with Review and not with Execute.
+func (p *Plugin) TakesReview() bool { return p.code.ExportedFunctions()[reviewExport] != nil }
+
+// Review runs one request, as Execute does.
+func (p *Plugin) Review(ctx context.Context, review Review) (plugin.Result, error) {
+	request := &review.Request
+	object, oldObject := request.Object.Raw, request.OldObject.Raw
+	request.Object.Raw, request.OldObject.Raw = nil, nil
+	return p.run(ctx, string(request.UID), review, object, oldObject)
+}
+
 // Execute runs one request. After an error its instance is discarded, so no other request is affected.
 func (p *Plugin) Execute(ctx context.Context, request plugin.Request) (plugin.Result, error) {
+	object, oldObject := request.Object, request.OldObject
+	request.Object, request.OldObject = nil, nil
+	return p.run(ctx, request.UID, request, object, oldObject)
+}
+
+func (p *Plugin) run(ctx context.Context, uid string, request any, object, oldObject []byte) (plugin.Result, error) {
 	select {
 	case p.running <- struct{}{}:
 		defer func() { <-p.running }()
@@ -124,14 +151,14 @@ func (p *Plugin) Execute(ctx context.Context, request plugin.Request) (plugin.Re
 	if err != nil {
 		return plugin.Result{}, err
 	}
-	answer, err := in.execute(ctx, request)
+	answer, err := in.execute(ctx, request, object, oldObject)
 	if err != nil {
 		in.close(ctx)
 		return plugin.Result{}, err
 	}
 	p.put(in)
 	if answer.Summary != "" && p.limits.Log != nil {
-		p.limits.Log.InfoContext(ctx, "plugin summary", "uid", request.UID, "summary", answer.Summary)
+		p.limits.Log.InfoContext(ctx, "plugin summary", "uid", uid, "summary", answer.Summary)
 	}
 	return answer.Result, nil
 }
