@@ -60,6 +60,7 @@ func (f *webhookFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	f.endpoints.AddFlags(flags)
 	flags.StringVar(&f.Policy, "policy", "", "file of an AdmissionPolicy, or a veradco configuration or ConfigMap; reloaded on change")
+	flags.StringVar(&f.BuiltPlugins, "built-plugins", "", "folder that plugin build --for-webhook wrote, for the entries with code")
 	flags.StringVar(&f.CacheDir, "cache-dir", "", "folder for compiled Go plugins (default: in the user's cache folder)")
 	flags.Int64Var(&f.MaxBodyBytes, "max-body-bytes", webhook.DefaultMaxBodyBytes, "the largest review to read")
 	flags.Int64Var(&f.MaxInflightBytes, "max-inflight-bytes", webhook.DefaultMaxInflightBytes, "the total size of the reviews to work on at once; others wait")

@@ -113,7 +113,10 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 	findings.Add(p.noteDiscovery()...)
 	for _, i := range loaded.Skipped {
 		skipped := finding.New(chain.AdmissionPluginSkipped, p.entryAt(i), "%s needs a network, so this render did not run it", p.entryName(i))
-		if p.spec.Webhook == nil {
+		if chain.IsCode(p.spec.Plugins[i]) {
+			skipped = finding.New(chain.AdmissionPluginSkipped, p.entryAt(i), "%s is built when the webhook starts, so this render did not run it", p.entryName(i)).
+				WithFix("to run it here too, compile it with precast-shim plugin build, and name the module under wasm")
+		} else if p.spec.Webhook == nil {
 			skipped = skipped.WithFix("set spec.webhook to run it in the cluster")
 		}
 		findings.Add(skipped)

@@ -11,6 +11,7 @@ import (
 	quantity "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	chain "precast.dev/precast/internal/domain/admission"
 	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/pipeline/generate/shimimage"
 )
@@ -27,7 +28,7 @@ const (
 func (i *install) addBuilder(template *corev1.PodTemplateSpec) {
 	var modules []string
 	for _, entry := range i.spec.Plugins {
-		if entry.Code != "" && entry.WASM == nil {
+		if chain.IsCode(entry) {
 			source, _ := wasm.Source(entry.Code) // The chain has checked it.
 			modules = append(modules, wasm.BuiltName(source))
 		}

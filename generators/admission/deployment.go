@@ -38,13 +38,15 @@ func (i *install) addDeployment(image shimimage.Image, modules []mountedModule) 
 		},
 	}
 	i.mountVolumes(&pod, modules)
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: i.labels(), Annotations: i.podAnnotations}, Spec: pod}
+	i.addBuilder(&template)
 	o := i.add(&appsv1.Deployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment"},
 		ObjectMeta: i.meta(),
 		Spec: appsv1.DeploymentSpec{
 			Replicas: cmp.Or(i.Replicas, new(defaultReplicas)),
 			Selector: selector,
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: i.labels(), Annotations: i.podAnnotations}, Spec: pod},
+			Template: template,
 		},
 	})
 	o.History = func() []generate.Step {
@@ -119,7 +121,7 @@ func (i *install) mountVolumes(pod *corev1.PodSpec, modules []mountedModule) {
 	for _, m := range modules {
 		if m.configMap != "" && !mounted[m.configMap] {
 			mounted[m.configMap] = true
-			mount("plugin-"+strconv.Itoa(m.entry), path.Join(pluginsDir, m.configMap), configMap(m.configMap))
+			mount("plugin-"+strconv.Itoa(m.entry), path.Join(pluginsDir, m.configMap), m.volume())
 		}
 	}
 }

@@ -55,6 +55,8 @@ type Plugin interface {
 type Environment struct {
 	// Module returns the stored bytes of a Go plugin.
 	Module func(schemas.WASMModule) ([]byte, error)
+	// Built returns the module of an entry with code, by its wasm.BuiltName. With neither this nor Online, such entries are skipped.
+	Built func(name string) ([]byte, error)
 	// Managers lists the RolloutManagers, for rollouts_scope.
 	Managers func(context.Context) ([]rollouts.Manager, error)
 	// Namespace returns the NamespaceObject of a request's namespace.

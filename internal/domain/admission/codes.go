@@ -32,7 +32,7 @@ var (
 		"in Overrides mode, a plugin edits an object that Sveltos builds, and no webhook is there to make the edit",
 		"run the policy's webhook in the cluster that gets the object and do not exempt its namespace, or make the same edit with a patch")
 	AdmissionPluginSkipped = Rules.Define(finding.Info, "AdmissionPluginSkipped",
-		"a gRPC plugin, a discovered plugin or the registry cache warmer needs a network, so a render does not run it",
+		"a gRPC plugin, a discovered plugin or the registry cache warmer needs a network, or an entry's code is built in the cluster, so a render does not run it",
 		"nothing: the webhook runs it")
 	AdmissionInputsNotJudged = Rules.Define(finding.Info, "AdmissionInputsNotJudged",
 		"some inputs are of a kind that a plugin is for, and a render does not judge inputs",

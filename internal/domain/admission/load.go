@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"precast.dev/precast/fn/plugin"
-	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
@@ -31,7 +29,7 @@ func Load(ctx context.Context, spec schemas.AdmissionPolicySpec, env Environment
 	}
 	c := &Chain{env: env}
 	for _, e := range entries {
-		if e.isOnline() && env.Online == nil {
+		if (e.isOnline() || IsCode(e.spec) && env.Built == nil) && env.Online == nil {
 			c.Skipped = append(c.Skipped, e.index)
 			continue
 		}
@@ -54,6 +52,7 @@ func plan(spec schemas.AdmissionPolicySpec, env Environment) ([]*entry, []Proble
 	var entries []*entry
 	for i, item := range spec.Plugins {
 		e := newEntry(i, item, spec.FailurePolicy)
+		e.checkCode(spec, env)
 		if absent, found := e.absentPlugin(); found && e.isOptional(spec) {
 			problems = append(problems, absent)
 			continue
@@ -123,7 +122,7 @@ func (c *Chain) open(ctx context.Context, e *entry) error {
 	var p Plugin
 	var err error
 	switch {
-	case e.spec.WASM != nil:
+	case e.spec.WASM != nil, IsCode(e.spec):
 		p, err = c.openModule(ctx, e)
 	case e.isOnline():
 		p, err = c.env.Online(e.spec)
@@ -136,29 +135,6 @@ func (c *Chain) open(ctx context.Context, e *entry) error {
 	c.opened = append(c.opened, p)
 	e.run = external(p)
 	return nil
-}
-
-func (c *Chain) openModule(ctx context.Context, e *entry) (Plugin, error) {
-	if c.env.Module == nil {
-		return nil, errors.New("modules cannot be read here")
-	}
-	stored, err := c.env.Module(*e.spec.WASM)
-	if err != nil {
-		return nil, err
-	}
-	raw, err := wasm.Unpack(stored, e.spec.WASM.Digest)
-	if err != nil {
-		return nil, err
-	}
-	memory, _ := memoryBytes(e.spec.WASM)
-	p, err := wasm.Load(ctx, raw, e.spec.Configuration, wasm.Limits{Timeout: e.timeout, MemoryBytes: memory, CacheDir: c.env.CacheDir, Log: c.env.Log})
-	return module{p}, err
-}
-
-type module struct{ *wasm.Plugin }
-
-func (m module) Execute(ctx context.Context, r *Request) (plugin.Result, error) {
-	return m.Plugin.Execute(ctx, r.Request)
 }
 
 // Close releases the plugins. Call it when no review is under way.

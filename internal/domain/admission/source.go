@@ -12,6 +12,7 @@ import (
 
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/domain/admission/warmerconfig"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/schemas"
 )
 
@@ -62,15 +63,17 @@ func (e *entry) isOnline() bool { return e.isGRPC() || e.spec.Builtin == Builtin
 // resolveSource finds out which plugin the entry names.
 func (e *entry) resolveSource() {
 	s := &e.spec
-	set := map[string]bool{"builtin": s.Builtin != "", "cel": s.CEL != nil, "wasm": s.WASM != nil, "path": s.Path != ""}
+	if IsCode(*s) {
+		s.Path = "" // veradco writes the compiled code there.
+	}
+	set := map[string]bool{"code": IsCode(*s), "builtin": s.Builtin != "", "cel": s.CEL != nil, "wasm": s.WASM != nil, "path": s.Path != ""}
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return !isSet })
 	switch {
 	case len(set) > 1:
 		e.refuse("the entry sets "+strings.Join(slices.Sorted(maps.Keys(set)), " and "), "keep one, and give each other an entry of its own")
 	case s.WASM != nil:
 		e.checkModule()
-	case s.Code != "":
-		e.refuse("Go source is not compiled when a policy is loaded", buildFix, "code")
+	case s.Code != "": // Whether it can be built depends on the policy and the Environment.
 	case s.CEL != nil:
 		e.resolveCEL()
 	case e.isGRPC():
@@ -131,6 +134,9 @@ func (e *entry) checkModule() {
 	}
 	if !regexp.MustCompile(`^sha256:[0-9a-f]{64}$`).MatchString(m.Digest) {
 		e.refuse(fmt.Sprintf("%q is not a digest", m.Digest), "pin the module with the sha256:HEX that precast-shim plugin build prints", "wasm", "digest")
+	}
+	if m.Parts < 0 || m.Parts > wasm.MaxParts {
+		e.refuse(fmt.Sprintf("a module cannot have %d parts", m.Parts), "write the number that precast-shim plugin build prints", "wasm", "parts")
 	}
 	if _, valid := memoryBytes(m); !valid {
 		e.refuse(fmt.Sprintf("%q is not a positive amount of memory", m.Memory), "write it as in 64Mi", "wasm", "memory")

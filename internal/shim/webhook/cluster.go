@@ -41,12 +41,14 @@ func (o Options) managers(ctx context.Context) ([]rollouts.Manager, error) {
 
 // liveModule reads a module from a ConfigMap in the cluster. It also fails if the module does not match the pinned digest.
 func (o Options) liveModule(ctx context.Context, module schemas.WASMModule) ([]byte, error) {
-	ref := module.ConfigMap
-	configMap, err := o.liveConfigMap(ctx, *ref)
-	if err != nil {
-		return nil, fmt.Errorf("the ConfigMap %s/%s is not in the policy file, so reading it from the cluster: %w", ref.Namespace, ref.Name, err)
-	}
-	data, err := moduleIn(configMap, ref.Key)
+	data, err := wasm.Join(module, func(part schemas.WASMModule) ([]byte, error) {
+		ref := part.ConfigMap
+		configMap, err := o.liveConfigMap(ctx, *ref)
+		if err != nil {
+			return nil, fmt.Errorf("the ConfigMap %s/%s is not in the policy file, so reading it from the cluster: %w", ref.Namespace, ref.Name, err)
+		}
+		return moduleIn(configMap, ref.Key)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/shim/reload"
 	"precast.dev/precast/internal/shim/webhook/grpcplugin"
 	"precast.dev/precast/internal/shim/webhook/warmer"
@@ -63,7 +64,9 @@ func (s *policySource) referencedFiles() (paths []string) {
 		entry = s.resolveTLS(entry)
 		paths = append(paths, entry.GRPCServerCACertFile, entry.GRPCClientCertFile, entry.GRPCClientKeyFile)
 		if entry.WASM != nil {
-			paths = append(paths, s.resolve(entry.WASM.File))
+			for _, part := range wasm.Parts(*entry.WASM) {
+				paths = append(paths, s.resolve(part.File))
+			}
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
@@ -100,7 +103,7 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 	namespaces := newNamespaceCache(ctx, s.Connect)
 	chain, problems := admission.Load(ctx, file.policy.Spec, admission.Environment{
 		Module:   func(module schemas.WASMModule) ([]byte, error) { return s.module(ctx, file, module) },
-		Managers: s.managers, Namespace: namespaces.get, Parent: s.parent,
+		Managers: s.managers, Namespace: namespaces.get, Parent: s.parent, Built: s.builtModules(),
 		Online: s.newNetworkPlugin, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
 	})
 	if err := s.reportProblems(problems); err != nil {
@@ -140,10 +143,15 @@ func (s *policySource) newNetworkPlugin(entry schemas.AdmissionPlugin) (admissio
 
 func (s *policySource) module(ctx context.Context, file *policyFile, module schemas.WASMModule) ([]byte, error) {
 	if module.ConfigMap == nil {
-		return os.ReadFile(s.resolve(module.File))
+		return wasm.Join(module, func(part schemas.WASMModule) ([]byte, error) { return os.ReadFile(s.resolve(part.File)) })
 	}
-	if configMap := file.configMap(*module.ConfigMap); configMap != nil {
-		return moduleIn(configMap, module.ConfigMap.Key)
+	if file.configMap(*module.ConfigMap) != nil {
+		return wasm.Join(module, func(part schemas.WASMModule) ([]byte, error) {
+			if configMap := file.configMap(*part.ConfigMap); configMap != nil {
+				return moduleIn(configMap, part.ConfigMap.Key)
+			}
+			return nil, fmt.Errorf("the ConfigMap %s, a part of the module, is not in the policy file", part.ConfigMap.Name)
+		})
 	}
 	if module.ConfigMap.Namespace == "" {
 		return nil, fmt.Errorf("the ConfigMap %s is not in the policy file: add it there, or give its namespace to read it from the cluster", module.ConfigMap.Name)
@@ -153,6 +161,20 @@ func (s *policySource) module(ctx context.Context, file *policyFile, module sche
 		s.missing, s.lastAttempt = append(s.missing, module), time.Now()
 	}
 	return data, err
+}
+
+// builtModules returns nil unless there is a folder of them.
+func (o Options) builtModules() func(name string) ([]byte, error) {
+	if o.BuiltPlugins == "" {
+		return nil
+	}
+	return func(name string) ([]byte, error) {
+		module, err := os.ReadFile(filepath.Join(o.BuiltPlugins, name))
+		if err != nil {
+			return nil, fmt.Errorf("this code was not built when the pod started, so it takes a new pod: %w", err)
+		}
+		return module, nil
+	}
 }
 
 // moduleIn returns the module under a key of binaryData. The key may be empty if there is only one.

@@ -29,6 +29,8 @@ type Options struct {
 	MaxInflightBytes int64
 	// VeradcoMetrics adds veradco's two metrics.
 	VeradcoMetrics bool
+	// BuiltPlugins is the folder with the modules of the entries that have code.
+	BuiltPlugins string
 	// Connect is called only when the policy needs a cluster.
 	Connect    func() (*kube.Client, error)
 	Registerer prometheus.Registerer
