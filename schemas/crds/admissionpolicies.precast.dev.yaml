@@ -103,7 +103,7 @@ spec:
                                 description: name is a CEL identifier.
                                 type: string
                     code:
-                      description: code is one Go file in base64, for precast-shim plugin build.
+                      description: code is one Go file in base64, for precast-shim plugin build or the webhook's builderImage.
                       type: string
                     configuration:
                       description: configuration is handed to the plugin.
@@ -198,6 +198,9 @@ spec:
                         memory:
                           description: memory limits one instance, as in 64Mi.
                           type: string
+                        parts:
+                          description: "parts is the number of files or ConfigMaps that a large module is split over: NAME, NAME.part-2, and so on."
+                          type: integer
               veradcoConfigMap:
                 description: veradcoConfigMap names a veradco configuration among the inputs. Its plugins run after those listed here.
                 type: object
@@ -217,6 +220,9 @@ spec:
                 description: Webhook, when set, renders an install that enforces the policy in the cluster.
                 type: object
                 properties:
+                  builderImage:
+                    description: builderImage has go and precast-shim on its PATH. With it, the entries' code is built as each pod starts, and a render does not run them.
+                    type: string
                   certManager:
                     description: certManager takes the certificate from cert-manager. By default the webhook makes and rotates its own.
                     type: object
