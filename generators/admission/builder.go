@@ -1,47 +1,33 @@
 package admission
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"path"
 	"slices"
 
 	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	quantity "k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	chain "precast.dev/precast/internal/domain/admission"
-	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/pipeline/generate/shimimage"
 )
 
 const (
 	builtDir = "/var/lib/precast/built"
-	// codeAnnotation replaces the pods when an entry's code changes, since they build it only as they start.
-	codeAnnotation = "precast.dev/code-hash"
 	// builderUser is set because Go's images run as root.
 	builderUser int64 = 65532
 )
 
 // addBuilder gives the webhook's pod the init container that builds the entries with code, if there are any.
-func (i *install) addBuilder(template *corev1.PodTemplateSpec) {
-	var modules []string
-	for _, entry := range i.spec.Plugins {
-		if chain.IsCode(entry) {
-			source, _ := wasm.Source(entry.Code) // The chain has checked it.
-			modules = append(modules, wasm.BuiltName(source))
-		}
-	}
-	if len(modules) == 0 {
+// Changed code gets built because the policy's hash replaces the pods.
+func (i *install) addBuilder(pod *corev1.PodSpec) {
+	if !slices.ContainsFunc(i.spec.Plugins, chain.IsCode) {
 		return
 	}
 	if _, err := reference.ParseNormalizedNamed(i.BuilderImage); err != nil {
 		i.refuse(i.at("webhook", "builderImage"), "name an image that has go and precast-shim", "%q is not an image: %v", i.BuilderImage, err)
 	}
-	slices.Sort(modules)
-	metav1.SetMetaDataAnnotation(&template.ObjectMeta, codeAnnotation, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, slices.Compact(modules)))))
-	pod, webhook := &template.Spec, &template.Spec.Containers[0]
+	webhook := &pod.Containers[0]
 	for _, name := range []string{"built", "build-tmp"} {
 		pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}})
 	}

@@ -38,15 +38,14 @@ func (i *install) addDeployment(image shimimage.Image, modules []mountedModule) 
 		},
 	}
 	i.mountVolumes(&pod, modules)
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: i.labels(), Annotations: i.podAnnotations}, Spec: pod}
-	i.addBuilder(&template)
+	i.addBuilder(&pod)
 	o := i.add(&appsv1.Deployment{
 		TypeMeta:   metav1.TypeMeta{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "Deployment"},
 		ObjectMeta: i.meta(),
 		Spec: appsv1.DeploymentSpec{
 			Replicas: cmp.Or(i.Replicas, new(defaultReplicas)),
 			Selector: selector,
-			Template: template,
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: i.labels(), Annotations: i.podAnnotations}, Spec: pod},
 		},
 	})
 	o.History = func() []generate.Step {
