@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/grpc"
 	reviewv1 "k8s.io/api/admission/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,7 +40,12 @@ spec:
 func TestServing(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	defer silent.Close()
+	plugin := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, call grpc.ServerStream) error {
+		<-call.Context().Done()
+		return call.Context().Err()
+	}))
+	go func() { _ = plugin.Serve(silent) }()
+	defer plugin.Stop()
 	c := newCluster(t, home, "shop")
 	stream, err := render(t, goPlugin{}.policy(fmt.Sprintf(servingPolicy, silent.Addr())))
 	check(t, err)

@@ -2,10 +2,13 @@ package webhook
 
 import (
 	"context"
+	"encoding/json"
+	"io"
 	"net/http"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"precast.dev/precast/internal/domain/admission"
 )
@@ -50,6 +53,18 @@ func (l *limiter) admit(ctx context.Context, size int64, deadline time.Time) (re
 		}
 	}
 	return func() { queue.Release(weight) }, nil
+}
+
+// turnAway answers with a Status, since the API server shows its user no other text of a 503.
+func turnAway(out http.ResponseWriter, r *http.Request, deadline time.Time) {
+	// A client that is still sending would see a broken connection, and not the answer. Errors mean that it has gone.
+	_ = http.NewResponseController(out).SetReadDeadline(deadline)
+	_, _ = io.Copy(io.Discard, r.Body)
+	status := apierrors.NewServiceUnavailable("too many reviews are under way: add replicas, or raise --max-inflight-bytes and the memory limit").Status()
+	status.APIVersion, status.Kind = "v1", "Status"
+	out.Header().Set("Content-Type", "application/json")
+	out.WriteHeader(http.StatusServiceUnavailable)
+	_ = json.NewEncoder(out).Encode(status)
 }
 
 // deadlineOf returns when the verdict is due, by the time-out that the API server puts in the URL.

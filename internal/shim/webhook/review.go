@@ -39,7 +39,7 @@ func (w *Webhook) serve(out http.ResponseWriter, r *http.Request, scope admissio
 	release, err := w.limiter.admit(r.Context(), r.ContentLength, deadline)
 	if err != nil {
 		w.metrics.shed.Inc()
-		http.Error(out, "too many reviews are under way: add replicas, or raise --max-inflight-bytes and the memory limit", http.StatusServiceUnavailable)
+		turnAway(out, r, deadline)
 		return
 	}
 	defer release()
