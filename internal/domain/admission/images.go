@@ -71,7 +71,10 @@ func newForbidTag(configuration string, _ Environment) (runner, error) {
 		var faults []string
 		var violations []Violation
 		for _, i := range images {
-			names := slices.Concat(ImageSpellings(i.Reference), ImageSpellings(shortName(i.Reference)))
+			names := ImageSpellings(i.Reference)
+			if short := shortName(i.Reference); short != i.Reference {
+				names = append(names, ImageSpellings(short)...)
+			}
 			match := slices.IndexFunc(names, forbidden.MatchString)
 			if match < 0 {
 				continue

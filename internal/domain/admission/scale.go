@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -110,7 +111,11 @@ func (s *scaling) readParent(ctx context.Context, env Environment) (*node.Node, 
 	if env.Parent == nil {
 		return nil, errors.New("there is no cluster")
 	}
-	ctx, cancel := context.WithTimeout(ctx, defaultTimeout)
+	limit := defaultTimeout
+	if deadline := s.request.Deadline; !deadline.IsZero() {
+		limit = min(limit, time.Until(deadline)/2) // The plugins need the rest.
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return env.Parent(ctx, schema.GroupVersionResource(s.review.Request.Resource), s.request.Namespace, s.request.Name)
 }
