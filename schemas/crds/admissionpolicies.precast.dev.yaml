@@ -114,6 +114,16 @@ spec:
                     endpoints:
                       description: endpoints filters by the route's path, such as /validate/pods.
                       type: string
+                    exemptGroups:
+                      description: exemptGroups are exact group names whose members' requests the plugin does not see.
+                      type: array
+                      items:
+                        type: string
+                    exemptUsers:
+                      description: exemptUsers are exact user names whose requests the plugin does not see, as in system:serviceaccount:ci:deployer.
+                      type: array
+                      items:
+                        type: string
                     failurePolicy:
                       description: failurePolicy replaces the policy's for this plugin.
                       type: string

@@ -20,7 +20,7 @@ func TestTheSetsRecordNeverWaitsForTheWebhook(t *testing.T) {
 	configMap := func(name string) client.Object {
 		return objects(t, []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: "+name+", namespace: shop}}"))[0]
 	}
-	stream, err := render(t, goPlugin{}.policy("  - {builtin: generic, kinds: ^ConfigMap$}\n  webhook: {namespace: "+home+"}"),
+	stream, err := render(t, goPlugin{}.policy("  - {builtin: generic, kinds: ^ConfigMap$, exemptUsers: [ada]}\n  webhook: {namespace: "+home+"}"),
 		"{apiVersion: precast.dev/v1alpha1, kind: RenderConfig, metadata: {name: my.fleet}, spec: {set: {namespace: shop}}}")
 	check(t, err)
 	c.apply(t, stream)
@@ -28,6 +28,7 @@ func TestTheSetsRecordNeverWaitsForTheWebhook(t *testing.T) {
 	check(t, c.Create(t.Context(), configMap("my.fleet-12")))
 	check(t, c.Delete(t.Context(), configMap("my.fleet")))
 	expectError(t, c.Create(t.Context(), configMap("my.fleet-x")), "failed calling webhook")
+	check(t, c.as(t, "ada").Create(t.Context(), configMap("my.fleet-x"))) // Nor does a user whom every entry exempts.
 }
 
 func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
@@ -46,7 +47,7 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 		coversNodes      bool
 	}{
 		"every kind": {
-			[]string{labelled + ", exemptUsers: [ada]"},
+			[]string{labelled},
 			[]string{lease("shop"), node},
 			[]string{lease("kube-system"), lease("kube-node-lease"), access, service},
 			true,
@@ -80,9 +81,6 @@ func TestWhatAWebhookThatIsDownBlocks(t *testing.T) {
 				if err := create(text); err != nil {
 					t.Errorf("%s: %v", text, err)
 				}
-			}
-			if name == "every kind" {
-				check(t, c.as(t, "ada").Create(t.Context(), objects(t, []byte(lease("shop")))[0]))
 			}
 			if p.coversNodes {
 				testNodeJoins(t, c)

@@ -120,9 +120,11 @@ func testScale(t *testing.T, c *cluster) {
 
 // testNodeJoins makes the requests of a kubelet and of the controllers, in their order, while the webhook is down.
 func testNodeJoins(t *testing.T, c *cluster) {
-	node := objects(t, []byte("{apiVersion: v1, kind: Node, metadata: {name: n3}, spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]}}"))[0]
+	node := objects(t, []byte("{apiVersion: v1, kind: Node, metadata: {name: n3}, "+
+		"spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]}}"))[0]
 	check(t, c.asKubelet(t).Create(t.Context(), node))
-	check(t, c.asKubelet(t).Create(t.Context(), objects(t, []byte("{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: n3}, spec: {drivers: []}}"))[0]))
+	drivers := objects(t, []byte("{apiVersion: storage.k8s.io/v1, kind: CSINode, metadata: {name: n3}, spec: {drivers: []}}"))[0]
+	check(t, c.asKubelet(t).Create(t.Context(), drivers))
 	ready := merge(`{"spec": {"taints": null}}`)
 	expectError(t, c.Patch(t.Context(), node, ready), "failed calling webhook")
 	check(t, c.as(t, "system:kube-controller-manager").Patch(t.Context(), node, merge(`{"spec": {"podCIDR": "10.0.0.0/24"}}`)))

@@ -70,7 +70,8 @@ func TestAScaleTakesTheEditToItsParentsReplicas(t *testing.T) {
 	request := scaleOf(t, "apps", "deployments", 2, 50)
 	request.Scope = Mutating
 	verdict := chainOf(t, "plugins: [{path: 'p:1', timeout: 1m}]", env).Review(t.Context(), request)
-	if want := `[{"op":"add","path":"/spec","value":{"replicas":5}}]`; string(verdict.Patch) != want || !strings.Contains(string(verdict.Object), `"replicas":5}`) {
+	const want = `[{"op":"add","path":"/spec","value":{"replicas":5}}]`
+	if string(verdict.Patch) != want || !strings.Contains(string(verdict.Object), `"replicas":5}`) {
 		t.Errorf("got %s and %s, want %s", verdict.Patch, verdict.Object, want)
 	}
 }
