@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,13 +52,15 @@ func writeFile(t *testing.T, path string, content []byte) {
 	check(t, os.WriteFile(path, content, 0o644))
 }
 
-func TestPrecastDoesNotLinkClientGo(t *testing.T) {
+// Kubernetes' CEL libraries lie in the API server's module, beside packages that dial, listen and register metrics.
+func TestPrecastLinksNoClientOrServer(t *testing.T) {
 	packages := strings.Fields(string(command{dir: testenv.Root(t)}.run(t, "go", "list", "-deps", "./cmd/precast")))
 	if len(packages) == 0 {
 		t.Fatal("go list named no package")
 	}
+	online := regexp.MustCompile(`^(k8s.io/(client-go|component-base|apiserver/pkg/(server|admission|storage))|google.golang.org/grpc|github.com/prometheus)(/|$)`)
 	for _, name := range packages {
-		if strings.HasPrefix(name, "k8s.io/client-go/") {
+		if online.MatchString(name) {
 			t.Errorf("cmd/precast links %s; `go mod why %[1]s` may say through what", name)
 		}
 	}

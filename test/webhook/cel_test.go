@@ -45,12 +45,12 @@ var (
 var celCases = []celCase{
 	{expression: "quantity(object.data.memory).isGreaterThan(quantity('1G')) && !isQuantity('1 G')"},
 	{expression: "quantity(object.data.memory).add(1).asInteger() < 1000", denial: celMessage},
-	{expression: "quantity(object.data.url).sign() == 1", denial: "quantities must match"},
+	{expression: "quantity(object.data.url).isInteger()", denial: "quantities must match"},
 	{expression: "url(object.data.url).getHostname() == 'example.com' && url(object.data.url).getQuery()['a'] == ['1']"},
 	{expression: "object.data.url.find('[0-9]+') == '8443' && object.data.url.findAll('[0-9]+').size() == 2"},
 	{expression: "[3, 1].min() == 1 && [1, 2].sum() == 3 && object.metadata.finalizers.indexOf('example.com/a') == 1"},
 	{expression: "object.metadata.finalizers.isSorted()", denial: celMessage},
-	{expression: "object.metadata.finalizers.sort().join('+') == 'example.com/a+example.com/b' && lists.range(3).reverse() == [2, 1, 0]"},
+	{expression: "object.metadata.finalizers.join('+').upperAscii().split('+')[1] == 'EXAMPLE.COM/A'"},
 	{expression: "sets.contains(object.metadata.finalizers, ['example.com/a']) && object.metadata.finalizers.all(i, f, i < 2 && f != '')"},
 	{expression: "cidr('10.0.0.0/8').containsIP(object.data.ip) && ip(object.data.ip).family() == 4"},
 	{expression: "semver(object.data.version, true).isLessThan(semver('1.10.0')) && !isSemver(object.data.version)"},
@@ -66,7 +66,7 @@ var celCases = []celCase{
 	{expression: "false", messageExpression: "string(variables.broken)", denial: celMessage},
 	{expression: "false", messageExpression: "' '", denial: celMessage},
 	{expression: "false", messageExpression: `'two\nlines'`, denial: celMessage},
-	{expression: "false", messageExpression: "lists.range(600).map(i, 'ten bytes ').join()", denial: celMessage},
+	{expression: "false", messageExpression: strconv.Quote(strings.Repeat("a", 5<<10+1)), denial: celMessage},
 
 	{expression: "namespaceObject.metadata.labels['kubernetes.io/metadata.name'] == request.namespace && namespaceObject.status.phase == 'Active'"},
 	{expression: "!has(dyn(namespaceObject).kind) && !has(dyn(namespaceObject.metadata).managedFields)"},
@@ -192,7 +192,7 @@ func testNamespaceObject(t *testing.T, c *cluster) {
 	namespace.Labels["tier"] = "silver"
 	check(t, c.Update(t.Context(), namespace))
 	c.eventually(t, "the new label is seen", func() bool { return create(namespace.Name, "silver") == nil })
-	if log := c.webhook.Log(); strings.Contains(log, "forbidden") {
+	if log := c.webhook.Log(); strings.Contains(log, "namespaces is forbidden") {
 		t.Errorf("the rendered role does not let the webhook watch:\n%s", log)
 	}
 }

@@ -44,6 +44,7 @@ func TestCELReadsTrees(t *testing.T) {
 		"has(object.spec.a.b) && object.spec.a.b == null && object.spec.a.z == 1.5 && !(1 in object.spec.a)",
 		"object.spec.a.map(k, k) == ['b', 'l', 'z'] && '%s'.format([object.spec.a.l]) == '[{\"x\":1}]'",
 		"object.spec.many.all(k, v, k == 'k' + string(v)) && object.spec.many.k7 == 7 && !has(object.spec.many.k)",
+		"object.spec.many.map(k, object.spec.many[k]).sort() == lists.range(size(object.spec.many))",
 		"!optional.ofNonZeroValue(object.spec.empty).hasValue() && !(object.spec.empty in ['a', 'b'])",
 	} {
 		t.Run(expression, func(t *testing.T) { wantDenial(t, admit(t, celChain(t, expression, Environment{}), request), "") })
