@@ -37,10 +37,7 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 	}
 	out.Add(sharedForDiscovery(in, policies))
 	out.Objects = patches.Objects(in, out.Objects) // One policy judges the patched install of another.
-	namespaces := newNamespaces(in, out.Objects)
-	for _, p := range policies {
-		p.namespaces = namespaces
-	}
+	shareNamespaces(policies, in, out.Objects)
 	out.Findings.Add(deadlocks(policies)...)
 	if in.Judging {
 		editAll(ctx, policies, out.Objects)

@@ -31,6 +31,7 @@ func (Transformer) Judge(in *generate.Inputs, subjects []*generate.Object) gener
 	if len(policies) == 0 {
 		return generate.Judgement{Findings: findings}
 	}
+	shareNamespaces(policies, in, subjects)
 	j := judge{in: in, policies: policies, scopes: kinds.NewScopes(in.Objects), tokenless: map[object.ID]bool{}}
 	for _, o := range subjects {
 		if o.Is("", "ServiceAccount") && node.Text(o.Build(), "automountServiceAccountToken") == "false" {

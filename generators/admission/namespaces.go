@@ -20,8 +20,8 @@ type namespaces map[namespaceKey]func() *node.Node
 
 type namespaceKey struct{ cluster, name string }
 
-// newNamespaces prefers an input to a generated Namespace. The inputs say nothing of a managed cluster's.
-func newNamespaces(in *generate.Inputs, generated []*generate.Object) namespaces {
+// shareNamespaces gives the policies the Namespaces, and prefers an input to a generated one. The inputs say nothing of a managed cluster's.
+func shareNamespaces(policies []*policy, in *generate.Inputs, generated []*generate.Object) {
 	all := namespaces{}
 	add := func(cluster, name string, build func() *node.Node) {
 		all[namespaceKey{cluster, name}] = sync.OnceValue(func() *node.Node { return asStored(name, build()) })
@@ -34,7 +34,9 @@ func newNamespaces(in *generate.Inputs, generated []*generate.Object) namespaces
 	for _, o := range in.OfKind("", "Namespace") {
 		add("", o.Name, func() *node.Node { return object.Desired(o.Node) })
 	}
-	return all
+	for _, p := range policies {
+		p.namespaces = all
+	}
 }
 
 // namespaceObject stands in a new, bare Namespace for one that is neither an input nor generated.
