@@ -54,6 +54,9 @@ func (Transformer) Transform(in *generate.Inputs, out generate.Output) generate.
 // loadAll returns the policies that can be loaded, in the order of their names.
 func loadAll(ctx context.Context, in *generate.Inputs) (policies []*policy, all finding.List) {
 	sources := in.OfKind(schemas.Group, schemas.KindAdmissionPolicy)
+	if in.Judging { // A render only passes veradco's ConfigMap on, as veradco itself may be among the inputs.
+		sources, all = policyfile.OrConfigMaps(sources, in.Objects)
+	}
 	slices.SortStableFunc(sources, func(a, b *object.Object) int { return cmp.Compare(a.Name, b.Name) })
 	for _, source := range sources {
 		p, findings := load(ctx, in, source)

@@ -20,7 +20,10 @@ const (
 	pluginsHome = "veradco-plugins"
 	// inShop keeps a plugin away from what the test itself writes.
 	inShop      = "kinds: ^ConfigMap$, namespaces: ^shop$, scope: Validating"
-	discovering = `{apiVersion: v1, kind: ConfigMap, metadata: {name: veradco, namespace: veradco}, data: {veradco.yaml: "{activateDiscovery: true, activateCRD: true}"}}
+	discovering = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: veradco, namespace: veradco}
+data: {veradco.yaml: "{activateDiscovery: true, activateCRD: true}"}
 ---
 apiVersion: precast.dev/v1alpha1
 kind: AdmissionPolicy
@@ -63,7 +66,7 @@ func (p *grpcPlugin) service(name string, labels map[string]string) client.Objec
 }
 
 func veradcoPlugin(t *testing.T, name, entry string) client.Object {
-	const form = "{apiVersion: smartduck.ovh/v1, kind: VeradcoPlugin, metadata: {name: %s, namespace: %s}, spec: {plugin: %q}}"
+	const form = "{apiVersion: smartduck.ovh/v1, kind: VeradcoPlugin, metadata: {name: %q, namespace: %s}, spec: {plugin: %q}}"
 	return objects(t, fmt.Appendf(nil, form, name, pluginsHome, entry))[0]
 }
 

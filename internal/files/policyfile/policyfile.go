@@ -48,8 +48,22 @@ func placeIn(o *object.Object, path node.Path) finding.Place {
 	return place
 }
 
-// Unclaimed returns the ConfigMaps that hold veradco's file, and that no AdmissionPolicy among the objects names.
-func Unclaimed(objects []*object.Object) []*object.Object {
+// OrConfigMaps returns the policies or, if there is none, veradco's ConfigMaps among the objects.
+// Beside a policy such a ConfigMap counts only if it is named, and otherwise draws a warning.
+func OrConfigMaps(policies, objects []*object.Object) ([]*object.Object, finding.List) {
+	if len(policies) == 0 {
+		return unclaimed(objects), nil
+	}
+	var findings finding.List
+	for _, configMap := range unclaimed(objects) {
+		findings.Add(finding.New(finding.VeradcoConfigSkipped, finding.At(configMap), "this veradco configuration is not enforced").
+			WithFix("name it in an AdmissionPolicy's veradcoConfigMap"))
+	}
+	return policies, findings
+}
+
+// unclaimed returns the ConfigMaps that hold veradco's file, and that no AdmissionPolicy among the objects names.
+func unclaimed(objects []*object.Object) []*object.Object {
 	var found []*object.Object
 	for _, o := range objects {
 		if o.Is("", "ConfigMap") && node.Get(o.Node, "data", veradcoKey) != nil {
@@ -65,7 +79,7 @@ func Unclaimed(objects []*object.Object) []*object.Object {
 	return found
 }
 
-// Read returns the policy of an AdmissionPolicy, of what input.AsPolicy made, or of one of the Unclaimed ConfigMaps.
+// Read returns the policy of an AdmissionPolicy, of what input.AsPolicy made, or of veradco's ConfigMap.
 // A ConfigMap that it names is looked for among the objects. There is no policy if a finding is an error.
 func Read(source *object.Object, objects []*object.Object) (*Policy, finding.List) {
 	var findings finding.List

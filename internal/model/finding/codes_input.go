@@ -24,8 +24,8 @@ var (
 		"a ResourceList among the inputs carries an error result, so its items may be incomplete",
 		"correct that error and write the list again")
 	VeradcoConfigSkipped = Core.Define(Warning, "VeradcoConfigSkipped",
-		"a folder holds a plain veradco configuration, which is no Kubernetes object",
-		"make it the spec of a policy object, or name the file on the command line")
+		"a folder holds a plain veradco configuration, which is no Kubernetes object, or a check has policies and none names veradco's ConfigMap",
+		"have a policy object name its ConfigMap, or name the plain file on the command line")
 	HelmTemplateSkipped = Core.Define(Warning, "HelmTemplateSkipped",
 		"a Helm chart's template, which is never read, mentions a kind that precast reads",
 		"pipe `helm template` into `precast render -`, or leave the chart out with --exclude or spec.inputs.exclude")

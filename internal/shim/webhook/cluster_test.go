@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/testenv"
@@ -40,6 +41,19 @@ func TestWhatComesFromTheCluster(t *testing.T) {
 		if err != nil || len(got) != 1 || got[0].Namespace != "default" || !got[0].NamespaceScoped {
 			t.Errorf("got %+v, %v", got, err)
 		}
+	})
+
+	t.Run("discovery that cannot start is tried again", func(t *testing.T) {
+		stranger := rest.CopyConfig(config)
+		stranger.Impersonate.UserName = "stranger"
+		refused := policySource{Options: source.Options}
+		refused.Connect = func() (*kube.Client, error) { return kube.New(stranger) }
+		mount(t, refused.Policy, "activateDiscovery: true")
+		before := refused.state(ctx)
+		_, err := refused.load(ctx)
+		expect(t, "the missing right is named", strings.Contains(fmt.Sprint(err), "discovery lists and watches services in veradco-plugins"))
+		refused.discoveryFailed = refused.discoveryFailed.Add(-2 * retryInterval)
+		expect(t, "the wait ends in a change", refused.state(ctx) != before)
 	})
 
 	t.Run("a module that comes after its policy", func(t *testing.T) {

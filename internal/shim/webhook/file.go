@@ -41,10 +41,7 @@ func readPolicyFile(path string) (*policyFile, error) {
 			policies = append(policies, policy)
 		}
 	}
-	unclaimed := policyfile.Unclaimed(documents)
-	if len(policies) == 0 {
-		policies, unclaimed = unclaimed, nil
-	}
+	policies, skipped := policyfile.OrConfigMaps(policies, documents)
 	switch {
 	case len(policies) == 0:
 		return nil, fmt.Errorf("%s holds no AdmissionPolicy of %s and no veradco configuration", path, schemas.APIVersion)
@@ -55,11 +52,7 @@ func readPolicyFile(path string) (*policyFile, error) {
 	if findings.Failed() {
 		return nil, findings.Err()
 	}
-	for _, configMap := range unclaimed {
-		findings.Add(finding.New(finding.VeradcoConfigSkipped, finding.At(configMap), "this veradco configuration is not enforced").
-			WithFix("name it in the policy's veradcoConfigMap"))
-	}
-	file.policy, file.warnings = policy.AdmissionPolicy, findings
+	file.policy, file.warnings = policy.AdmissionPolicy, append(findings, skipped...)
 	return file, nil
 }
 

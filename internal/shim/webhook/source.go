@@ -20,7 +20,7 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// retryInterval is how often a module's ConfigMap is read again after it could not be loaded from the cluster.
+// retryInterval is how often a module's ConfigMap is read again after it could not be loaded from the cluster, and discovery is started again.
 const retryInterval = 5 * time.Second
 
 // policySource turns the policy file, and all that it names, into a chain.
@@ -35,6 +35,9 @@ type policySource struct {
 	missing     []schemas.WASMModule
 	lastAttempt time.Time
 	arrivals    int
+	// discoveryFailed is when the last load could not start its watches, perhaps for a Role that is yet to come. retries counts the new attempts.
+	discoveryFailed time.Time
+	retries         int
 }
 
 // state returns a value that changes when the policy must be reloaded: its file or a referenced file changed, or a missing module
@@ -52,7 +55,10 @@ func (s *policySource) state(ctx context.Context) string {
 		})
 		s.lastAttempt, s.arrivals = time.Now(), s.arrivals+before-len(s.missing)
 	}
-	return fmt.Sprint(own, reload.State(s.referenced...), s.arrivals)
+	if !s.discoveryFailed.IsZero() && time.Since(s.discoveryFailed) > retryInterval {
+		s.discoveryFailed, s.retries = time.Time{}, s.retries+1
+	}
+	return fmt.Sprint(own, reload.State(s.referenced...), s.arrivals, s.retries)
 }
 
 func (s *policySource) referencedFiles() (paths []string) {
@@ -87,7 +93,7 @@ func (s *policySource) resolveTLS(entry schemas.AdmissionPlugin) schemas.Admissi
 }
 
 func (s *policySource) load(ctx context.Context) (*loaded, error) {
-	s.missing = nil
+	s.missing, s.discoveryFailed = nil, time.Time{}
 	file, err := readPolicyFile(s.Policy)
 	if err != nil {
 		return nil, err
@@ -116,6 +122,7 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 	}
 	watcher, err := s.startDiscovery(ctx, file.policy.Spec)
 	if err != nil {
+		s.discoveryFailed = time.Now()
 		return nil, errors.Join(err, chain.Close(ctx))
 	}
 	return &loaded{chain: chain, discovery: watcher, namespaces: namespaces}, nil
