@@ -41,7 +41,8 @@ type reply struct {
 func (p *Plugin) start(ctx context.Context) (*instance, error) {
 	in := &instance{limits: p.limits}
 	// wazero's defaults are the sandbox: no files, sockets or environment, and a made-up clock and random source.
-	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithStderr(&in.stderr)
+	// flag and klog read the program's name as they start.
+	config := wazero.NewModuleConfig().WithName("").WithArgs("plugin").WithStartFunctions().WithStderr(&in.stderr)
 	var err error
 	if in.module, err = p.runtime.InstantiateModule(ctx, p.code, config); err != nil {
 		return nil, fmt.Errorf("the module does not start: %w", err)
