@@ -64,6 +64,10 @@ func (j *judge) placed(o *generate.Object) *generate.Object {
 	case o.IsInput() && !o.Source.IsLive():
 		placed.Namespace = cmp.Or(o.Namespace, j.in.Namespace, "default")
 	}
+	if o.IsInput() {
+		source := *o.Source
+		source.ID, placed.Source = placed.ID, &source
+	}
 	return &placed
 }
 

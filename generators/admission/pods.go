@@ -27,9 +27,11 @@ var jobPods = podMaker{"job-controller", "batch/v1", "Job", map[string]string{
 }}
 
 var podMakers = map[string]podMaker{
-	"CronJob":               jobPods,
-	"Job":                   jobPods,
-	"DaemonSet":             {"daemon-set-controller", "apps/v1", "DaemonSet", map[string]string{"controller-revision-hash": random, "pod-template-generation": "1"}},
+	"CronJob": jobPods,
+	"Job":     jobPods,
+	"DaemonSet": {"daemon-set-controller", "apps/v1", "DaemonSet", map[string]string{
+		"controller-revision-hash": random, "pod-template-generation": "1",
+	}},
 	"Deployment":            {"replicaset-controller", "apps/v1", "ReplicaSet", map[string]string{"pod-template-hash": random}},
 	"ReplicaSet":            {"replicaset-controller", "apps/v1", "ReplicaSet", nil},
 	"ReplicationController": {"replication-controller", "v1", "ReplicationController", nil},

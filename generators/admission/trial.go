@@ -47,7 +47,7 @@ func (j *judge) try(ctx context.Context, o *generate.Object) *trial {
 	isLive := o.IsInput() && o.Source.IsLive()
 	admitted := t.asCreated(ctx, t.placed, j.sent(t, isLive), plugin.UserInfo{}, !isLive)
 	if pod := podOf(t.placed.ID, admitted); pod != nil {
-		made := &generate.Object{ID: object.New(pod).ID, Source: o.Source}
+		made := &generate.Object{ID: object.New(pod).ID, Source: o.Source, Traits: o.Traits}
 		t.asCreated(ctx, made, j.newPod(pod), podMakers[o.Kind].user(), true)
 	}
 	t.written = nil // A fleet's trees are never all in memory.
@@ -74,7 +74,8 @@ func (j *judge) sent(t *trial, isLive bool) *node.Node {
 
 func (j *judge) newPod(n *node.Node) *node.Node {
 	n = apidefault.Apply(n)
-	account := object.ID{Kind: "ServiceAccount", Namespace: node.Text(n, "metadata", "namespace"), Name: cmp.Or(node.Text(n, "spec", "serviceAccountName"), "default")}
+	name := cmp.Or(node.Text(n, "spec", "serviceAccountName"), "default")
+	account := object.ID{Kind: "ServiceAccount", Namespace: node.Text(n, "metadata", "namespace"), Name: name}
 	return apidefault.NewPod(n, !j.tokenless[account])
 }
 
@@ -85,7 +86,7 @@ func (t *trial) asRendered(ctx context.Context) {
 	isEdited := o.Source.Annotation(object.OriginalAnnotation) != "" && o.Source.IsApplied()
 	var reviews []*review
 	for _, p := range t.policies {
-		if !o.IsInput() || isEdited && p.isSentToWebhook(&o) {
+		if !p.source.Is("", "ConfigMap") && (!o.IsInput() || isEdited && p.isSentToWebhook(&o)) {
 			reviews = append(reviews, &review{policy: p, object: &o, isThorough: true})
 		}
 	}

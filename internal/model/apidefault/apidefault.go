@@ -74,9 +74,9 @@ func (r rule) fill(n *node.Node) *node.Node {
 	return n
 }
 
-// orElse sets a field that is missing, if there is a value for it.
+// orElse sets a field that is missing or empty text, if there is a value for it.
 func orElse(n, value *node.Node, path ...string) *node.Node {
-	if value == nil || !node.IsNull(node.Get(n, path...)) {
+	if now := node.Get(n, path...); value == nil || now != nil && (!node.IsScalar(now) || node.Text(now) != "") {
 		return n
 	}
 	return node.With(n, value, path...)
