@@ -97,6 +97,8 @@ func (p *policy) verdicts(entry int, trials []*trial) generate.PluginVerdicts {
 	all := generate.PluginVerdicts{Name: p.entryName(entry), Place: p.entryAt(entry)}
 	if slices.Contains(p.chain.Skipped, entry) {
 		all.Skipped = "it needs a network"
+	} else if !p.chain.Runs(entry) {
+		all.Skipped = "it cannot be loaded"
 	}
 	for _, t := range trials {
 		if !slices.Contains(t.ran, entryOf{p, entry}) {

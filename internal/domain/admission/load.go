@@ -137,6 +137,11 @@ func (c *Chain) open(ctx context.Context, e *entry) error {
 	return nil
 }
 
+// Runs reports whether an entry of spec.plugins was loaded, and is neither skipped nor left out.
+func (c *Chain) Runs(index int) bool {
+	return slices.ContainsFunc(c.entries, func(e *entry) bool { return e.index == index })
+}
+
 // Close releases the plugins. Call it when no review is under way.
 func (c *Chain) Close(ctx context.Context) error {
 	var errs []error
