@@ -107,7 +107,7 @@ func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*pol
 	}
 	p.chain = loaded
 	for i, entry := range p.spec.Plugins {
-		p.spec.Plugins[i] = chain.Resolve(entry)
+		p.spec.Plugins[i] = chain.Resolve(i, entry)
 	}
 	findings.Add(p.checkKinds()...)
 	findings.Add(p.noteDiscovery()...)

@@ -51,7 +51,9 @@ var veradcoBuiltins = map[string]string{
 const buildFix = "compile it with precast-shim plugin build, and name the module under wasm"
 
 // Resolve returns an entry as the chain runs it: with a name, and with veradco's path to a built-in mapped.
-func Resolve(spec schemas.AdmissionPlugin) schemas.AdmissionPlugin { return newEntry(0, spec, "").spec }
+func Resolve(index int, spec schemas.AdmissionPlugin) schemas.AdmissionPlugin {
+	return newEntry(index, spec, "").spec
+}
 
 func (e *entry) isGRPC() bool {
 	host, port, _ := strings.Cut(e.spec.Path, ":")
