@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"precast.dev/precast/internal/domain/admission/wasm"
 	"precast.dev/precast/internal/shim/kube"
 	"precast.dev/precast/internal/testenv/ordered"
 	"precast.dev/precast/schemas"
@@ -95,16 +96,31 @@ func TestModulesBesideThePolicy(t *testing.T) {
 	before := source.state(t.Context())
 	noError(t, os.WriteFile(source.resolve("a.wasm"), []byte("beside"), 0o600))
 	expect(t, "a module's arrival is a change", source.state(t.Context()) != before)
+	noError(t, os.WriteFile(source.resolve("a.wasm.part-2"), []byte(" it"), 0o600))
 	file, err := readPolicyFile(source.Policy)
 	noError(t, err)
 	for want, module := range ordered.ByKey(map[string]schemas.WASMModule{
-		"beside":          {File: "a.wasm"},
-		"inline":          {ConfigMap: &schemas.WASMConfigMap{Name: "a"}},
-		`has no key "x"`:  {ConfigMap: &schemas.WASMConfigMap{Name: "a", Key: "x"}},
-		"no cluster here": {ConfigMap: &schemas.WASMConfigMap{Name: "a", Namespace: "other"}},
+		"beside":           {File: "a.wasm"},
+		"inline":           {ConfigMap: &schemas.WASMConfigMap{Name: "a"}},
+		`has no key "x"`:   {ConfigMap: &schemas.WASMConfigMap{Name: "a", Key: "x"}},
+		"a.part-2, a part": {ConfigMap: &schemas.WASMConfigMap{Name: "a"}, Parts: 2},
+		"beside it":        {File: "a.wasm", Parts: 2},
+		"no cluster here":  {ConfigMap: &schemas.WASMConfigMap{Name: "a", Namespace: "other"}},
 	}) {
 		if data, err := source.module(t.Context(), file, module); !strings.Contains(fmt.Sprint(string(data), err), want) {
 			t.Errorf("got %q, %v, want %s", data, err, want)
+		}
+	}
+}
+
+func TestOnlyTheCodeThatWasBuiltRuns(t *testing.T) {
+	dir := t.TempDir()
+	noError(t, os.WriteFile(filepath.Join(dir, wasm.BuiltName([]byte("x"))), []byte("built"), 0o600))
+	for code, want := range ordered.ByKey(map[string]string{"eA==": "the module does not compile", "eQ==": "takes a new pod"}) {
+		options := Options{Policy: filepath.Join(t.TempDir(), "policy.yaml"), BuiltPlugins: dir, Connect: noCluster, Log: slog.New(slog.DiscardHandler)}
+		mount(t, options.Policy, "plugins: [{code: "+code+"}]")
+		if _, err := (&policySource{Options: options}).load(t.Context()); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
