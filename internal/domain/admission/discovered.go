@@ -63,6 +63,9 @@ func (c *Chain) add(ctx context.Context, d Discovered) error {
 	if err != nil {
 		return err
 	}
+	for _, difference := range KeepVeradcosMeaning(&spec) {
+		c.env.Log.WarnContext(ctx, difference.Message, "code", VeradcoMeaningDiffers.Code, "origin", d.Origin.String())
+	}
 	entries, problems := plan(spec, c.env)
 	if len(problems) > 0 {
 		return errors.New(problems[0].String())
@@ -117,7 +120,6 @@ func (d Discovered) spec() (none schemas.AdmissionPolicySpec, err error) {
 	if findings.Failed() {
 		return none, findings.Err()
 	}
-	KeepVeradcosMeaning(&policy.Spec)
 	return policy.Spec, nil
 }
 
