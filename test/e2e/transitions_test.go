@@ -268,9 +268,9 @@ var _ = Describe("transitions", func() {
 
 		It("removes one that is down, although it makes the same run fail", func() {
 			withPolicy := install()
-			shim(f.of(2), "apply", "--prune").exits(1).says("failed calling webhook")
+			shim(f.of(2), "apply", "--prune", "--max-prune=20").exits(1).says("failed calling webhook")
 			Eventually(probe).Should(Succeed())
-			applied(f.of(2), "--prune")
+			applied(f.of(2), "--prune", "--max-prune=20")
 			expectExactly(f.of(2), withPolicy)
 		})
 
