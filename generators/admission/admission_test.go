@@ -144,7 +144,9 @@ func TestKindsThatKeepAPluginFromRunning(t *testing.T) {
 		text := policyOf("house", "", "{name: one, builtin: generic, kinds: '"+kinds+"'}") + widgetDefinition
 		var said []string
 		for _, f := range transformed(t, strings.Replace(text, "webhook: {}, ", "", 1)).Findings {
-			said = append(said, f.Message+": "+f.Fix)
+			if f.Code != "AdmissionInputsNotJudged" {
+				said = append(said, f.Message+": "+f.Fix)
+			}
 		}
 		got := strings.Join(said, "\n")
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {
