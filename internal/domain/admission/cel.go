@@ -21,6 +21,8 @@ import (
 // celRule is a compiled cel entry.
 type celRule struct {
 	expression cel.Program
+	// conditions are its parts, which few reviews need.
+	conditions func() []cel.Program
 	// messageExpression may be nil.
 	messageExpression cel.Program
 	message           string
@@ -71,7 +73,7 @@ func (e *entry) loadCEL(env Environment) error {
 		return err
 	}
 	rule.namespace = env.Namespace
-	e.run, e.readsNamespace = rule.run, rule.readsNamespace
+	e.run, e.readsNamespace, e.breaksMore = rule.run, rule.readsNamespace, rule.breaksMore
 	return nil
 }
 
@@ -92,6 +94,18 @@ func (r *celRule) run(ctx context.Context, c *call) (outcome, error) {
 		return deny("%s", cmp.Or(e.message(), r.message)), nil
 	}
 	return allow(), nil
+}
+
+// breaksMore reports whether an update breaks a condition that the stored object meets. One message stands for them all.
+func (r *celRule) breaksMore(ctx context.Context, c *call) bool {
+	current, stored, _ := c.trees() // The rule has run on both.
+	before := &evaluation{ctx: ctx, rule: r, call: c, object: stored, oldObject: stored}
+	after := &evaluation{ctx: ctx, rule: r, call: c, object: current, oldObject: stored}
+	return slices.ContainsFunc(r.conditions(), func(condition cel.Program) bool {
+		was, _, _ := condition.ContextEval(ctx, before) // An error is neither true nor false.
+		is, _, _ := condition.ContextEval(ctx, after)
+		return was == types.True && is == types.False
+	})
 }
 
 // evaluation is what the expressions of one rule see of one request. Nothing in it is computed before it is read, or twice.

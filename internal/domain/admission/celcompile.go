@@ -105,6 +105,7 @@ func compileRule(spec *schemas.CELRule) (*celRule, error) {
 	if r.expression, err = r.compile(spec.Expression, cel.BoolType); err != nil {
 		return nil, fieldError{err, node.Path{"expression"}}
 	}
+	r.conditions = sync.OnceValue(func() []cel.Program { return r.conditionsOf(spec.Expression) })
 	if spec.MessageExpression != "" {
 		if r.messageExpression, err = r.compile(spec.MessageExpression, cel.StringType); err != nil {
 			return nil, fieldError{err, node.Path{"messageExpression"}}
@@ -129,12 +130,9 @@ func (r *celRule) compile(expression string, want *cel.Type) (cel.Program, error
 		}
 		return nil, errors.New("the expression is empty")
 	}
-	env, tree, err := r.check(expression, serverStrings)
+	env, tree, err := r.check(expression)
 	if err != nil {
-		var latestErr error
-		if env, tree, latestErr = r.check(expression, latestStrings); latestErr != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	if got := tree.OutputType(); want != cel.DynType && !got.IsExactType(want) && !got.IsExactType(cel.DynType) {
 		return nil, fmt.Errorf("the expression gives %s, not %s", got, want)
@@ -146,11 +144,44 @@ func (r *celRule) compile(expression string, want *cel.Type) (cel.Program, error
 			return nil, errorAt(at.Line(), at.Column(), err.Error())
 		}
 	}
-	return env.Program(tree, cel.EvalOptions(cel.OptOptimize), cel.InterruptCheckFrequency(celconfig.CheckFrequency),
+	return planProgram(env, tree.NativeRep())
+}
+
+func planProgram(env *cel.Env, tree *ast.AST) (cel.Program, error) {
+	return env.PlanProgram(tree, cel.EvalOptions(cel.OptOptimize), cel.InterruptCheckFrequency(celconfig.CheckFrequency),
 		cel.CostLimit(celconfig.PerCallLimit), cel.CostTracking(&library.CostEstimator{}), cel.CostTrackerOptions(interpreter.PresenceTestHasCost(false)))
 }
 
-func (r *celRule) check(expression string, stringsVersion uint32) (*cel.Env, *cel.Ast, error) {
+// conditionsOf returns the parts that && joins in an expression that has compiled.
+func (r *celRule) conditionsOf(expression string) (conditions []cel.Program) {
+	env, tree, _ := r.check(expression)
+	whole := tree.NativeRep()
+	for _, part := range conjuncts(whole.Expr()) {
+		if program, err := planProgram(env, ast.NewCheckedAST(ast.NewAST(part, whole.SourceInfo()), whole.TypeMap(), whole.ReferenceMap())); err == nil {
+			conditions = append(conditions, program)
+		}
+	}
+	return conditions
+}
+
+func conjuncts(e ast.Expr) []ast.Expr {
+	if call := e.AsCall(); call.FunctionName() == operators.LogicalAnd {
+		return append(conjuncts(call.Args()[0]), conjuncts(call.Args()[1])...)
+	}
+	return []ast.Expr{e}
+}
+
+func (r *celRule) check(expression string) (*cel.Env, *cel.Ast, error) {
+	env, tree, err := r.checkWith(expression, serverStrings)
+	if err != nil {
+		if env, tree, latestErr := r.checkWith(expression, latestStrings); latestErr == nil {
+			return env, tree, nil
+		}
+	}
+	return env, tree, err
+}
+
+func (r *celRule) checkWith(expression string, stringsVersion uint32) (*cel.Env, *cel.Ast, error) {
 	env, err := dialect{stringsVersion, r.params != nil, len(r.variables) > 0}.environment()
 	if err != nil {
 		return nil, nil, err

@@ -2,6 +2,7 @@ package admission
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,6 +32,8 @@ type entry struct {
 	run           runner
 	// readsNamespace says that an expression names namespaceObject.
 	readsNamespace bool
+	// breaksMore is set if the plugin can tell two violations with one message apart.
+	breaksMore func(context.Context, *call) bool
 }
 
 // traits are what a kind of plugin is for, whatever its filters say. The zero value is for everything.

@@ -44,6 +44,8 @@ func (r *review) predates(ctx context.Context, e *entry, step Step) bool {
 		return true
 	case err != nil || !strings.Contains(withoutNumbers(reason(before)), withoutNumbers(step.Message)):
 		return false
+	case e.breaksMore != nil && e.breaksMore(ctx, &r.call):
+		return false
 	case why == finishing:
 		return true
 	}

@@ -20,6 +20,7 @@ const (
 	outside     = "{path: 'p:1'}"
 	deleted     = "deletionTimestamp: '2026-01-01T00:00:00Z', "
 	ownedBy     = "ownerReferences: [{kind: %s, name: o, controller: true}]"
+	twoToFive   = "object.spec.replicas >= 2 && object.spec.replicas <= 5"
 	deployments = controllerAccounts + "deployment-controller"
 )
 
@@ -85,6 +86,7 @@ func TestAnOlderObjectCanWindDown(t *testing.T) {
 	runWedgeCases(t, map[string]wedgeCase{
 		"a built-in":          {plugins: noLatest + "," + labelled, old: sized("generation: 1", 3), object: sized("generation: 2", 0)},
 		"an expression":       {plugins: rule("false"), old: sized("finalizers: [a, b]", 1), object: sized("finalizers: [b]", 1)},
+		"still too many":      {plugins: rule(twoToFive), old: sized("", 10), object: sized("", 8)},
 		"a failing rule":      {plugins: rule("object.spec.absent"), old: sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1)},
 		"a count in a denial": {plugin: counting, old: sized("", 10), object: sized("", 9)},
 		"a plugin is down":    {plugin: down, old: sized("", 2), object: sized("", 1)},
@@ -120,16 +122,18 @@ func TestWindingDownIsNoWayRoundARule(t *testing.T) {
 	})
 	forged, team := fmt.Sprintf(ownedBy, "Deployment"), "labels: {team: shop}"
 	runWedgeCases(t, map[string]wedgeCase{
-		"scaling up":        {plugins: labelled, old: sized("", 1), object: sized("", 2), denial: "team"},
-		"the autoscaler":    {plugins: labelled, user: controllerAccounts + "horizontal-pod-autoscaler", old: sized("", 1), object: sized("", 2), denial: "team"},
-		"another change":    {plugins: rule("false"), old: sized("", 2), object: sized("labels: {a: b}", 1), denial: "broken"},
-		"another finalizer": {plugins: labelled, old: sized("finalizers: [a, b]", 1), object: sized("finalizers: [c]", 1), denial: "team"},
-		"a label goes too":  {plugins: labelled, old: sized(deleted+"finalizers: [a], "+team, 1), object: sized(deleted, 1), denial: "team"},
-		"too few":           {plugins: rule("object.spec.replicas > 1"), old: sized("", 2), object: sized("", 1), denial: "broken"},
-		"a second fault":    {plugin: listing, old: sized("", 2), object: sized("", 0), denial: "no pods"},
-		"a controller errs": {plugins: labelled, user: deployments, old: sized(team, 2), object: sized("", 1), denial: "team"},
-		"a forged owner":    {plugins: labelled, old: sized(forged, 1), object: sized(forged, 2), denial: "team"},
-		"a forged copy":     {plugins: proxied + "," + noLatest, object: workload("ReplicaSet", forged, 1, running("app:latest")), denial: "app:latest"},
+		"scaling up":             {plugins: labelled, old: sized("", 1), object: sized("", 2), denial: "team"},
+		"the autoscaler":         {plugins: labelled, user: controllerAccounts + "horizontal-pod-autoscaler", old: sized("", 1), object: sized("", 2), denial: "team"},
+		"another change":         {plugins: rule("false"), old: sized("", 2), object: sized("labels: {a: b}", 1), denial: "broken"},
+		"another finalizer":      {plugins: labelled, old: sized("finalizers: [a, b]", 1), object: sized("finalizers: [c]", 1), denial: "team"},
+		"a label goes too":       {plugins: labelled, old: sized(deleted+"finalizers: [a], "+team, 1), object: sized(deleted, 1), denial: "team"},
+		"too few":                {plugins: rule("object.spec.replicas > 1"), old: sized("", 2), object: sized("", 1), denial: "broken"},
+		"too many, then too few": {plugins: rule(twoToFive), old: sized("", 10), object: sized("", 0), denial: "broken"},
+		"a later condition":      {plugins: rule("has(object.metadata.labels) && " + twoToFive), old: sized("", 3), object: sized("", 1), denial: "broken"},
+		"a second fault":         {plugin: listing, old: sized("", 2), object: sized("", 0), denial: "no pods"},
+		"a controller errs":      {plugins: labelled, user: deployments, old: sized(team, 2), object: sized("", 1), denial: "team"},
+		"a forged owner":         {plugins: labelled, old: sized(forged, 1), object: sized(forged, 2), denial: "team"},
+		"a forged copy":          {plugins: proxied + "," + noLatest, object: workload("ReplicaSet", forged, 1, running("app:latest")), denial: "app:latest"},
 		"a guarded finalizer": {
 			plugins: rule("has(object.metadata.finalizers) || !has(oldObject.metadata.finalizers)"),
 			old:     sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1), denial: "broken",
