@@ -12,21 +12,23 @@ import (
 // random stands for what a controller makes up for each pod or revision.
 const random = "xxxxx"
 
-// podMaker is the controller that creates the pods of a kind of workload.
-type podMaker struct {
+// controller creates the pods, or the Jobs, of a kind of workload.
+type controller struct {
 	// account is its ServiceAccount in kube-system.
 	account string
-	// ownerVersion and owner are the apiVersion and kind of the pods' own owner.
+	// ownerVersion and owner are the apiVersion and kind of their own owner.
 	ownerVersion, owner string
 	// labels are those that it adds. An empty value is the owner's name, and for a StatefulSet the pod's.
 	labels map[string]string
 }
 
-var jobPods = podMaker{"job-controller", "batch/v1", "Job", map[string]string{
+var cronJobs = controller{"cronjob-controller", "batch/v1", "CronJob", nil}
+
+var jobPods = controller{"job-controller", "batch/v1", "Job", map[string]string{
 	"job-name": "", "batch.kubernetes.io/job-name": "", "controller-uid": random, "batch.kubernetes.io/controller-uid": random,
 }}
 
-var podMakers = map[string]podMaker{
+var podMakers = map[string]controller{
 	"CronJob": jobPods,
 	"Job":     jobPods,
 	"DaemonSet": {"daemon-set-controller", "apps/v1", "DaemonSet", map[string]string{
@@ -63,14 +65,7 @@ func podOf(id object.ID, workload *node.Node) *node.Node {
 		name = id.Name + "-0"
 		labelled, spec = name, withStableIdentity(spec, name, node.Get(workload, "spec"))
 	}
-	owner := node.StringMap(map[string]string{"apiVersion": maker.ownerVersion, "kind": maker.owner, "name": id.Name, "uid": random})
-	metadata := node.StringMap(map[string]string{"name": name, "generateName": id.Name + "-", "namespace": id.Namespace})
-	metadata = node.With(metadata, node.List(node.With(owner, node.Bool(true), "controller")), "ownerReferences")
-	for _, field := range []string{"labels", "annotations", "finalizers"} {
-		if value := node.Get(template, "metadata", field); value != nil {
-			metadata = node.With(metadata, value, field)
-		}
-	}
+	metadata := node.With(ownedMetadata(id, name, maker, template), node.String(id.Name+"-"), "generateName")
 	for key, value := range node.Fields(node.StringMap(maker.labels)) {
 		if node.Get(metadata, "labels", key) == nil {
 			metadata = node.With(metadata, node.String(cmp.Or(value.Value, labelled)), "labels", key)
@@ -78,6 +73,32 @@ func podOf(id object.ID, workload *node.Node) *node.Node {
 	}
 	pod := node.StringMap(map[string]string{"apiVersion": "v1", "kind": "Pod"})
 	return node.With(node.With(pod, metadata, "metadata"), spec, "spec")
+}
+
+var jobTemplatePath = node.Path{"spec", "jobTemplate"}
+
+// jobOf returns the Job that a CronJob's controller would ask for, or nil.
+func jobOf(id object.ID, cronJob *node.Node) *node.Node {
+	template := node.Get(cronJob, jobTemplatePath...)
+	if id.Group != "batch" || id.Kind != "CronJob" || !node.IsMap(node.Get(template, "spec")) {
+		return nil
+	}
+	job := node.StringMap(map[string]string{"apiVersion": "batch/v1", "kind": "Job"})
+	job = node.With(job, ownedMetadata(id, id.Name+"-"+random, cronJobs, template), "metadata")
+	return node.With(job, node.Get(template, "spec"), "spec")
+}
+
+// ownedMetadata returns the metadata of what a controller makes from a workload's template.
+func ownedMetadata(workload object.ID, name string, by controller, template *node.Node) *node.Node {
+	owner := node.StringMap(map[string]string{"apiVersion": by.ownerVersion, "kind": by.owner, "name": workload.Name, "uid": random})
+	metadata := node.StringMap(map[string]string{"name": name, "namespace": workload.Namespace})
+	metadata = node.With(metadata, node.List(node.With(owner, node.Bool(true), "controller")), "ownerReferences")
+	for _, field := range []string{"labels", "annotations", "finalizers"} {
+		if value := node.Get(template, "metadata", field); value != nil {
+			metadata = node.With(metadata, value, field)
+		}
+	}
+	return metadata
 }
 
 // withStableIdentity gives a StatefulSet's pod its host name and its claims.
@@ -92,9 +113,9 @@ func withStableIdentity(spec *node.Node, name string, set *node.Node) *node.Node
 	return spec
 }
 
-func (m podMaker) user() plugin.UserInfo {
+func (c controller) user() plugin.UserInfo {
 	return plugin.UserInfo{
-		Username: "system:serviceaccount:kube-system:" + m.account,
+		Username: "system:serviceaccount:kube-system:" + c.account,
 		Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
 	}
 }

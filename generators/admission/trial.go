@@ -46,6 +46,10 @@ func (j *judge) try(ctx context.Context, o *generate.Object) *trial {
 	t.asRendered(ctx)
 	isLive := o.IsInput() && o.Source.IsLive()
 	admitted := t.asCreated(ctx, t.placed, j.sent(t, isLive), plugin.UserInfo{}, !isLive)
+	if job := jobOf(t.placed.ID, admitted); job != nil {
+		made := &generate.Object{ID: object.New(job).ID, Source: o.Source, Traits: o.Traits}
+		t.asCreated(ctx, made, apidefault.Apply(job), cronJobs.user(), true)
+	}
 	if pod := podOf(t.placed.ID, admitted); pod != nil {
 		made := &generate.Object{ID: object.New(pod).ID, Source: o.Source, Traits: o.Traits}
 		t.asCreated(ctx, made, j.newPod(pod), podMakers[o.Kind].user(), true)
@@ -110,7 +114,11 @@ func (t *trial) asCreated(ctx context.Context, o *generate.Object, n *node.Node,
 		r.takeVerdict(n, r.run(ctx, chain.Validating, n))
 	}
 	var template node.Path
-	if o != t.placed {
+	switch {
+	case o == t.placed:
+	case o.Kind == "Job":
+		template = jobTemplatePath
+	default:
 		template = templatePath(t.placed.ID)
 	}
 	t.take(reviews, template)
@@ -118,7 +126,7 @@ func (t *trial) asCreated(ctx context.Context, o *generate.Object, n *node.Node,
 }
 
 // take adds what the reviews of one form of the object found, less what an earlier form showed.
-// template is set if they are of its pod.
+// template is set if they are of its pod or its Job.
 func (t *trial) take(reviews []*review, template node.Path) {
 	earlier := slices.Clip(t.violations)
 	for _, r := range reviews {

@@ -16,8 +16,9 @@ type violation struct {
 	entryOf
 	code   finding.Rule
 	reason string
-	ofPods bool
-	path   node.Path
+	// of is "pods" or "Jobs" if the fault is in what the object would make.
+	of   string
+	path node.Path
 	// field tells the violations of one plugin apart: by the field at fault or, where that is unknown, by the reason.
 	field string
 	// inherited says that an owner has the same, and heirs counts the objects that have it from this one.
@@ -26,7 +27,13 @@ type violation struct {
 }
 
 func (t *trial) newViolation(p *policy, said remark, template node.Path) violation {
-	v := violation{entryOf: entryOf{p, said.entry}, code: said.code, reason: said.reason, ofPods: template != nil, path: template}
+	v := violation{entryOf: entryOf{p, said.entry}, code: said.code, reason: said.reason, path: template}
+	if template != nil {
+		v.of = said.object.Kind + "s"
+		if said.object.Kind == "Pod" {
+			v.of = "pods"
+		}
+	}
 	if said.field == nil {
 		v.field = strings.ReplaceAll(said.reason, said.object.Name, t.subject.Name)
 		return v
@@ -126,12 +133,12 @@ func originOf(v violation, owners []*trial) *violation {
 func (t *trial) report(v violation) generate.Violation {
 	place, subject := finding.At(t.subject.Source), describe(t.subject)
 	switch isInput := t.subject.IsInput(); {
-	case isInput && v.ofPods:
-		place, subject = finding.At(t.subject.Source, v.path...), "its pods"
+	case isInput && v.of != "":
+		place, subject = finding.At(t.subject.Source, v.path...), "its "+v.of
 	case isInput:
 		place, subject = finding.At(t.subject.Source, v.path...), "it"
-	case v.ofPods:
-		subject = "the pods of " + subject
+	case v.of != "":
+		subject = "the " + v.of + " of " + subject
 	}
 	f := v.policy.findingOf(v.code, v.entry, place, subject, v.reason)
 	if v.heirs > 0 {
