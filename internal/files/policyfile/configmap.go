@@ -17,13 +17,31 @@ const veradcoKey = "veradco.yaml"
 
 var refPath = node.Path{"spec", "veradcoConfigMap"}
 
-func isNamed(o *object.Object, ref schemas.VeradcoConfigMap) bool {
-	return o.Is("", "ConfigMap") && o.Name == ref.Name && (ref.Namespace == "" || o.Namespace == "" || o.Namespace == ref.Namespace)
+// namedBy returns the ConfigMaps with a name or, if there is none, those that had it before kustomize renamed or moved them.
+// kustomize does not know the reference, and leaves it as it was written.
+func namedBy(ref schemas.VeradcoConfigMap, objects []*object.Object) []*object.Object {
+	isNamed := func(id object.ID) bool {
+		return id.Name == ref.Name && (ref.Namespace == "" || id.Namespace == "" || id.Namespace == ref.Namespace)
+	}
+	var named, renamed []*object.Object
+	for _, o := range objects {
+		switch {
+		case !o.Is("", "ConfigMap"):
+		case isNamed(o.ID):
+			named = append(named, o)
+		case o.Annotation(object.PreviousNamesAnnotation) != "" && isNamed(o.FirstID()):
+			renamed = append(renamed, o)
+		}
+	}
+	if len(named) == 0 {
+		return renamed
+	}
+	return named
 }
 
 func (p *Policy) findConfigMap(objects []*object.Object) (*object.Object, finding.List) {
 	ref, place := *p.Spec.VeradcoConfigMap, finding.At(p.source, refPath...)
-	switch found := slices.DeleteFunc(slices.Clone(objects), func(o *object.Object) bool { return !isNamed(o, ref) }); {
+	switch found := namedBy(ref, objects); {
 	case ref.Name == "":
 		return nil, invalid(place, "set name", "the ConfigMap has no name")
 	case len(found) == 0:

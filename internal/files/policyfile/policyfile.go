@@ -72,8 +72,8 @@ func unclaimed(objects []*object.Object) []*object.Object {
 	}
 	for _, o := range objects {
 		if ref := node.Get(o.Node, refPath...); len(found) > 0 && o.Is(schemas.Group, schemas.KindAdmissionPolicy) && ref != nil {
-			named := schemas.VeradcoConfigMap{Name: node.Text(ref, "name"), Namespace: node.Text(ref, "namespace")}
-			found = slices.DeleteFunc(found, func(configMap *object.Object) bool { return isNamed(configMap, named) })
+			named := namedBy(schemas.VeradcoConfigMap{Name: node.Text(ref, "name"), Namespace: node.Text(ref, "namespace")}, objects)
+			found = slices.DeleteFunc(found, func(configMap *object.Object) bool { return slices.Contains(named, configMap) })
 		}
 	}
 	return found

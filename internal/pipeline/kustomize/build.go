@@ -146,7 +146,7 @@ func changedAfterPrecast(outputs []*output, built []*object.Object, file string)
 	var names []string
 	for _, o := range built {
 		was := given[o.Annotation(tagAnnotation)]
-		changesPatches := predicts && was != nil && o.Is("", "ConfigMap") && was.Annotation(needsHashSuffix) == "" &&
+		changesPatches := predicts && was != nil && o.Is("", "ConfigMap") && was.Annotation(object.NeedsHashAnnotation) == "" &&
 			(was.ID != o.ID || !node.Equal(node.Get(was.Node, "data"), node.Get(o.Node, "data")))
 		if changesPatches || fleet.IsCluster(o.ID) && (was == nil || was.ID != o.ID) {
 			names = append(names, o.String())

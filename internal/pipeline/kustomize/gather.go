@@ -14,14 +14,6 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
-// The annotations in which kustomize keeps the earlier identities of an object, and notes that it will add a hash to its name.
-const (
-	previousKinds      = "internal.config.kubernetes.io/previousKinds"
-	previousNames      = "internal.config.kubernetes.io/previousNames"
-	previousNamespaces = "internal.config.kubernetes.io/previousNamespaces"
-	needsHashSuffix    = "internal.config.kubernetes.io/needsHashSuffix"
-)
-
 // savedAnnotations is a field that carries an object's annotations past the last steps of a build.
 const savedAnnotations = "precastSavedAnnotations"
 
@@ -89,7 +81,7 @@ func stoppingAt(l *layer, until stage) *layer {
 func annotationSavers(until stage) []*object.Object {
 	neutral := map[string]string{object.LocalConfigAnnotation: "false"}
 	if until == beforeHashes {
-		for _, key := range []string{previousKinds, previousNames, previousNamespaces, needsHashSuffix} {
+		for _, key := range []string{object.PreviousKindsAnnotation, object.PreviousNamesAnnotation, object.PreviousNamespacesAnnotation, object.NeedsHashAnnotation} {
 			neutral[key] = "none"
 		}
 	}
@@ -116,7 +108,7 @@ func withSavedAnnotations(n *node.Node) *node.Node {
 		return n
 	}
 	n = node.With(node.Without(n, savedAnnotations), saved, "metadata", "annotations")
-	for _, key := range []string{previousKinds, previousNames, previousNamespaces} {
+	for _, key := range []string{object.PreviousKindsAnnotation, object.PreviousNamesAnnotation, object.PreviousNamespacesAnnotation} {
 		if values := strings.Split(node.Text(saved, key), ","); len(values) > 1 {
 			n = object.WithAnnotation(n, key, strings.Join(values[:len(values)-1], ","))
 		} else {
@@ -124,19 +116,6 @@ func withSavedAnnotations(n *node.Node) *node.Node {
 		}
 	}
 	return n
-}
-
-// firstIdentity returns the identity that an object had in its file, with the namespace as kustomize compares it.
-func firstIdentity(o *object.Object) object.ID {
-	first := func(key, current string) string {
-		value, _, _ := strings.Cut(o.Annotation(key), ",")
-		return cmp.Or(value, current)
-	}
-	id := object.ID{Group: o.Group, Kind: first(previousKinds, o.Kind), Namespace: first(previousNamespaces, o.Namespace), Name: first(previousNames, o.Name)}
-	if id.Namespace == "default" || id.Namespace == "_non_namespaceable_" {
-		id.Namespace = ""
-	}
-	return id
 }
 
 // origins finds the object that the library made another from.
@@ -152,7 +131,7 @@ func originsOf(read []*object.Object) origins {
 		if tag := o.Annotation(tagAnnotation); tag != "" {
 			all.byTag[tag] = o
 		}
-		id := firstIdentity(o)
+		id := o.FirstID()
 		if _, isTaken := all.byIdentity[id]; isTaken {
 			o = nil
 		}
@@ -162,7 +141,7 @@ func originsOf(read []*object.Object) origins {
 }
 
 func (all origins) of(o *object.Object) *object.Object {
-	return cmp.Or(all.byTag[o.Annotation(tagAnnotation)], all.byIdentity[firstIdentity(o)])
+	return cmp.Or(all.byTag[o.Annotation(tagAnnotation)], all.byIdentity[o.FirstID()])
 }
 
 // withOrigin gives an object that the library built the file and lines of its origin, or else the kustomization's file.

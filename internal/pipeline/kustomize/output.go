@@ -57,7 +57,7 @@ func (out *output) checkGuards(guards []*object.Object) {
 			return id.Is(wanted.Group, wanted.Kind) && id.Name == wanted.Name && cmp.Or(id.Namespace, "default") == cmp.Or(wanted.Namespace, "default")
 		}
 		if !slices.ContainsFunc(out.result.Generation(), func(m object.Manifest) bool { return matches(m.ID) }) &&
-			!slices.ContainsFunc(out.result.Inputs, func(o *object.Object) bool { return matches(o.ID) || firstIdentity(o) == wanted }) {
+			!slices.ContainsFunc(out.result.Inputs, func(o *object.Object) bool { return matches(o.ID) || o.FirstID() == wanted }) {
 			out.result.AddFindings(finding.List{finding.New(finding.KustomizeFailed, finding.At(guard, "patch"), "patches %s, which is not in the output", wanted).
 				WithFix("name an object that precast always generates, such as the ConfigMap of spec.set")})
 		}
@@ -109,7 +109,7 @@ func (out *output) bypass(names map[string]bool) []*object.Object {
 	out.bypassed = map[*object.Object]bool{}
 	var bypassed []*object.Object
 	for _, o := range out.items {
-		if !mentions(o.Node, names) && !names[firstIdentity(o).Name] {
+		if !mentions(o.Node, names) && !names[o.FirstID().Name] {
 			out.bypassed[o], bypassed = true, append(bypassed, o)
 		}
 	}
@@ -129,10 +129,10 @@ func (l *layer) formerNames(objects []*object.Object) map[string]bool {
 		if fleet.IsCluster(o.ID) && !knowsMoreKinds {
 			continue
 		}
-		if o.Annotation(needsHashSuffix) == "enabled" {
+		if o.Annotation(object.NeedsHashAnnotation) == "enabled" {
 			names[o.Name] = true
 		}
-		if previous := o.Annotation(previousNames); previous != "" {
+		if previous := o.Annotation(object.PreviousNamesAnnotation); previous != "" {
 			for name := range strings.SplitSeq(previous, ",") {
 				names[name] = true
 			}
