@@ -9,8 +9,9 @@ import (
 	"slices"
 
 	chain "precast.dev/precast/internal/domain/admission"
+	"precast.dev/precast/internal/domain/admission/policyfile"
 	"precast.dev/precast/internal/domain/rollouts"
-	"precast.dev/precast/internal/files/policyfile"
+	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
@@ -89,7 +90,7 @@ type policy struct {
 
 // load returns no policy if there is an error among the findings.
 func load(ctx context.Context, in *generate.Inputs, source *object.Object) (*policy, finding.List) {
-	typed, findings := policyfile.Read(source, in.Objects)
+	typed, findings := policyfile.Read(source, in.Objects, input.VeradcoPolicy)
 	suggestPatch(findings, source.Name)
 	if findings.Failed() {
 		return nil, findings

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -75,10 +76,7 @@ func (m *celMap) field(name string) *node.Node {
 		return node.Get(m.tree, name)
 	}
 	if m.index == nil {
-		m.index = make(map[string]*node.Node, len(m.tree.Content)/2)
-		for key, value := range node.Fields(m.tree) {
-			m.index[key] = value
-		}
+		m.index = maps.Collect(node.Fields(m.tree))
 	}
 	return m.index[name]
 }

@@ -19,8 +19,10 @@ const (
 	DiscoveryNamespace = "veradco-plugins"
 	DiscoveryLabel     = "veradco.discover"
 
-	PluginGroup, PluginVersion = "smartduck.ovh", "v1"
-	PluginKind, PluginResource = "VeradcoPlugin", "veradcoplugins"
+	PluginGroup    = "smartduck.ovh"
+	PluginVersion  = "v1"
+	PluginKind     = "VeradcoPlugin"
+	PluginResource = "veradcoplugins"
 )
 
 // Discovers reports whether the webhook adds plugins from the cluster to a policy.

@@ -11,12 +11,13 @@ import (
 	"precast.dev/precast/schemas"
 )
 
-// formatAnnotation marks the policy that AsPolicy made of a veradco configuration.
-const formatAnnotation = object.KeyPrefix + "format"
-
-// IsVeradcoFormat reports whether a policy was read from a veradco configuration, and so has veradco's defaults.
-func IsVeradcoFormat(policy *object.Object) bool {
-	return policy.Annotation(formatAnnotation) == "veradco"
+// VeradcoPolicy reads the text of a veradco configuration as a policy. It returns nil for any other YAML.
+func VeradcoPolicy(name string, text []byte) (*object.Object, error) {
+	documents, err := Documents(name, text)
+	if err != nil || len(documents) != 1 || documents[0].Kind != "" {
+		return nil, err
+	}
+	return AsPolicy(documents[0]), nil
 }
 
 // AsPolicy returns the AdmissionPolicy that a document is, or nil. A veradco configuration, which has neither
@@ -32,7 +33,7 @@ func AsPolicy(o *object.Object) *object.Object {
 		node.Get(o.Node, "plugins") == nil && !isPolicyField(o.Node.Content[0]) {
 		return nil
 	}
-	metadata := node.With(node.StringMap(map[string]string{"name": "veradco"}), node.String("veradco"), "annotations", formatAnnotation)
+	metadata := node.With(node.StringMap(map[string]string{"name": "veradco"}), node.String("veradco"), "annotations", object.FormatAnnotation)
 	policy := object.New(node.Map(
 		node.String("apiVersion"), node.String(schemas.APIVersion), node.String("kind"), node.String(schemas.KindAdmissionPolicy),
 		node.String("metadata"), metadata, node.String("spec"), o.Node))

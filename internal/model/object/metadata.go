@@ -25,6 +25,8 @@ const (
 	// LocalConfigAnnotation marks an input that is read but not applied.
 	LocalConfigAnnotation = "config.kubernetes.io/local-config"
 
+	// FormatAnnotation names the tool in whose format a document was written, and whose defaults it therefore has.
+	FormatAnnotation = KeyPrefix + "format"
 	// NeedsHashAnnotation, as "enabled", says that kustomize will add a hash to the object's name.
 	NeedsHashAnnotation = "internal.config.kubernetes.io/needsHashSuffix"
 

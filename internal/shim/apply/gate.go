@@ -129,7 +129,8 @@ func (x *Executor) gate(ctx context.Context, batch []*probe, down map[*Step]uint
 	if wave := bad[0].Traits.Wave; wave > 0 {
 		place += fmt.Sprintf(" of wave %d", wave)
 	}
-	return fmt.Errorf("stopped at %s, in which %s did not become ready; %s not restarted", place, Names(slices.Compact(bad)), finding.Plural(left, "more workload"))
+	return fmt.Errorf("stopped at %s, in which %s did not become ready; %s not restarted",
+		place, Names(slices.Compact(bad)), finding.Plural(left, "more workload"))
 }
 
 // gateProbes looks at a step's dependents if it has any, and otherwise at the object itself.

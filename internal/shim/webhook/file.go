@@ -4,12 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"precast.dev/precast/internal/domain/admission/policyfile"
 	"precast.dev/precast/internal/files/input"
-	"precast.dev/precast/internal/files/policyfile"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -48,11 +49,11 @@ func readPolicyFile(path string) (*policyFile, error) {
 	case len(policies) > 1:
 		return nil, fmt.Errorf("%s: there is more than one policy: join their plugins, or run a webhook for each", path)
 	}
-	policy, findings := policyfile.Read(policies[0], documents)
+	policy, findings := policyfile.Read(policies[0], documents, input.VeradcoPolicy)
 	if findings.Failed() {
 		return nil, findings.Err()
 	}
-	file.policy, file.warnings = policy.AdmissionPolicy, append(findings, skipped...)
+	file.policy, file.warnings = policy.AdmissionPolicy, slices.Concat(findings, skipped)
 	return file, nil
 }
 

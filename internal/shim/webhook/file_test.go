@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"precast.dev/precast/internal/domain/admission/policyfile"
 	"precast.dev/precast/internal/files/input"
-	"precast.dev/precast/internal/files/policyfile"
 )
 
 func TestPolicyFilesAreReadAsTheRenderReadsThem(t *testing.T) {
@@ -53,7 +53,7 @@ func TestPolicyFilesAreReadAsTheRenderReadsThem(t *testing.T) {
 			if len(findings) > 0 || len(objects) == 0 {
 				t.Fatalf("the render reads %v, with %v", objects, findings)
 			}
-			if rendered, findings := policyfile.Read(objects[len(objects)-1], objects); len(findings) > 0 || !reflect.DeepEqual(rendered.AdmissionPolicy, file.policy) {
+			if rendered, findings := policyfile.Read(objects[len(objects)-1], objects, input.VeradcoPolicy); len(findings) > 0 || !reflect.DeepEqual(rendered.AdmissionPolicy, file.policy) {
 				t.Errorf("the render reads %+v, with %v", rendered, findings)
 			}
 		})

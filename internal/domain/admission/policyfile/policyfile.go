@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"precast.dev/precast/internal/domain/admission"
-	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -79,12 +78,15 @@ func unclaimed(objects []*object.Object) []*object.Object {
 	return found
 }
 
-// Read returns the policy of an AdmissionPolicy, of what input.AsPolicy made, or of veradco's ConfigMap.
+// Parser reads the text of a veradco configuration as a policy. It returns nil for any other YAML.
+type Parser func(name string, text []byte) (*object.Object, error)
+
+// Read returns the policy of an AdmissionPolicy, of a veradco configuration, or of veradco's ConfigMap.
 // A ConfigMap that it names is looked for among the objects. There is no policy if a finding is an error.
-func Read(source *object.Object, objects []*object.Object) (*Policy, finding.List) {
+func Read(source *object.Object, objects []*object.Object, parse Parser) (*Policy, finding.List) {
 	var findings finding.List
 	if source.Kind == "ConfigMap" {
-		if source, findings = configurationIn(source, veradcoKey); source == nil {
+		if source, findings = configurationIn(source, veradcoKey, parse); source == nil {
 			return nil, findings
 		}
 	}
@@ -93,7 +95,7 @@ func Read(source *object.Object, objects []*object.Object) (*Policy, finding.Lis
 		return nil, findings
 	}
 	if p.Spec.VeradcoConfigMap != nil {
-		if findings.Add(p.include(objects)...); findings.Failed() {
+		if findings.Add(p.include(objects, parse)...); findings.Failed() {
 			return nil, findings
 		}
 	}
@@ -101,7 +103,7 @@ func Read(source *object.Object, objects []*object.Object) (*Policy, finding.Lis
 }
 
 func decode(o *object.Object) (*schemas.AdmissionPolicy, finding.List) {
-	if !input.IsVeradcoFormat(o) {
+	if o.Annotation(object.FormatAnnotation) != "veradco" {
 		return admission.DecodePolicy(o)
 	}
 	typed, findings := admission.DecodeVeradco(o)
@@ -116,12 +118,12 @@ func decode(o *object.Object) (*schemas.AdmissionPolicy, finding.List) {
 }
 
 // include appends the entries of the ConfigMap that the policy names. The policy's own settings come first.
-func (p *Policy) include(objects []*object.Object) finding.List {
+func (p *Policy) include(objects []*object.Object, parse Parser) finding.List {
 	configMap, findings := p.findConfigMap(objects)
 	if configMap == nil {
 		return findings
 	}
-	if p.included, findings = configurationIn(configMap, cmp.Or(p.Spec.VeradcoConfigMap.Key, veradcoKey)); p.included == nil {
+	if p.included, findings = configurationIn(configMap, cmp.Or(p.Spec.VeradcoConfigMap.Key, veradcoKey), parse); p.included == nil {
 		return findings
 	}
 	theirs, findings := decode(p.included)

@@ -5,7 +5,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -55,19 +54,18 @@ func (p *Policy) findConfigMap(objects []*object.Object) (*object.Object, findin
 }
 
 // configurationIn returns the file under a key as a policy. It keeps the ConfigMap's identity and lines, for findings.
-func configurationIn(configMap *object.Object, key string) (*object.Object, finding.List) {
+func configurationIn(configMap *object.Object, key string, parse Parser) (*object.Object, finding.List) {
 	text, place := node.Get(configMap.Node, "data", key), finding.At(configMap, "data", key)
 	if text == nil {
 		return nil, invalid(place, "set veradcoConfigMap.key to the key that holds the configuration", "the ConfigMap has no such key")
 	}
-	documents, err := input.Documents(key, []byte(text.Value))
+	policy, err := parse(key, []byte(text.Value))
 	if err != nil {
 		return nil, invalid(place, "correct the YAML", "%v", err)
 	}
-	if len(documents) != 1 || documents[0].Kind != "" || input.AsPolicy(documents[0]) == nil {
+	if policy == nil {
 		return nil, invalid(place, "write one YAML document with a list of plugins", "is not a veradco configuration")
 	}
-	policy := input.AsPolicy(documents[0])
 	policy = policy.WithNode(relined(policy.Node, func(line int) int {
 		if text.Style&yaml.LiteralStyle == 0 { // Only a literal block has a line of the file for each of its own.
 			return text.Line
