@@ -28,34 +28,60 @@ type File struct {
 
 var unfitForFileName = regexp.MustCompile(`[^\w-]+`)
 
-// Policy builds each entry's code in an AdmissionPolicy or a veradco configuration, for the folder dir.
+// Policy builds each entry's code in an AdmissionPolicy, a veradco configuration or a ConfigMap that holds one, for the folder dir.
 // It returns the text with wasm in place of those entries' code and path, and writes nothing.
 func (b Builder) Policy(ctx context.Context, name string, text []byte, dir string) ([]byte, []File, error) {
 	documents, err := input.Documents(name, text)
 	if err != nil {
 		return nil, nil, err
 	}
-	var rewritten bytes.Buffer
 	var files []File
+	rewritten, err := rewrite(name, documents, func(entry *node.Node) error {
+		file, err := b.buildEntry(ctx, entry, dir, len(files)+1)
+		files = append(files, file)
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case len(files) == 0:
+		return nil, nil, fmt.Errorf("%s has no plugin entry with code", name)
+	}
+	return rewritten, files, nil
+}
+
+// rewrite returns the documents as text, after build has edited each entry with code.
+func rewrite(name string, documents []*object.Object, build func(entry *node.Node) error) ([]byte, error) {
+	var rewritten bytes.Buffer
 	encoder := yaml.NewEncoder(&rewritten) // Unlike emit, it keeps the user's comments.
 	encoder.SetIndent(2)
 	for _, document := range documents {
 		for _, entry := range entriesWithCode(input.AsPolicy(document)) {
-			file, err := b.buildEntry(ctx, entry, dir, len(files)+1)
-			if err != nil {
-				return nil, nil, fmt.Errorf("%s:%d: %w", name, entry.Line, err)
+			if err := build(entry); err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", name, entry.Line, err)
 			}
-			files, document.Written = append(files, file), nil
+			document.Written = nil
+		}
+		for key, value := range node.Fields(node.Get(document.Node, "data")) {
+			held, err := input.Documents(key, []byte(value.Value)) // Most values are no configuration, or no YAML at all.
+			if !document.Is("", "ConfigMap") || err != nil || len(held) != 1 || len(entriesWithCode(input.AsPolicy(held[0]))) == 0 {
+				continue
+			}
+			text, err := rewrite(key, held, build)
+			if err != nil {
+				return nil, fmt.Errorf("%s:%d: %w", name, value.Line, err)
+			}
+			value.Value, document.Written = string(text), nil
 		}
 		if err := encoder.Encode(cmp.Or(document.Written, document.Node)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	if len(files) == 0 {
-		return nil, nil, fmt.Errorf("%s has no plugin entry with code", name)
+	if len(documents) == 0 {
+		return nil, nil // An encoder cannot close an empty stream.
 	}
-	err = encoder.Close()
-	return rewritten.Bytes(), files, err
+	err := encoder.Close()
+	return rewritten.Bytes(), err
 }
 
 func entriesWithCode(policy *object.Object) []*node.Node {
