@@ -20,7 +20,13 @@ type judge struct {
 	policies []*policy
 	scopes   kinds.Scopes
 	// tokenless are the ServiceAccounts that turn automountServiceAccountToken off.
-	tokenless map[object.ID]bool
+	tokenless map[inCluster]bool
+}
+
+// inCluster is an object of one cluster, since a fleet has the same names in each.
+type inCluster struct {
+	cluster string
+	id      object.ID
 }
 
 // Judge returns every violation of the subjects, and of the pods that they would make.
@@ -32,10 +38,14 @@ func (Transformer) Judge(in *generate.Inputs, subjects []*generate.Object) gener
 		return generate.Judgement{Findings: findings}
 	}
 	shareNamespaces(policies, in, subjects)
-	j := judge{in: in, policies: policies, scopes: kinds.NewScopes(in.Objects), tokenless: map[object.ID]bool{}}
-	for _, o := range subjects {
+	j := judge{in: in, policies: policies, scopes: kinds.NewScopes(in.Objects), tokenless: map[inCluster]bool{}}
+	accounts := slices.Clone(subjects)
+	for _, o := range in.OfKind("", "ServiceAccount") { // They count in every shard, and where inputs are not judged.
+		accounts = append(accounts, &generate.Object{ID: o.ID, Source: o, Build: func() *node.Node { return o.Node }})
+	}
+	for _, o := range accounts {
 		if o.Is("", "ServiceAccount") && node.Text(o.Build(), "automountServiceAccountToken") == "false" {
-			j.tokenless[j.placed(o).ID] = true
+			j.tokenless[inCluster{o.Target, j.placed(o).ID}] = true
 		}
 	}
 	subjects = slices.DeleteFunc(slices.Clone(subjects), isPastRevision)
@@ -55,7 +65,7 @@ func isPastRevision(o *generate.Object) bool {
 	return o.IsInput() && o.Is("apps", "ReplicaSet") && ownerUID(o.Source) != "" && node.Text(o.Source.Node, "spec", "replicas") == "0"
 }
 
-// placed returns the object in the namespace that kubectl and the server would give it.
+// placed returns the object with the namespace and the name that kubectl and the server would give it.
 func (j *judge) placed(o *generate.Object) *generate.Object {
 	placed := *o
 	switch {
@@ -65,6 +75,9 @@ func (j *judge) placed(o *generate.Object) *generate.Object {
 		placed.Namespace = cmp.Or(o.Namespace, j.in.Namespace, "default")
 	}
 	if o.IsInput() {
+		if prefix := node.Text(o.Source.Node, "metadata", "generateName"); o.Name == "" && prefix != "" {
+			placed.Name = prefix + random
+		}
 		source := *o.Source
 		source.ID, placed.Source = placed.ID, &source
 	}
@@ -95,9 +108,12 @@ func (j *judge) notes(trials []*trial) finding.List {
 
 func (p *policy) verdicts(entry int, trials []*trial) generate.PluginVerdicts {
 	all := generate.PluginVerdicts{Name: p.entryName(entry), Place: p.entryAt(entry)}
-	if slices.Contains(p.chain.Skipped, entry) {
+	switch isSkipped := slices.Contains(p.chain.Skipped, entry); {
+	case isSkipped && chain.IsCode(p.spec.Plugins[entry]):
+		all.Skipped = "its code is not built"
+	case isSkipped:
 		all.Skipped = "it needs a network"
-	} else if !p.chain.Runs(entry) {
+	case !p.chain.Runs(entry):
 		all.Skipped = "it cannot be loaded"
 	}
 	for _, t := range trials {

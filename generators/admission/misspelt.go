@@ -16,6 +16,13 @@ func (p *policy) checkKinds() finding.List {
 	for _, r := range p.resources {
 		known = append(known, r.Kind)
 	}
+	if p.in.Judging { // A check judges an input of any kind, with or without its CustomResourceDefinition.
+		for _, o := range p.in.Objects {
+			if o.IsManifest() && !slices.Contains(known, o.Kind) {
+				known = append(known, o.Kind)
+			}
+		}
+	}
 	slices.Sort(known)
 	var findings finding.List
 	for n, entry := range p.spec.Plugins {

@@ -52,7 +52,7 @@ func (j *judge) try(ctx context.Context, o *generate.Object) *trial {
 	}
 	if pod := podOf(t.placed.ID, admitted); pod != nil {
 		made := &generate.Object{ID: object.New(pod).ID, Source: o.Source, Traits: o.Traits}
-		t.asCreated(ctx, made, j.newPod(pod), podMakers[o.Kind].user(), true)
+		t.asCreated(ctx, made, j.newPod(pod, o.Target), podMakers[o.Kind].user(), true)
 	}
 	t.written = nil // A fleet's trees are never all in memory.
 	return t
@@ -67,20 +67,23 @@ func (j *judge) sent(t *trial, isLive bool) *node.Node {
 	if t.placed.Namespace != "" {
 		n = node.With(n, node.String(t.placed.Namespace), "metadata", "namespace")
 	}
+	if t.placed.Name != t.subject.Name {
+		n = node.With(n, node.String(t.placed.Name), "metadata", "name")
+	}
 	if !t.subject.IsInput() && !t.subject.Predicted {
 		n = t.subject.Mark(n)
 	}
 	if t.subject.Is("", "Pod") {
-		return j.newPod(n)
+		return j.newPod(n, t.subject.Target)
 	}
 	return apidefault.Apply(n)
 }
 
-func (j *judge) newPod(n *node.Node) *node.Node {
+func (j *judge) newPod(n *node.Node, cluster string) *node.Node {
 	n = apidefault.Apply(n)
 	name := cmp.Or(node.Text(n, "spec", "serviceAccountName"), "default")
 	account := object.ID{Kind: "ServiceAccount", Namespace: node.Text(n, "metadata", "namespace"), Name: name}
-	return apidefault.NewPod(n, !j.tokenless[account])
+	return apidefault.NewPod(n, !j.tokenless[inCluster{cluster, account}])
 }
 
 // asRendered reviews the object as a render does, if one would, so that a check never passes what a render refuses.

@@ -36,18 +36,23 @@ func (r Result) table(findings finding.List) string {
 		out.WriteString("\n")
 	}
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	skipped := 0
 	for i, t := range r.tallies() {
 		if i == 0 {
 			fmt.Fprintln(table, "PLUGIN\tJUDGED\tDENIED\tWARNED")
 		}
 		if t.Skipped != "" {
+			skipped++
 			fmt.Fprintf(table, "%s\t-\t-\t-  (skipped: %s)\n", finding.Printable(t.Name), t.Skipped)
 		} else {
 			fmt.Fprintf(table, "%s\t%d\t%d\t%d\n", finding.Printable(t.Name), t.Judged, t.Denied, t.Warned)
 		}
 	}
 	_ = table.Flush() // A Builder never fails.
-	fmt.Fprintf(&out, "%s judged: %s, %s\n", finding.Plural(r.objects(), "object"),
+	fmt.Fprintf(&out, "%s judged: %s, %s", finding.Plural(r.objects(), "object"),
 		finding.Plural(findings.Count(finding.Error), "error"), finding.Plural(findings.Count(finding.Warning), "warning"))
-	return out.String()
+	if skipped > 0 { // The last line alone must not read as a clean pass.
+		fmt.Fprintf(&out, ", %s skipped", finding.Plural(skipped, "plugin"))
+	}
+	return out.String() + "\n"
 }
