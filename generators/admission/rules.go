@@ -75,7 +75,8 @@ func (i *install) reachable(n int, reach chain.EntryReach) []resource {
 		found = append(found, everything)
 		i.out.Findings.Add(finding.New(chain.WebhookMatchesEveryKind, i.entryAt(n, "kinds"),
 			"is not a list of known kinds, so the webhook is called for every kind on behalf of %s", i.entryName(n)))
-		if entry.Builtin == "" && !reach.AllKinds && slices.Contains(reach.Operations, opUpdate) {
+		readsSize := entry.CEL != nil && chain.Mentions(entry.CEL, "replicas")
+		if entry.Builtin == "" && (!reach.AllKinds || readsSize) && slices.Contains(reach.Operations, opUpdate) {
 			i.bypassed(n, "kinds", "add its CustomResourceDefinition to the inputs", "scaling a kind that precast does not know gets past "+i.entryName(n))
 		}
 	}

@@ -25,8 +25,16 @@ const reachPolicy = `
   - {builtin: registry_cache, configuration: 'replacements: [{find: ^docker.io/, replace: mirror.example/}]'}
   - {name: lines, dryRun: true, kinds: ^ConfigMap$, cel: {expression: 'false', message: "add an owner,\n\tplease\n"}}
   - {name: owner, builtin: enforce_labels, endpoints: /validate/others, kinds: '^(DaemonSet|Secret)$', configuration: 'labels: {owner: .+}'}
+  - {name: any-kind, operations: CREATE, labels: [{key: joining}], cel: {expression: 'false', message: not for a joining node}}
+  - {name: herds, kinds: '^(Herd|Scale)$', cel: {expression: 'object.spec.?replicas.orValue(0) != 13', message: not thirteen}}
   - {name: pools, kinds: ^Node$, cel: {expression: 'has(object.metadata.labels)', message: name the pool}}
   webhook: {namespace: ` + home + `}`
+
+const herds = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: herds.example.com, annotations: {config.kubernetes.io/local-config: 'true'}},
+  spec: {group: example.com, scope: Namespaced, names: {kind: Herd, plural: herds}, versions: [{name: v1, served: true, storage: true,
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}},
+    subresources: {scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}}}]}}`
 
 func workload(t *testing.T, kind, spec string) client.Object {
 	return objects(t, []byte("{apiVersion: apps/v1, kind: "+kind+", metadata: {name: web, namespace: shop}, spec: {"+spec+
@@ -52,8 +60,9 @@ func (w *warnings) HandleWarningHeader(_ int, _, text string) { *w = append(*w, 
 
 func TestNoWayRoundARule(t *testing.T) {
 	c := newCluster(t, home, "shop")
-	stream, err := render(t, goPlugin{}.policy(reachPolicy))
+	stream, err := render(t, goPlugin{}.policy(reachPolicy), herds)
 	check(t, err)
+	check(t, c.Create(t.Context(), objects(t, []byte(herds))[0]))
 	check(t, c.Create(t.Context(), workload(t, "Deployment", "replicas: 9, ")))
 	check(t, c.Create(t.Context(), workload(t, "StatefulSet", "")))
 	c.install(t, stream, nil, t.TempDir())
@@ -62,6 +71,17 @@ func TestNoWayRoundARule(t *testing.T) {
 	c.eventually(t, "the API server calls both routes", func() bool { return c.denies(t, big, "at most five") })
 
 	t.Run("scale", func(t *testing.T) { testScale(t, c) })
+	t.Run("rules on other kinds do not stop the scaling of a custom one", func(t *testing.T) {
+		herd := func() client.Object {
+			return objects(t, []byte("{apiVersion: example.com/v1, kind: Herd, metadata: {name: h, namespace: shop}, spec: {replicas: 1}}"))[0]
+		}
+		scale := func(replicas string) error {
+			return c.SubResource("scale").Patch(t.Context(), herd(), client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": `+replicas+`}}`)))
+		}
+		check(t, c.Create(t.Context(), herd()))
+		expectError(t, scale("13"), "not thirteen")
+		check(t, scale("12")) // The webhook has no right to read it.
+	})
 	t.Run("a running pod", func(t *testing.T) {
 		pod := objects(t, []byte("{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: shop}, "+
 			"spec: {containers: [{name: app, image: nginx, resources: {requests: {cpu: 1}}}]}}"))[0]
@@ -95,6 +115,9 @@ func TestNoWayRoundARule(t *testing.T) {
 	})
 	t.Run("a joining node is judged while the webhook is up", func(t *testing.T) {
 		expectError(t, c.asKubelet(t).Create(t.Context(), objects(t, []byte("{apiVersion: v1, kind: Node, metadata: {name: n2}}"))[0]), "name the pool")
+		labelled := objects(t, []byte("{apiVersion: v1, kind: Node, metadata: {name: n2, labels: {joining: now}}}"))[0]
+		expectError(t, c.Create(t.Context(), labelled), "not for a joining node")
+		check(t, c.asKubelet(t).Create(t.Context(), labelled))
 	})
 }
 

@@ -63,6 +63,8 @@ type Environment struct {
 	Namespace func(context.Context, *Request) (*node.Node, error)
 	// Parent reads the object that a request to the scale subresource is for.
 	Parent func(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) (*node.Node, error)
+	// Kind returns the kind of a custom resource, which takes no right to read it.
+	Kind func(context.Context, schema.GroupVersionResource) (string, error)
 	// Online opens a gRPC entry or the registry cache warmer. Without it they are skipped.
 	Online func(schemas.AdmissionPlugin) (Plugin, error)
 	// Observe is told of each call of a plugin.

@@ -42,7 +42,7 @@ func (r *review) predates(ctx context.Context, e *entry, step Step) bool {
 		return false
 	case step.Failed:
 		return true
-	case err != nil || !strings.Contains(withoutNumbers(reason(before)), withoutNumbers(step.Message)):
+	case err != nil || !before.covers(step):
 		return false
 	case e.breaksMore != nil && e.breaksMore(ctx, &r.call):
 		return false
@@ -52,6 +52,16 @@ func (r *review) predates(ctx context.Context, e *entry, step Step) bool {
 	// A plugin that would let the object be created has nothing against the object: it is against updates.
 	created, err := r.ask(ctx, e, r.old, newDocument(nil))
 	return err == nil && !created.Allowed
+}
+
+// covers reports whether the denial of the stored object has all that a step has against the update.
+func (o outcome) covers(step Step) bool {
+	if len(step.Violations) == 0 {
+		return strings.Contains(withoutNumbers(reason(o)), withoutNumbers(step.Message))
+	}
+	return !slices.ContainsFunc(step.Violations, func(v Violation) bool {
+		return !slices.ContainsFunc(o.violations, func(old Violation) bool { return old.Message == v.Message })
+	})
 }
 
 // judgesTheRequest reports an expression about who changes an object, or how, which each update breaks anew.
@@ -83,7 +93,11 @@ func (r *review) withoutOldEdits(ctx context.Context, e *entry, result outcome) 
 		return result
 	}
 	result.Patch = slices.DeleteFunc(slices.Clone(result.Patch), func(op plugin.PatchOperation) bool {
-		return slices.ContainsFunc(before.Patch, func(old plugin.PatchOperation) bool { return old.Path == op.Path })
+		return slices.ContainsFunc(before.Patch, func(old plugin.PatchOperation) bool {
+			// A size that was too large may now be too small, and setting it starts no rollout.
+			isSize := slices.ContainsFunc(sizes, func(size node.Path) bool { return node.Pointer(size...) == op.Path })
+			return old.Path == op.Path && (!isSize || node.Equal(node.From(old.Value), node.From(op.Value)))
+		})
 	})
 	if result.edited, err = r.current.patched(result.Patch); err != nil {
 		return result.unedited()

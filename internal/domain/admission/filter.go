@@ -57,7 +57,8 @@ type filter struct {
 
 func (f *filter) matchesRequest(r *Request) bool {
 	return slices.Contains(f.scopes, r.Scope) && slices.Contains(f.operations, r.Operation) &&
-		f.kinds.Matches(r.Kind) && f.namespaces.Matches(r.Namespace) && f.matchesRoute(r) && !f.exempts(r.User)
+		f.kinds.Matches(r.Kind) && f.namespaces.Matches(r.Namespace) && f.matchesRoute(r) && !f.exempts(r.User) &&
+		(!r.isUpkeep() || !f.kinds.Matches(kindThatNobodyNames))
 }
 
 func (f *filter) exempts(user plugin.UserInfo) bool {

@@ -17,7 +17,11 @@ func (c *call) copiedFields(tree *node.Node) []node.Path {
 	switch {
 	case len(owners) == 0:
 	case c.Kind == "ReplicaSet":
-		return append(labelsAmong(node.Get(tree, "spec", "selector", "matchLabels")), node.Path{"spec", "template"}, node.Path{"spec", "selector"})
+		paths := append(labelsAmong(node.Get(tree, "spec", "selector", "matchLabels")), node.Path{"spec", "template"}, node.Path{"spec", "selector"})
+		if isController(c.User.Username) {
+			paths = append(paths, replicasPath) // A rollout ends only once the old ReplicaSet has none.
+		}
+		return paths
 	case c.Kind == "Pod" && c.Operation == "CREATE" && isController(c.User.Username):
 		// A pod does not say by which of its labels the owner selects it.
 		return labelsAmong(node.Get(tree, "metadata", "labels"))
@@ -78,6 +82,14 @@ func (c *call) fixedFields(stored, current *node.Node) (paths []node.Path) {
 	for _, field := range kinds.ImmutableFields(c.id(), node.Text(stored, "immutable") == "true") {
 		if path := strings.Split(field, "."); same(node.Get(stored, path...), node.Get(current, path...)) {
 			paths = append(paths, path)
+		}
+	}
+	// An owner replaces a pod that it no longer selects, and whatever updated that pod will update the next.
+	if c.Kind == "Pod" && len(node.Items(node.Get(stored, "metadata", "ownerReferences"))) > 0 {
+		for _, label := range labelsAmong(node.Get(stored, "metadata", "labels")) {
+			if same(node.Get(stored, label...), node.Get(current, label...)) {
+				paths = append(paths, label)
+			}
 		}
 	}
 	if isTerminating(stored) {

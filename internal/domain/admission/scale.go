@@ -39,7 +39,7 @@ type scaling struct {
 	request  Request
 	review   admissionv1.AdmissionReview
 	from, to autoscalingv1.Scale
-	// kind is the parent's. That of a custom resource is empty until the parent is read.
+	// kind is the parent's. That of a custom resource is empty until the cluster has told it.
 	kind string
 }
 
@@ -70,6 +70,12 @@ func (c *Chain) reviewScale(ctx context.Context, request Request) Verdict {
 		return Verdict{Message: "the Scale cannot be read: " + err.Error(), Object: request.Object}
 	}
 	judges := c.only(s.mayMatter)
+	if len(judges.entries) > 0 && s.kind == "" && c.env.Kind != nil {
+		limited, cancel := s.limit(ctx)
+		s.kind, _ = c.env.Kind(limited, s.resource()) // Without it, the parent tells.
+		cancel()
+		judges = judges.only(s.mayMatter)
+	}
 	if len(judges.entries) == 0 {
 		return verdict
 	}
@@ -111,13 +117,22 @@ func (s *scaling) readParent(ctx context.Context, env Environment) (*node.Node, 
 	if env.Parent == nil {
 		return nil, errors.New("there is no cluster")
 	}
+	ctx, cancel := s.limit(ctx)
+	defer cancel()
+	return env.Parent(ctx, s.resource(), s.request.Namespace, s.request.Name)
+}
+
+func (s *scaling) resource() schema.GroupVersionResource {
+	return schema.GroupVersionResource(s.review.Request.Resource)
+}
+
+// limit bounds one question to the cluster.
+func (s *scaling) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	limit := defaultTimeout
 	if deadline := s.request.Deadline; !deadline.IsZero() {
 		limit = min(limit, time.Until(deadline)/2) // The plugins need the rest.
 	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	return env.Parent(ctx, schema.GroupVersionResource(s.review.Request.Resource), s.request.Namespace, s.request.Name)
+	return context.WithTimeout(ctx, limit)
 }
 
 // asUpdateOf returns the update that has the same effect. Its requestKind and requestSubResource still tell of the Scale.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -93,6 +94,16 @@ func TestAnOlderObjectCanWindDown(t *testing.T) {
 		"a Scale of zero":     {plugins: rule("false"), old: "{apiVersion: autoscaling/v1, kind: Scale, spec: {replicas: 2}}", object: scaleToZero},
 		"a controller":        {plugins: labelled, user: deployments, old: set("", 1), object: set("annotations: {a: b}", 2)},
 		"Argo Rollouts":       {plugins: labelled, old: set("", 1), object: set("annotations: {scale-down-deadline: soon}", 1)},
+		"the API server":      {plugins: labelled, user: apiServer, old: sized("", 1), object: sized("annotations: {a: b}", 1)},
+		"a kubelet":           {plugins: labelled, user: "system:node:n1", old: sized("", 1), object: sized("annotations: {a: b}", 1)},
+		"a renewed CA":        {plugins: labelled, user: controllerAccounts + "root-ca-cert-publisher", old: sized("", 1), object: sized("annotations: {a: b}", 1)},
+		"one fault fewer": {
+			plugins: `{builtin: enforce_labels, configuration: "annotations: {a: ., b: ., c: .}"}`, user: deployments,
+			old: set("", 1), object: set("annotations: {b: x}", 1),
+		},
+		"an operator's Go type": {
+			plugins: labelled, old: widget("finalizers: [a]", "paused: false, parts: [{name: a}]"), object: widget("", "note: '', parts: [{name: a, limits: {}}]"),
+		},
 		"a deletion ends": {
 			plugins: rule("request.userInfo.username == 'root'"), old: sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1),
 		},
@@ -103,6 +114,15 @@ func TestAnOlderObjectCanWindDown(t *testing.T) {
 			old:    sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1),
 		},
 	})
+}
+
+func widget(metadata, spec string) string {
+	return "{apiVersion: example.com/v1, kind: Widget, metadata: {" + deleted + metadata + "}, spec: {" + spec + "}}"
+}
+
+func clamp(edit *editor, _ node.Path) {
+	size, _ := strconv.ParseInt(node.Text(edit.tree, replicasPath...), 10, 64)
+	edit.restore(replicasPath, node.Int(min(max(size, 2), 5)))
 }
 
 const scaleToZero = "{apiVersion: autoscaling/v1, kind: Scale, spec: {}}"
@@ -138,16 +158,20 @@ func TestWindingDownIsNoWayRoundARule(t *testing.T) {
 			plugins: rule("has(object.metadata.finalizers) || !has(oldObject.metadata.finalizers)"),
 			old:     sized(deleted+"finalizers: [a]", 1), object: sized(deleted, 1), denial: "broken",
 		},
-		"a rule on users":     {plugins: rule("request.userInfo.username == 'root'"), old: sized("", 2), object: sized("", 0), denial: "broken"},
-		"a rule on updates":   {plugin: noUpdates, old: sized("", 2), object: sized("", 0), denial: "frozen"},
-		"an edit to the size": {plugin: atLeastTwo, old: sized("", 3), object: sized("", 0), want: sized("", 2)},
+		"a field is emptied":     {plugins: labelled, old: widget("finalizers: [a]", "locked: true"), object: widget("", "locked: false"), denial: "team"},
+		"from too many to none":  {plugin: editing(clamp), old: sized("", 10), object: sized("", 0), want: sized("", 2)},
+		"still too many to edit": {plugin: editing(clamp), old: sized("", 10), object: sized("", 8)},
+		"a forged owner's size":  {plugin: editing(clamp), object: workload("ReplicaSet", forged, 9, ""), want: workload("ReplicaSet", forged, 5, "")},
+		"a rule on users":        {plugins: rule("request.userInfo.username == 'root'"), old: sized("", 2), object: sized("", 0), denial: "broken"},
+		"a rule on updates":      {plugin: noUpdates, old: sized("", 2), object: sized("", 0), denial: "frozen"},
+		"an edit to the size":    {plugin: atLeastTwo, old: sized("", 3), object: sized("", 0), want: sized("", 2)},
 	})
 }
 
 func TestEditsSpareWhatMustNotDiffer(t *testing.T) {
 	const limited = "containers: [{name: app, image: 'app:1', resources: {limits: {memory: 1Gi}}}]"
 	app, limit := running("app:1"), editing(limitMemory)
-	ofRollout, ofCronJob := fmt.Sprintf(ownedBy, "Rollout"), fmt.Sprintf(ownedBy, "CronJob")
+	ofDeployment, ofRollout, ofCronJob := fmt.Sprintf(ownedBy, "Deployment"), fmt.Sprintf(ownedBy, "Rollout"), fmt.Sprintf(ownedBy, "CronJob")
 	alsoLabel := editing(func(edit *editor, spec node.Path) {
 		limitMemory(edit, spec)
 		edit.set(node.Path{"metadata", "labels", "a"}, node.String("b"))
@@ -169,13 +193,19 @@ func TestEditsSpareWhatMustNotDiffer(t *testing.T) {
 			plugin: editing(func(edit *editor, _ node.Path) { edit.set(node.Path{"data", "a"}, node.Int(1)) }),
 			object: "{apiVersion: apps/v1, kind: ControllerRevision, metadata: {" + fmt.Sprintf(ownedBy, "DaemonSet") + "}, data: {}}",
 		},
-		"a pod stays selected": {plugin: alsoLabel, user: controllerAccounts + "job-controller", object: ownedPod("x", app), want: ownedPod("x", limited)},
-		"a pod's forged owner": {plugin: alsoLabel, object: ownedPod("x", app), want: ownedPod("b", limited)},
-		"an older Job":         {plugin: limit, old: workload("Job", "", 1, app), object: workload("Job", "labels: {a: b}", 1, app)},
-		"a Job applied again":  {plugin: limit, old: workload("Job", "", 1, limited), object: workload("Job", "", 1, app), want: workload("Job", "", 1, limited)},
-		"a pod's new image":    {plugin: limit, old: pod(app), object: pod(running("app:2"))},
-		"a pod applied again":  {plugin: limit, old: pod(limited), object: pod(app), want: pod(limited)},
-		"no new container":     {plugin: editing(addLogs), old: pod(app), object: pod(running("app:2"))},
+		"a pod stays selected":          {plugin: alsoLabel, user: controllerAccounts + "job-controller", object: ownedPod("x", app), want: ownedPod("x", limited)},
+		"a pod's forged owner":          {plugin: alsoLabel, object: ownedPod("x", app), want: ownedPod("b", limited)},
+		"an updated pod stays selected": {plugin: alsoLabel, old: ownedPod("x", running("app:0")), object: ownedPod("x", app)},
+		"a pod's new label":             {plugin: alsoLabel, old: ownedPod("x", app), object: ownedPod("z", app), want: ownedPod("b", app)},
+		"a rollout ends": {
+			plugin: editing(clamp), user: deployments,
+			old: workload("ReplicaSet", ofDeployment, 2, app), object: workload("ReplicaSet", ofDeployment, 0, app),
+		},
+		"an older Job":        {plugin: limit, old: workload("Job", "", 1, app), object: workload("Job", "labels: {a: b}", 1, app)},
+		"a Job applied again": {plugin: limit, old: workload("Job", "", 1, limited), object: workload("Job", "", 1, app), want: workload("Job", "", 1, limited)},
+		"a pod's new image":   {plugin: limit, old: pod(app), object: pod(running("app:2"))},
+		"a pod applied again": {plugin: limit, old: pod(limited), object: pod(app), want: pod(limited)},
+		"no new container":    {plugin: editing(addLogs), old: pod(app), object: pod(running("app:2"))},
 		"a new image is edited": {
 			plugins: cached, old: pod(app), object: pod(running("app:2")), want: pod(running("cache/hub/app:2")),
 		},
@@ -216,4 +246,25 @@ func TestASidecarFollowsThePolicy(t *testing.T) {
 			plugins: strings.Replace(logs, "{", "{kinds: Deployment, ", 1), old: stale, object: restarted, want: managing("app", with("app:2", "logs:2")+volume),
 		},
 	})
+}
+
+func TestOnlyAnEntryThatNamesTheKindJudgesUpkeep(t *testing.T) {
+	const (
+		aNode = "{apiVersion: v1, kind: Node, metadata: {name: n1}}"
+		lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: l, namespace: %s}}"
+	)
+	chain := chainOf(t, "plugins: ["+labelled+", {kinds: Node|Lease, cel: {expression: 'false', message: by name}}]", Environment{})
+	for name, c := range map[string]struct{ object, user, group, denial string }{
+		"a kubelet registers": {aNode, "system:node:n1", "system:nodes", "by name"},
+		"a user's Node":       {aNode, "jane", "system:masters", "team"},
+		"a heartbeat":         {fmt.Sprintf(lease, "kube-node-lease"), "system:node:n1", "system:nodes", "by name"},
+		"another Lease":       {fmt.Sprintf(lease, "shop"), "system:node:n1", "system:nodes", "team"},
+		"a manifest":          {fmt.Sprintf(lease, "kube-system"), "", "", "team"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			request := requestOf(t, c.object, "")
+			request.User = plugin.UserInfo{Username: c.user, Groups: []string{c.group}}
+			wantDenial(t, admit(t, chain, request), c.denial)
+		})
+	}
 }

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,20 +23,27 @@ const (
 	finishing
 )
 
-const controllerAccounts = "system:serviceaccount:kube-system:"
+const controllerAccounts, apiServer = "system:serviceaccount:kube-system:", "system:apiserver"
 
-// controllers are those of kube-controller-manager that update objects. They are named one by one, since kube-system
+// controllers are those of the controller managers that update objects. They are named one by one, since kube-system
 // is also home to tools that write what users tell them to. The autoscaler is missing for that reason.
-var controllers = strings.Fields(`attachdetach-controller cronjob-controller daemon-set-controller deployment-controller
+var controllers = strings.Fields(`attachdetach-controller bootstrap-signer cloud-controller-manager cloud-node-controller
+	clusterrole-aggregation-controller cronjob-controller daemon-set-controller deployment-controller
 	endpoint-controller endpointslice-controller endpointslicemirroring-controller expand-controller generic-garbage-collector
-	job-controller namespace-controller node-controller persistent-volume-binder pod-garbage-collector pv-protection-controller
-	pvc-protection-controller replicaset-controller replication-controller resource-claim-controller service-cidrs-controller
-	service-controller statefulset-controller ttl-controller volumeattributesclass-protection-controller`)
+	job-controller legacy-service-account-token-cleaner namespace-controller node-controller persistent-volume-binder
+	pod-garbage-collector pv-protection-controller pvc-protection-controller replicaset-controller replication-controller
+	resource-claim-controller root-ca-cert-publisher service-cidrs-controller service-controller statefulset-controller
+	storage-version-migrator-controller ttl-controller volumeattributesclass-protection-controller`)
 
-// isController goes by who was authenticated, as anyone can write an ownerReference.
+var (
+	controllerManagers = []string{"system:kube-controller-manager", "system:cloud-controller-manager"}
+	controlPlane       = append([]string{apiServer, "system:kube-scheduler"}, controllerManagers...)
+)
+
+// isController goes by who was authenticated, as anyone can write an ownerReference. A kubelet counts as one.
 func isController(username string) bool {
 	name, isAccount := strings.CutPrefix(username, controllerAccounts)
-	return isAccount && slices.Contains(controllers, name) || username == "system:kube-controller-manager" || username == "system:kube-scheduler"
+	return isAccount && slices.Contains(controllers, name) || slices.Contains(controlPlane, username) || strings.HasPrefix(username, "system:node:")
 }
 
 var (
@@ -70,16 +78,41 @@ func (r *review) purpose() purpose {
 	}
 	reduced := r.reductions(stored, sent)
 	ignored := slices.Concat(reduced, bookkeeping)
-	if isTerminating(stored) {
-		ignored = append(ignored, node.Path{"status"})
-	}
 	switch {
-	case len(reduced) == 0 || !node.Equal(apartFrom(stored, ignored), apartFrom(sent, ignored)):
-		return changing
+	case len(reduced) == 0:
 	case isTerminating(stored):
-		return finishing
+		// An operator sends a custom resource back as its Go type has it, with empty fields added or left out.
+		ignored = append(ignored, node.Path{"status"})
+		if same(withoutZeros(apartFrom(stored, ignored)), withoutZeros(apartFrom(sent, ignored))) {
+			return finishing
+		}
+	case node.Equal(apartFrom(stored, ignored), apartFrom(sent, ignored)):
+		return shrinking
 	}
-	return shrinking
+	return changing
+}
+
+// withoutZeros leaves out the fields that Go's omitempty may. It returns nil if nothing else is left.
+func withoutZeros(tree *node.Node) *node.Node {
+	var kept []*node.Node
+	switch {
+	case node.IsMap(tree):
+		for key, value := range node.Fields(tree) {
+			if value = withoutZeros(value); value != nil {
+				kept = append(kept, node.String(key), value)
+			}
+		}
+	case node.IsList(tree):
+		for _, item := range node.Items(tree) {
+			kept = append(kept, cmp.Or(withoutZeros(item), node.Null()))
+		}
+	case !slices.Contains([]string{"null", `""`, "0", "false"}, string(node.JSON(tree))):
+		return tree
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	return node.WithContent(tree, kept)
 }
 
 // reductions returns the fields by which an update winds the object down.

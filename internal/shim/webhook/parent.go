@@ -22,3 +22,11 @@ func (o Options) parent(ctx context.Context, resource schema.GroupVersionResourc
 	}
 	return node.From(live.Object), nil
 }
+
+func (o Options) kind(ctx context.Context, resource schema.GroupVersionResource) (string, error) {
+	client, err := o.Connect()
+	if err != nil {
+		return "", err
+	}
+	return client.KindOf(ctx, resource)
+}

@@ -109,7 +109,7 @@ func (s *policySource) load(ctx context.Context) (*loaded, error) {
 	namespaces := newNamespaceCache(ctx, s.Connect)
 	chain, problems := admission.Load(ctx, file.policy.Spec, admission.Environment{
 		Module:   func(module schemas.WASMModule) ([]byte, error) { return s.module(ctx, file, module) },
-		Managers: s.managers, Namespace: namespaces.get, Parent: s.parent, Built: s.builtModules(),
+		Managers: s.managers, Namespace: namespaces.get, Parent: s.parent, Kind: s.kind, Built: s.builtModules(),
 		Online: s.newNetworkPlugin, Observe: s.observe, CacheDir: s.CacheDir, Log: s.Log,
 	})
 	if err := s.reportProblems(problems); err != nil {
