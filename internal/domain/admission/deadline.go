@@ -24,7 +24,8 @@ func (c *call) timeFor(e *entry) time.Duration {
 		return e.timeout
 	}
 	left := time.Until(c.Deadline)
-	if e.isAdvisory() {
+	// The chain also goes on after a failure that is excused, and a later rule that got no time would be excused as well.
+	if e.isAdvisory() || c.isTrial {
 		var wanted, advisory, enforced time.Duration
 		for _, later := range c.later {
 			if later.traits.instant || !later.matchesRequest(&c.Request) {

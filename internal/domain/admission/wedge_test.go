@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
@@ -267,4 +269,20 @@ func TestOnlyAnEntryThatNamesTheKindJudgesUpkeep(t *testing.T) {
 			wantDenial(t, admit(t, chain, request), c.denial)
 		})
 	}
+}
+
+func TestAnExcusedTimeOutLeavesTimeForLaterRules(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hangs := online(func(ctx context.Context, _ *Request) (plugin.Result, error) {
+			<-ctx.Done()
+			return plugin.Result{}, ctx.Err()
+		})
+		chain := chainOf(t, "plugins: [{path: 'p:1', timeout: 6s}, "+rule("object.spec.replicas > 0")+"]", hangs)
+		request := requestOf(t, sized("", 0), sized("", 2))
+		request.Scope, request.Deadline = Validating, time.Now().Add(10*time.Second)
+		wantDenial(t, chain.Review(t.Context(), request), "broken")
+		if !time.Now().Before(request.Deadline) {
+			t.Error("the rule had no time left")
+		}
+	})
 }
