@@ -26,7 +26,11 @@ type File struct {
 	Source []byte
 }
 
-var unfitForFileName = regexp.MustCompile(`[^\w-]+`)
+var (
+	unfitForFileName = regexp.MustCompile(`[^\w-]+`)
+	// trailingSpace would turn a literal block into one quoted line. The encoder leaves it only in comments, as it quotes a value that has any.
+	trailingSpace = regexp.MustCompile(`(?m) +$`)
+)
 
 // Policy builds each entry's code in an AdmissionPolicy, a veradco configuration or a ConfigMap that holds one, for the folder dir.
 // It returns the text with wasm in place of those entries' code and path, and writes nothing.
@@ -71,7 +75,7 @@ func rewrite(name string, documents []*object.Object, build func(entry *node.Nod
 			if err != nil {
 				return nil, fmt.Errorf("%s:%d: %w", name, value.Line, err)
 			}
-			value.Value, document.Written = string(text), nil
+			value.Value, document.Written = trailingSpace.ReplaceAllString(string(text), ""), nil
 		}
 		if err := encoder.Encode(cmp.Or(document.Written, document.Node)); err != nil {
 			return nil, err
