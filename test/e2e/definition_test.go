@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"precast.dev/precast/internal/model/node"
@@ -18,19 +17,19 @@ import (
 	"precast.dev/precast/internal/shim/controller"
 )
 
-// budgetNotes generates a ConfigMap for each PodDisruptionBudget, from its annotation and the Secret of the same name.
-var budgetNotes = generate.Definition{
+// limitNotes generates a ConfigMap for each LimitRange, from its annotation and the Secret of the same name.
+var limitNotes = generate.Definition{
 	Name:  "notes",
-	Kinds: []generate.Kind{generate.UpstreamKind[policyv1.PodDisruptionBudget]("policy", "v1")},
+	Kinds: []generate.Kind{generate.UpstreamKind[corev1.LimitRange]("", "v1")},
 	Reads: func(in *generate.Inputs) generate.Readers {
 		readers := generate.Readers{}
-		for _, o := range in.OfKind("policy", "PodDisruptionBudget") {
+		for _, o := range in.OfKind("", "LimitRange") {
 			readers[object.ID{Kind: "Secret", Namespace: o.Namespace, Name: o.Name}] = []object.ID{o.ID}
 		}
 		return readers
 	},
 	Generate: func(in *generate.Inputs) (out generate.Output) {
-		for _, o := range in.OfKind("policy", "PodDisruptionBudget") {
+		for _, o := range in.OfKind("", "LimitRange") {
 			data := map[string]string{"team": o.Annotation("team")}
 			for _, secret := range in.OfKind("", "Secret") {
 				data["type"] = node.Text(secret.Node, "type")
@@ -46,7 +45,7 @@ var budgetNotes = generate.Definition{
 var _ = Describe("run with a generator that it has no policy for", func() {
 	It("reads its kind and what that refers to, and prunes its objects", func() {
 		builtIn := registry.Definitions
-		registry.Definitions = append([]generate.Definition{budgetNotes}, builtIn...)
+		registry.Definitions = append([]generate.Definition{limitNotes}, builtIn...)
 		DeferCleanup(func() { registry.Definitions = builtIn })
 		ns := newNamespace()
 		reconcile := func() {
@@ -56,14 +55,14 @@ var _ = Describe("run with a generator that it has no policy for", func() {
 			}))
 			Expect(outcome.Findings).To(BeEmpty())
 		}
-		budget := "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: " + ns +
-			", annotations: {team: red}}, spec: {minAvailable: 1}}"
-		applyAs("other", budget, "{apiVersion: v1, kind: Secret, metadata: {name: web, namespace: "+ns+"}, type: example.com/note}")
+		limits := "{apiVersion: v1, kind: LimitRange, metadata: {name: web, namespace: " + ns +
+			", annotations: {team: red}}, spec: {limits: []}}"
+		applyAs("other", limits, "{apiVersion: v1, kind: Secret, metadata: {name: web, namespace: "+ns+"}, type: example.com/note}")
 
 		reconcile()
 		Expect(must(typed.CoreV1().ConfigMaps(ns).Get(ctx, "web", metav1.GetOptions{})).Data).To(Equal(map[string]string{"team": "red", "type": "example.com/note"}))
 
-		deleteAll(budget)
+		deleteAll(limits)
 		reconcile()
 		Expect(configMapNames(ns)).NotTo(ContainElement("web"))
 	})

@@ -76,10 +76,11 @@ func TestWebhook(t *testing.T) {
 			t.Errorf("the three faults are not counted:\n%s", metrics)
 		}
 	})
-	t.Run("an older object winds down", func(t *testing.T) { testWindingDown(t, c) })
-	t.Run("a sidecar follows the policy", func(t *testing.T) { testSidecarFollows(t, c) })
 	t.Run("CEL as in a ValidatingAdmissionPolicy", func(t *testing.T) { testCELTable(t, c) })
 	t.Run("CEL sees a new Namespace", func(t *testing.T) { testNamespaceObject(t, c) })
+	// From here on, each test replaces the policy.
+	t.Run("an older object winds down", func(t *testing.T) { testWindingDown(t, c) })
+	t.Run("a sidecar follows the policy", func(t *testing.T) { testSidecarFollows(t, c) })
 	t.Run("reload", func(t *testing.T) { testReload(t, c, sample) })
 }
 
