@@ -144,8 +144,10 @@ func TestWindingDownIsNoWayRoundARule(t *testing.T) {
 	})
 	forged, team := fmt.Sprintf(ownedBy, "Deployment"), "labels: {team: shop}"
 	runWedgeCases(t, map[string]wedgeCase{
-		"scaling up":             {plugins: labelled, old: sized("", 1), object: sized("", 2), denial: "team"},
-		"the autoscaler":         {plugins: labelled, user: controllerAccounts + "horizontal-pod-autoscaler", old: sized("", 1), object: sized("", 2), denial: "team"},
+		"scaling up": {plugins: labelled, old: sized("", 1), object: sized("", 2), denial: "team"},
+		"the autoscaler": {
+			plugins: labelled, user: controllerAccounts + "horizontal-pod-autoscaler", old: sized("", 1), object: sized("", 2), denial: "team",
+		},
 		"another change":         {plugins: rule("false"), old: sized("", 2), object: sized("labels: {a: b}", 1), denial: "broken"},
 		"another finalizer":      {plugins: labelled, old: sized("finalizers: [a, b]", 1), object: sized("finalizers: [c]", 1), denial: "team"},
 		"a label goes too":       {plugins: labelled, old: sized(deleted+"finalizers: [a], "+team, 1), object: sized(deleted, 1), denial: "team"},

@@ -81,7 +81,9 @@ func stoppingAt(l *layer, until stage) *layer {
 func annotationSavers(until stage) []*object.Object {
 	neutral := map[string]string{object.LocalConfigAnnotation: "false"}
 	if until == beforeHashes {
-		for _, key := range []string{object.PreviousKindsAnnotation, object.PreviousNamesAnnotation, object.PreviousNamespacesAnnotation, object.NeedsHashAnnotation} {
+		for _, key := range []string{
+			object.PreviousKindsAnnotation, object.PreviousNamesAnnotation, object.PreviousNamespacesAnnotation, object.NeedsHashAnnotation,
+		} {
 			neutral[key] = "none"
 		}
 	}

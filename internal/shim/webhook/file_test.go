@@ -53,7 +53,8 @@ func TestPolicyFilesAreReadAsTheRenderReadsThem(t *testing.T) {
 			if len(findings) > 0 || len(objects) == 0 {
 				t.Fatalf("the render reads %v, with %v", objects, findings)
 			}
-			if rendered, findings := policyfile.Read(objects[len(objects)-1], objects, input.VeradcoPolicy); len(findings) > 0 || !reflect.DeepEqual(rendered.AdmissionPolicy, file.policy) {
+			rendered, findings := policyfile.Read(objects[len(objects)-1], objects, input.VeradcoPolicy)
+			if len(findings) > 0 || !reflect.DeepEqual(rendered.AdmissionPolicy, file.policy) {
 				t.Errorf("the render reads %+v, with %v", rendered, findings)
 			}
 		})
