@@ -157,15 +157,9 @@ func (w *watches) start(key watchKey) *watcher {
 
 func (w *watches) listWatch(key watchKey) *cache.ListWatch {
 	if _, isSources := key.view.(sources); isSources { // Every other view needs only metadata.
-		objects := w.client.Objects(key.Resource, key.namespace)
-		return &cache.ListWatch{ListWithContextFunc: asListFunc(objects.List), WatchFuncWithContext: objects.Watch}
+		return kube.ListWatch(w.client.Objects(key.Resource, key.namespace), "")
 	}
-	metadata := w.client.Metadata(key.Resource, key.namespace)
-	return &cache.ListWatch{ListWithContextFunc: asListFunc(metadata.List), WatchFuncWithContext: metadata.Watch}
-}
-
-func asListFunc[L runtime.Object](list func(context.Context, metav1.ListOptions) (L, error)) cache.ListWithContextFunc {
-	return func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) { return list(ctx, opts) }
+	return kube.ListWatch(w.client.Metadata(key.Resource, key.namespace), "")
 }
 
 // newInformer records the outcome of each list and watch in failure.

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
+
+	"precast.dev/precast/internal/shim/kube"
 )
 
 // candidates are the namespaces in which a caller's access is reviewed.
@@ -29,26 +29,12 @@ func newCandidates(ctx context.Context, opts Options) (*candidates, error) {
 		return nil, fmt.Errorf("watch namespaces: %w", err)
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: selectNamespaces(client, opts.NamespaceSelector),
+		ListerWatcher: kube.ListWatch(client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}), opts.NamespaceSelector),
 		ObjectType:    &metav1.PartialObjectMetadata{},
 		Handler:       cache.ResourceEventHandlerFuncs{},
 	})
 	go informer.RunWithContext(ctx)
 	return &candidates{store.ListKeys, informer.HasSynced}, nil
-}
-
-func selectNamespaces(client metadata.Interface, selector string) *cache.ListWatch {
-	namespaces := client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
-	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			options.LabelSelector = selector
-			return namespaces.List(ctx, options)
-		},
-		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.LabelSelector = selector
-			return namespaces.Watch(ctx, options)
-		},
-	}
 }
 
 // names returns the namespaces in the API server's list order, which sorts by the key NAMESPACE/NAME: "o-b" comes before "o".

@@ -7,9 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"precast.dev/precast/internal/domain/admission"
@@ -39,17 +37,9 @@ func newNamespaceCache(ctx context.Context, connect func() (*kube.Client, error)
 		if err != nil {
 			return nil, err
 		}
-		namespaces := client.Objects(namespaceResource, "")
 		store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-			ListerWatcher: &cache.ListWatch{
-				ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-					return namespaces.List(ctx, o)
-				},
-				WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
-					return namespaces.Watch(ctx, o)
-				},
-			},
-			ObjectType: &unstructured.Unstructured{}, Handler: cache.ResourceEventHandlerFuncs{},
+			ListerWatcher: kube.ListWatch(client.Objects(namespaceResource, ""), ""),
+			ObjectType:    &unstructured.Unstructured{}, Handler: cache.ResourceEventHandlerFuncs{},
 			Transform: func(item any) (any, error) {
 				if live, isLive := item.(*unstructured.Unstructured); isLive {
 					return newCachedNamespace(live), nil

@@ -14,9 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
 	"precast.dev/precast/internal/domain/admission"
@@ -92,17 +90,8 @@ func (w *Watcher) watch(ctx context.Context, wanted bool, resource kube.Resource
 		return nil, fmt.Errorf("discovery lists and watches %s in %s: %w", resource.Resource, admission.DiscoveryNamespace, err)
 	}
 	store, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-				opts.LabelSelector = selector
-				return objects.List(ctx, opts)
-			},
-			WatchFuncWithContext: func(ctx context.Context, opts metav1.ListOptions) (watch.Interface, error) {
-				opts.LabelSelector = selector
-				return objects.Watch(ctx, opts)
-			},
-		},
-		ObjectType: new(unstructured.Unstructured),
+		ListerWatcher: kube.ListWatch(objects, selector),
+		ObjectType:    new(unstructured.Unstructured),
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc: func(any) { w.wake() }, UpdateFunc: func(_, _ any) { w.wake() }, DeleteFunc: func(any) { w.wake() },
 		},
