@@ -3,7 +3,6 @@ package admission
 import (
 	"cmp"
 
-	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
@@ -111,11 +110,4 @@ func withStableIdentity(spec *node.Node, name string, set *node.Node) *node.Node
 		}, "volumes")
 	}
 	return spec
-}
-
-func (c controller) user() plugin.UserInfo {
-	return plugin.UserInfo{
-		Username: "system:serviceaccount:kube-system:" + c.account,
-		Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
-	}
 }

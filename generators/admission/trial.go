@@ -48,11 +48,11 @@ func (j *judge) try(ctx context.Context, o *generate.Object) *trial {
 	admitted := t.asCreated(ctx, t.placed, j.sent(t, isLive), plugin.UserInfo{}, !isLive)
 	if job := jobOf(t.placed.ID, admitted); job != nil {
 		made := &generate.Object{ID: object.New(job).ID, Source: o.Source, Traits: o.Traits}
-		t.asCreated(ctx, made, apidefault.Apply(job), cronJobs.user(), true)
+		t.asCreated(ctx, made, apidefault.Apply(job), chain.ControllerUser(cronJobs.account), true)
 	}
 	if pod := podOf(t.placed.ID, admitted); pod != nil {
 		made := &generate.Object{ID: object.New(pod).ID, Source: o.Source, Traits: o.Traits}
-		t.asCreated(ctx, made, j.newPod(pod, o.Target), podMakers[o.Kind].user(), true)
+		t.asCreated(ctx, made, j.newPod(pod, o.Target), chain.ControllerUser(podMakers[o.Kind].account), true)
 	}
 	t.written = nil // A fleet's trees are never all in memory.
 	return t

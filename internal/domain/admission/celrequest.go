@@ -12,7 +12,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// Details are the fields of an AdmissionRequest that only an expression reads.
+// Details are the fields of an AdmissionRequest that only an expression or a plugin for veradco reads.
 type Details struct {
 	// Resource differs from the kind in group and version for a subresource such as scale.
 	Resource metav1.GroupVersionResource
@@ -23,15 +23,28 @@ type Details struct {
 	Options            json.RawMessage
 }
 
+func (r *Request) kind() metav1.GroupVersionKind {
+	return metav1.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
+}
+
+// details fills in those that were left out, as for a plain request for the object's own version.
+func (r *Request) details() Details {
+	d := r.Details
+	d.Resource = cmp.Or(d.Resource, metav1.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Resource})
+	d.RequestKind = cmp.Or(d.RequestKind, r.kind())
+	d.RequestResource = cmp.Or(d.RequestResource, d.Resource)
+	d.RequestSubResource = cmp.Or(d.RequestSubResource, r.SubResource)
+	return d
+}
+
 var optionsKinds = map[string]string{"CREATE": "CreateOptions", "UPDATE": "UpdateOptions", "DELETE": "DeleteOptions"}
 
-// newRequest has the fields of a ValidatingAdmissionPolicy's request, and uid. Without Details, it is a plain request for the object's own version.
+// newRequest has the fields of a ValidatingAdmissionPolicy's request, and uid.
 func (e *evaluation) newRequest() ref.Val {
 	r := &e.call.Request
-	kind := metav1.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
-	resource := cmp.Or(r.Details.Resource, metav1.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Resource})
+	d := r.details()
 	var options ref.Val = types.NullValue
-	if tree, err := node.FromJSON(r.Details.Options); err == nil {
+	if tree, err := node.FromJSON(d.Options); err == nil {
 		options = e.values.of(tree)
 	} else if name := optionsKinds[r.Operation]; name != "" {
 		options = e.values.of(node.StringMap(map[string]string{"apiVersion": "meta.k8s.io/v1", "kind": name}))
@@ -39,10 +52,10 @@ func (e *evaluation) newRequest() ref.Val {
 	user := newCELMessage(map[string]any{}, map[string]any{"username": r.User.Username, "uid": r.User.UID, "groups": r.User.Groups, "extra": r.User.Extra})
 	return newCELMessage(map[string]any{
 		"uid": r.UID, "operation": r.Operation, "dryRun": r.DryRun, "options": options, "userInfo": user,
-		"kind": celKind(kind), "requestKind": celKind(cmp.Or(r.Details.RequestKind, kind)),
-		"resource": celResource(resource), "requestResource": celResource(cmp.Or(r.Details.RequestResource, resource)),
+		"kind": celKind(r.kind()), "requestKind": celKind(d.RequestKind),
+		"resource": celResource(d.Resource), "requestResource": celResource(d.RequestResource),
 	}, map[string]any{
-		"name": r.Name, "namespace": r.Namespace, "subResource": r.SubResource, "requestSubResource": cmp.Or(r.Details.RequestSubResource, r.SubResource),
+		"name": r.Name, "namespace": r.Namespace, "subResource": r.SubResource, "requestSubResource": d.RequestSubResource,
 	})
 }
 

@@ -91,7 +91,7 @@ func (e *editor) append(list node.Path, item *node.Node) {
 // restore gives a field the value that it had, which may be none.
 func (e *editor) restore(path node.Path, value *node.Node) {
 	switch {
-	case same(node.Get(e.tree, path...), value):
+	case node.Equal(node.Get(e.tree, path...), value):
 	case value == nil:
 		e.remove(path)
 	default:

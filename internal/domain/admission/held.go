@@ -80,14 +80,14 @@ func (c *call) fixedFields(stored, current *node.Node) (paths []node.Path) {
 		return nil
 	}
 	for _, field := range kinds.ImmutableFields(c.id(), node.Text(stored, "immutable") == "true") {
-		if path := strings.Split(field, "."); same(node.Get(stored, path...), node.Get(current, path...)) {
+		if path := strings.Split(field, "."); node.Equal(node.Get(stored, path...), node.Get(current, path...)) {
 			paths = append(paths, path)
 		}
 	}
 	// An owner replaces a pod that it no longer selects, and whatever updated that pod will update the next.
 	if c.Kind == "Pod" && len(node.Items(node.Get(stored, "metadata", "ownerReferences"))) > 0 {
 		for _, label := range labelsAmong(node.Get(stored, "metadata", "labels")) {
-			if same(node.Get(stored, label...), node.Get(current, label...)) {
+			if node.Equal(node.Get(stored, label...), node.Get(current, label...)) {
 				paths = append(paths, label)
 			}
 		}
@@ -102,7 +102,7 @@ func (c *call) fixedFields(stored, current *node.Node) (paths []node.Path) {
 // Nearly all the rest is immutable, and another image would restart a container.
 func changedOnly(stored, current, edited *node.Node) *node.Node {
 	switch {
-	case same(stored, current):
+	case node.Equal(stored, current):
 		return current
 	case node.IsMap(stored) && node.IsMap(current) && node.IsMap(edited):
 		kept := edited
@@ -110,7 +110,7 @@ func changedOnly(stored, current, edited *node.Node) *node.Node {
 			for key := range node.Fields(fields) {
 				before, now := node.Get(stored, key), node.Get(current, key)
 				// Requests and limits are resized together.
-				if key != "resources" || same(before, now) {
+				if key != "resources" || node.Equal(before, now) {
 					kept = put(kept, changedOnly(before, now, node.Get(edited, key)), key)
 				}
 			}
@@ -127,14 +127,6 @@ func changedOnly(stored, current, edited *node.Node) *node.Node {
 		return node.List(kept...)
 	}
 	return edited
-}
-
-// same is node.Equal for fields that may be absent.
-func same(a, b *node.Node) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return node.Equal(a, b)
 }
 
 // put is node.With for a value that may be absent.
@@ -190,7 +182,6 @@ func (c *call) reachesPods(e *entry, workload *node.Node) bool {
 	spec := kinds.PodSpecPath(c.id())
 	creation := review{call: call{Request: c.Request, current: documentOf(node.Get(workload, spec[:len(spec)-1]...))}}
 	creation.Operation, creation.Group, creation.Kind, creation.Resource, creation.SubResource = "CREATE", "", "Pod", "pods", ""
-	creation.User.Username = controllerAccounts + "replicaset-controller"
-	creation.User.Groups = []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"}
+	creation.User = ControllerUser("replicaset-controller")
 	return (c.Endpoint == "" || c.Endpoint == Mutating.route()) && creation.current.text != nil && creation.matches(e)
 }

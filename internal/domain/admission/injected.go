@@ -18,7 +18,7 @@ func (c *call) rollsOut(stored, current *node.Node) bool {
 		return false
 	}
 	template := spec[:len(spec)-1]
-	return !same(node.Get(stored, template...), node.Get(current, template...))
+	return !node.Equal(node.Get(stored, template...), node.Get(current, template...))
 }
 
 // wasInjected reports whether admission put an item into a list of the stored object.

@@ -8,7 +8,6 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -77,17 +76,15 @@ func (m module) Execute(ctx context.Context, r *Request) (plugin.Result, error) 
 
 // admissionRequest returns the request in the API server's form, with the edits so far.
 func (r *Request) admissionRequest() admissionv1.AdmissionRequest {
-	kind := metav1.GroupVersionKind{Group: r.Group, Version: r.Version, Kind: r.Kind}
-	resource := cmp.Or(r.Details.Resource, metav1.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Resource})
+	d := r.details()
 	user := authenticationv1.UserInfo{Username: r.User.Username, UID: r.User.UID, Groups: r.User.Groups, Extra: map[string]authenticationv1.ExtraValue{}}
 	for key, values := range r.User.Extra {
 		user.Extra[key] = values
 	}
 	return admissionv1.AdmissionRequest{
 		UID: types.UID(r.UID), Operation: admissionv1.Operation(r.Operation), Namespace: r.Namespace, Name: r.Name, UserInfo: user, DryRun: new(r.DryRun),
-		Kind: kind, Resource: resource, SubResource: r.SubResource,
-		RequestKind: new(cmp.Or(r.Details.RequestKind, kind)), RequestResource: new(cmp.Or(r.Details.RequestResource, resource)),
-		RequestSubResource: cmp.Or(r.Details.RequestSubResource, r.SubResource), Options: runtime.RawExtension{Raw: r.Details.Options},
+		Kind: r.kind(), Resource: d.Resource, SubResource: r.SubResource, Options: runtime.RawExtension{Raw: d.Options},
+		RequestKind: &d.RequestKind, RequestResource: &d.RequestResource, RequestSubResource: d.RequestSubResource,
 		Object: runtime.RawExtension{Raw: r.Object}, OldObject: runtime.RawExtension{Raw: r.OldObject},
 	}
 }

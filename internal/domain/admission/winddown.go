@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/model/node"
 )
 
@@ -39,6 +40,14 @@ var (
 	controllerManagers = []string{"system:kube-controller-manager", "system:cloud-controller-manager"}
 	controlPlane       = append([]string{apiServer, "system:kube-scheduler"}, controllerManagers...)
 )
+
+// ControllerUser returns who a controller with that ServiceAccount in kube-system is to the API server.
+func ControllerUser(account string) plugin.UserInfo {
+	return plugin.UserInfo{
+		Username: controllerAccounts + account,
+		Groups:   []string{"system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"},
+	}
+}
 
 // isController goes by who was authenticated, as anyone can write an ownerReference. A kubelet counts as one.
 func isController(username string) bool {
@@ -83,7 +92,7 @@ func (r *review) purpose() purpose {
 	case isTerminating(stored):
 		// An operator sends a custom resource back as its Go type has it, with empty fields added or left out.
 		ignored = append(ignored, node.Path{"status"})
-		if same(withoutZeros(apartFrom(stored, ignored)), withoutZeros(apartFrom(sent, ignored))) {
+		if node.Equal(withoutZeros(apartFrom(stored, ignored)), withoutZeros(apartFrom(sent, ignored))) {
 			return finishing
 		}
 	case node.Equal(apartFrom(stored, ignored), apartFrom(sent, ignored)):
@@ -128,7 +137,7 @@ func (c *call) reductions(stored, sent *node.Node) (paths []node.Path) {
 		// A Scale leaves out a size of zero.
 		before, _ := strconv.Atoi(node.Text(stored, size...))
 		after, err := strconv.Atoi(node.Text(sent, size...))
-		if after < before && (err == nil || c.Kind == "Scale") {
+		if after < before && (err == nil || c.Kind == kindScale) {
 			paths = append(paths, size)
 		}
 	}
