@@ -22,6 +22,12 @@ func cursorAt(version uint64, s set) cursor {
 	return slices.Repeat(cursor{version}, len(s))
 }
 
+func (c cursor) lowerTo(other cursor) {
+	for i := range c {
+		c[i] = min(c[i], other[i])
+	}
+}
+
 // encode joins with dots the marker, the set's hash, the lowest resourceVersion, and each namespace's offset from
 // that. An offset of zero is written as an empty field, and trailing empty fields are dropped.
 func (c cursor) encode(s set) string {

@@ -1,16 +1,25 @@
 package proxy
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
+// sink carries the events of a watch to its client.
+type sink interface {
+	// send writes the pieces of one event; a failure shows in the next FlushError.
+	send(pieces ...[]byte)
+	FlushError() error
+}
+
 // eventWriter writes the events of a merged watch in the caller's format.
 type eventWriter struct {
-	*deadlineWriter
+	sink
 	format format
 	sent   bool
 
@@ -20,16 +29,19 @@ type eventWriter struct {
 	columnsSent bool
 }
 
-func startEvents(w *deadlineWriter, f format) *eventWriter {
+// respond starts the successful response to a watch and runs send, whose context ends when the client leaves.
+func respond(w *deadlineWriter, r *http.Request, send func(client context.Context, to sink)) {
+	if isWebSocket(r) {
+		overWebSocket(w, r, send)
+		return
+	}
 	w.Header().Set("Content-Type", jsonType)
 	w.WriteHeader(http.StatusOK)
-	return &eventWriter{deadlineWriter: w, format: f}
+	send(r.Context(), w)
 }
 
 func (w *eventWriter) event(kind watch.EventType, object ...[]byte) {
-	w.send([]byte(`{"type":"` + kind + `","object":`))
-	w.send(object...)
-	w.send([]byte("}\n"))
+	w.send(slices.Concat([][]byte{[]byte(`{"type":"` + kind + `","object":`)}, object, [][]byte{[]byte("}\n")})...)
 	w.sent = true
 }
 
@@ -64,14 +76,20 @@ func (w *eventWriter) added(p part) {
 		switch {
 		case isTable(p.TypeMeta):
 			w.columns = p.Columns
-			version := string(field(item, "object", "metadata", "resourceVersion"))
-			w.table(watch.Added, marshal(metav1.ListMeta{ResourceVersion: version}), fmt.Appendf(nil, "[%s]", item))
+			w.table(watch.Added, marshal(metav1.ListMeta{ResourceVersion: itemVersion(p, item)}), fmt.Appendf(nil, "[%s]", item))
 		case field(item, "kind") == nil: // Items in lists of built-in kinds have no kind or apiVersion.
 			w.event(watch.Added, typed, item[1:])
 		default:
 			w.event(watch.Added, item)
 		}
 	}
+}
+
+func itemVersion(p part, item []byte) string {
+	if isTable(p.TypeMeta) {
+		item = field(item, "object")
+	}
+	return string(field(item, "metadata", "resourceVersion"))
 }
 
 func (w *eventWriter) bookmark(cursor string, annotations map[string]string) {

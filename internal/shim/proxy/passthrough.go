@@ -14,8 +14,8 @@ import (
 
 var errIntercepted = errors.New("the reply is withheld")
 
-// passThrough relays a request and its response. intercept, if set, sees the status code first. It may
-// return an error to respond with instead, or errIntercepted to have nothing written.
+// passThrough relays a request and its response. intercept, if set, sees the status code first, with 200 for an
+// accepted upgrade. It may return an error to respond with instead, or errIntercepted to have nothing written.
 func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept func(status int) error) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
@@ -33,8 +33,12 @@ func (p *Proxy) passThrough(w http.ResponseWriter, r *http.Request, intercept fu
 			pr.SetXForwarded()
 		},
 		ModifyResponse: func(reply *http.Response) error {
+			status := reply.StatusCode
+			if status == http.StatusSwitchingProtocols {
+				status = http.StatusOK
+			}
 			if intercept != nil {
-				if err := intercept(reply.StatusCode); err != nil {
+				if err := intercept(status); err != nil {
 					return err
 				}
 			}

@@ -5,7 +5,8 @@
 // when the server forbids a cluster-wide list or watch of a namespaced kind
 // does the proxy ask each namespace in turn and merge the replies. All that is
 // needed to go on later travels in the resource version and the continue token,
-// so any replica can serve any request.
+// so any replica can serve any request. Only a watch from an object's resource
+// version needs the replica that sent the object.
 package proxy
 
 import (
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/utils/clock"
 )
 
 // Proxy is an http.Handler in front of an API server.
@@ -25,6 +27,7 @@ type Proxy struct {
 	candidates *candidates
 	kinds      *cache.LRUExpireCache
 	sets       *cache.LRUExpireCache
+	history    *history
 	metrics    *metrics
 	log        *slog.Logger
 
@@ -47,6 +50,7 @@ func New(ctx context.Context, opts Options) (*Proxy, error) {
 	p := &Proxy{
 		kinds:            cache.NewLRUExpireCache(cacheEntries),
 		sets:             cache.NewLRUExpireCache(cacheEntries),
+		history:          newHistory(historyBytes, clock.RealClock{}),
 		metrics:          newMetrics(opts.Registerer),
 		log:              cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
 		recheck:          opts.Recheck,

@@ -31,6 +31,9 @@ func callerOf(r *http.Request) caller {
 			header[name] = values
 		}
 	}
+	if token := protocolToken(r); token != "" && header.Get("Authorization") == "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
 	return caller{header}
 }
 
@@ -49,23 +52,34 @@ type request struct {
 	options  internalversion.ListOptions
 }
 
-var collectionPath = regexp.MustCompile(`^(/(?:api|apis/([a-z0-9][a-z0-9.-]*))/([a-z0-9][a-z0-9-]*))/([a-z0-9][a-z0-9-]*)/?$`)
+const rootPattern = `^(/(?:api|apis/([a-z0-9][a-z0-9.-]*))/([a-z0-9][a-z0-9-]*))`
+
+var (
+	collectionPath = regexp.MustCompile(rootPattern + `(?:/watch)?/([a-z0-9][a-z0-9-]*)/?$`)
+	// oldWatchPath is the deprecated form of a watch, which needs no parameter.
+	oldWatchPath = regexp.MustCompile(rootPattern + `/watch/.`)
+)
 
 // parseRequest reports whether r is of a shape that can be merged.
 func parseRequest(r *http.Request) (*request, bool) {
-	if r.Method != http.MethodGet || r.Header.Get("Authorization") == "" || isUpgrade(r) {
+	who := callerOf(r)
+	if r.Method != http.MethodGet || who.header.Get("Authorization") == "" || isUpgrade(r) && !isWebSocket(r) {
 		return nil, false
 	}
 	match := collectionPath.FindStringSubmatch(r.URL.Path)
 	if match == nil {
 		return nil, false
 	}
+	query := r.URL.Query()
+	if isWatch(r) {
+		query.Set("watch", "true")
+	}
 	return &request{
 		http:     r,
-		caller:   callerOf(r),
+		caller:   who,
 		resource: schema.GroupVersionResource{Group: match[2], Version: match[3], Resource: match[4]},
 		root:     match[1],
-		query:    r.URL.Query(),
+		query:    query,
 	}, true
 }
 
@@ -85,7 +99,7 @@ func isUpgrade(r *http.Request) bool {
 }
 
 func isWatch(r *http.Request) bool {
-	return r.Method == http.MethodGet && flag(r.URL.Query(), "watch")
+	return r.Method == http.MethodGet && (flag(r.URL.Query(), "watch") || oldWatchPath.MatchString(r.URL.Path))
 }
 
 func flag(query url.Values, name string) (set bool) {

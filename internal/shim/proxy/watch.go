@@ -22,7 +22,7 @@ const (
 // mergedWatch merges one upstream watch for each namespace. Its event channel is unbuffered, so a slow client slows the upstream reads.
 type mergedWatch struct {
 	*merge
-	cursor cursor
+	trail  *trail
 	out    *eventWriter
 	events chan event
 	ended  chan error // the first reason to end; nil is a clean one
@@ -33,7 +33,12 @@ type mergedWatch struct {
 func (m *merge) serveWatch(ctx context.Context, out *deadlineWriter) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	w := &mergedWatch{merge: m, events: make(chan event), ended: make(chan error, 1)}
+	about, err := m.topic(ctx)
+	if err != nil {
+		return err
+	}
+	w := &mergedWatch{merge: m, trail: m.proxy.history.trail(about, m.set), events: make(chan event), ended: make(chan error, 1)}
+	defer w.trail.end(nil)
 	initial, err := w.initCursor(ctx)
 	if err == nil {
 		err = w.open(ctx, cancel)
@@ -46,26 +51,39 @@ func (m *merge) serveWatch(ctx context.Context, out *deadlineWriter) error {
 	}
 	m.proxy.metrics.watches.Inc()
 	defer m.proxy.metrics.watches.Dec()
-	w.out = startEvents(out, m.format)
-	started := time.Now()
-	if err == nil {
-		go w.recheckAccess(ctx)
-	}
-	if err == nil && initial != nil {
-		err = w.sendInitial(ctx, initial)
-	}
-	if err == nil {
-		err = w.relay(ctx)
+	respond(out, m.http, func(client context.Context, to sink) {
+		defer context.AfterFunc(client, cancel)()
+		w.out = &eventWriter{sink: to, format: m.format}
+		started := time.Now()
+		if err == nil {
+			err = w.run(ctx, initial)
+		}
 		cancel()
-		w.finish(err)
-	} else {
-		w.out.failure(err)
-	}
-	m.proxy.metrics.watchEnds.WithLabelValues(w.outcome(err)).Inc()
-	if !w.out.sent {
-		_ = kube.Sleep(m.http.Context(), minWatchDuration-time.Since(started))
-	}
+		w.trail.end(err)
+		if err != nil {
+			w.out.failure(err)
+		}
+		m.proxy.metrics.watchEnds.WithLabelValues(w.outcome(client, err)).Inc()
+		if !w.out.sent {
+			_ = kube.Sleep(client, minWatchDuration-time.Since(started))
+		}
+	})
 	return nil
+}
+
+// run sends the events, and then a bookmark to resume from, unless the resourceVersion has expired.
+func (w *mergedWatch) run(ctx context.Context, initial *page) error {
+	go w.recheckAccess(ctx)
+	if initial != nil {
+		if err := w.sendInitial(ctx, initial); err != nil {
+			return err
+		}
+	}
+	err := w.relay(ctx)
+	if !isExpired(err) {
+		w.bookmark(nil)
+	}
+	return err
 }
 
 // initCursor sets the cursor. If the watch starts with ADDED events for the existing objects, it returns their first page.
@@ -76,8 +94,7 @@ func (w *mergedWatch) initCursor(ctx context.Context) (initial *page, err error)
 		wantsInitial = *w.options.SendInitialEvents
 	}
 	if !unversioned && !wantsInitial {
-		w.cursor, err = decodeCursor(w.options.ResourceVersion, w.set)
-		return nil, err
+		return nil, w.trail.resume(w.options.ResourceVersion)
 	}
 	var limit int64
 	if !wantsInitial {
@@ -90,7 +107,7 @@ func (w *mergedWatch) initCursor(ctx context.Context) (initial *page, err error)
 	if snapshot.next.Version == 0 && len(w.set) > 0 {
 		return nil, errors.New("a kind without numeric resource versions cannot be watched across namespaces")
 	}
-	w.cursor = cursorAt(snapshot.next.Version, w.set)
+	w.trail.cursor = cursorAt(snapshot.next.Version, w.set)
 	if wantsInitial {
 		initial = snapshot
 	}
@@ -101,7 +118,7 @@ func (w *mergedWatch) initCursor(ctx context.Context) (initial *page, err error)
 func (w *mergedWatch) open(ctx context.Context, cancel func()) error {
 	_, err := forEachNamespace(ctx, w.set, func(opening context.Context, i int) (struct{}, error) {
 		defer context.AfterFunc(opening, cancel)() // Do not wait once another has failed.
-		from := url.Values{"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {formatVersion(w.cursor[i])}}
+		from := url.Values{"watch": {"true"}, "allowWatchBookmarks": {"true"}, "resourceVersion": {formatVersion(w.trail.cursor[i])}}
 		reply, err := w.proxy.upstream.open(ctx, w.caller, w.inNamespace(w.set[i], w.format.accept, from)) //nolint:bodyclose // read closes it
 		if err == nil {
 			go w.read(ctx, i, reply.Body)
@@ -168,16 +185,23 @@ func (w *mergedWatch) accessUnchanged(ctx context.Context) (bool, error) {
 }
 
 func (w *mergedWatch) sendInitial(ctx context.Context, first *page) error {
+	var last uint64
 	for page, err := range first.withFollowing(ctx) {
 		if err != nil {
 			return err
 		}
 		for _, part := range page.parts {
 			w.out.added(part)
+			if n := len(part.items); n > 0 {
+				last = parseVersion(itemVersion(part, part.items[n-1]))
+			}
 		}
 		if err := w.out.FlushError(); err != nil {
 			return err
 		}
+	}
+	if last != 0 { // A client that stops at an earlier object lacks part of the snapshot, so those get no mark.
+		w.trail.sent(last)
 	}
 	if asked := w.options.SendInitialEvents; asked != nil && *asked {
 		w.bookmark(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
@@ -196,8 +220,8 @@ func (w *mergedWatch) relay(ctx context.Context) error {
 	for w.out.FlushError() == nil {
 		select {
 		case e := <-w.events:
+			w.trail.advance(e)
 			w.out.forward(e)
-			w.cursor[e.index] = max(w.cursor[e.index], e.version)
 		case <-bookmarks.C:
 			w.bookmark(nil)
 		case err := <-w.ended:
@@ -213,26 +237,16 @@ func (w *mergedWatch) relay(ctx context.Context) error {
 	return nil
 }
 
-// finish sends a final bookmark to resume from, unless the resourceVersion has expired, and then the error, if any.
-func (w *mergedWatch) finish(err error) {
-	if !isExpired(err) {
-		w.bookmark(nil)
-	}
-	if err != nil {
-		w.out.failure(err)
-	}
-}
-
 func (w *mergedWatch) bookmark(annotations map[string]string) {
 	if w.options.AllowWatchBookmarks {
-		w.out.bookmark(w.cursor.encode(w.set), annotations)
+		w.out.bookmark(w.trail.cursor.encode(w.set), annotations)
 	}
 }
 
 // outcome flushes the last events and names the way the watch ended.
-func (w *mergedWatch) outcome(err error) string {
+func (w *mergedWatch) outcome(client context.Context, err error) string {
 	switch {
-	case w.out.FlushError() != nil || w.http.Context().Err() != nil:
+	case w.out.FlushError() != nil || client.Err() != nil:
 		return "cut"
 	case isExpired(err):
 		return "expired"
