@@ -7,7 +7,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 FUZZTIME ?= 2m
 
-.PHONY: build dist images generate test test-node race lint check-api bench bench-apply bench-run bench-proxy bench-webhook fuzz example tools test-tools clean help
+.PHONY: build dist images generate test test-node race lint check-api bench bench-apply bench-run bench-proxy bench-lists bench-webhook fuzz example tools test-tools clean help
 
 build: ## Build every command into bin/
 	go build -ldflags '-X precast.dev/precast/internal/base/version.stamp=$(VERSION)' -o bin/ ./cmd/...
@@ -63,6 +63,9 @@ bench-run: test-tools ## Measure what changes cost precast-shim run, at CLUSTERS
 
 bench-proxy: test-tools ## Time precast-shim proxy beside a direct connection
 	go test ./test/bench -run '^$$' -bench Proxy -benchtime 31x -timeout 30m $(TESTFLAGS)
+
+bench-lists: test-tools ## Measure the memory and reads of precast-shim proxy under large lists (Linux)
+	go test ./test/bench -run '^$$' -bench LargeLists -benchtime 1x -timeout 30m $(TESTFLAGS)
 
 bench-webhook: ## Time precast-shim webhook under load
 	go test ./test/bench -run '^$$' -bench Webhook -benchtime 1x $(TESTFLAGS)

@@ -27,4 +27,6 @@ type ScopeProxy struct {
 	Resources *ContainerResources `json:"resources,omitempty"`
 	// Recheck is how often an open watch looks for granted and revoked namespaces, as in 1m. The default is 10s.
 	Recheck string `json:"recheck,omitempty"`
+	// OwnNamespaces makes a list or watch of Namespaces give only the controller's own, and makes its access reviews agree with what the proxy serves.
+	OwnNamespaces bool `json:"ownNamespaces,omitempty"`
 }

@@ -58,6 +58,7 @@ func (f *proxyFlags) addTo(cmd *cobra.Command) {
 	f.endpoints.AddFlags(flags)
 	flags.StringSliceVar(&f.Namespaces, "namespaces", nil, "namespaces to answer from, separated by commas")
 	flags.StringVar(&f.NamespaceSelector, "namespace-selector", "", "label selector of the namespaces to answer from")
+	flags.BoolVar(&f.OwnNamespaces, "own-namespaces", false, "list the Namespaces that the caller may get, and make can-i agree with what is served")
 	flags.DurationVar(&f.Recheck, "recheck", 10*time.Second, "how often an open watch checks for granted and revoked namespaces")
 
 	flags.BoolVar(&f.sidecar, "sidecar", false, "make a certificate, and a ServiceAccount folder that trusts it, for the pod's other containers")

@@ -30,6 +30,9 @@ func (c controller) moveRights() {
 		if granted.incomplete != "" {
 			referred, granted.namespaced = append(referred, roleName(binding)), nil
 		}
+		if c.Proxy.OwnNamespaces {
+			granted.rights = withOwnNamespaces(granted.rights)
+		}
 		if c.owns(binding) {
 			rules := node.From(append([]rbacv1.PolicyRule{}, granted.cluster...))
 			c.change(c.clusterRole(roleName(binding)), c.cause("deployment"), undo.Change{Path: node.Path{"rules"}, Value: rules})

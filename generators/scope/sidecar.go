@@ -101,7 +101,7 @@ func (c controller) sidecar(image string) corev1.Container {
 		Name:          scope.ContainerName,
 		Image:         image,
 		Command:       []string{shimimage.Command},
-		Args:          scope.Args(c.Namespaces, c.Proxy.Recheck),
+		Args:          scope.Args(c.Namespaces, c.Proxy),
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("10m"), corev1.ResourceMemory: quantity.MustParse("32Mi")},

@@ -48,6 +48,9 @@ spec:
                 description: proxy tunes the sidecar.
                 type: object
                 properties:
+                  ownNamespaces:
+                    description: ownNamespaces makes a list or watch of Namespaces give only the controller's own, and makes its access reviews agree with what the proxy serves.
+                    type: boolean
                   recheck:
                     description: recheck is how often an open watch looks for granted and revoked namespaces, as in 1m. The default is 10s.
                     type: string

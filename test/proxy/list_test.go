@@ -56,6 +56,26 @@ func (c *cluster) checkSnapshot(t *testing.T, limit int64) {
 	}
 }
 
+func (c *cluster) testPaging(t *testing.T) {
+	r := c.settledTenant(t, "a", "b", "c", "d", "e", "f", "g").rig(t)
+	for i := range 12 {
+		r.create(t, r.namespaces[1+i%2*3], fmt.Sprint("more-", i))
+	}
+	want := r.stored(t, r.namespaces...)
+	for _, limit := range []int{3, 8, 13, 20} {
+		var got []string
+		for options := (metav1.ListOptions{Limit: int64(limit)}); options.Continue != "" || got == nil; {
+			page := r.list(t, options)
+			if len(page.Items) != min(limit, len(want)-len(got)) {
+				t.Errorf("limit %d: after %d items came a page of %d", limit, len(got), len(page.Items))
+			}
+			got, options.Continue = append(got, versionsOf(page)...), page.Continue
+		}
+		slices.Sort(got)
+		noError(t, difference(got, want))
+	}
+}
+
 // writeBeforeEachRead changes a namespace just before the proxy reads it.
 func (r *rig) writeBeforeEachRead(t *testing.T) fault {
 	t.Helper()

@@ -3,6 +3,8 @@ package scope
 import (
 	"strconv"
 	"strings"
+
+	"precast.dev/precast/schemas"
 )
 
 // This file holds what the generator of a pod and the proxy that runs in it agree on.
@@ -45,8 +47,8 @@ const (
 	NamespaceFile = "namespace"
 )
 
-// Args returns the arguments of precast-shim. recheck may be empty.
-func Args(namespaces []string, recheck string) []string {
+// Args returns the arguments of precast-shim.
+func Args(namespaces []string, proxy schemas.ScopeProxy) []string {
 	args := []string{
 		"proxy",
 		"--sidecar",
@@ -54,8 +56,11 @@ func Args(namespaces []string, recheck string) []string {
 		"--health-listen=:" + strconv.Itoa(HealthPort),
 		"--namespaces=" + strings.Join(namespaces, ","),
 	}
-	if recheck != "" {
-		args = append(args, "--recheck="+recheck)
+	if proxy.Recheck != "" {
+		args = append(args, "--recheck="+proxy.Recheck)
+	}
+	if proxy.OwnNamespaces {
+		args = append(args, "--own-namespaces")
 	}
 	return args
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -58,16 +57,20 @@ func (r *request) setKey(candidates set) setKey {
 // cachedSet returns the result of a recent access review. The cache can delay a new grant but not a
 // revocation, since the API server still authorises every read.
 func (p *Proxy) cachedSet(r *request) (set, bool) {
-	cached, ok := p.sets.Get(r.setKey(p.candidates.names()))
+	candidates, err := p.candidates.names()
+	if err != nil {
+		return nil, false
+	}
+	cached, ok := p.sets.Get(r.setKey(candidates))
 	recent, _ := cached.(set)
 	return recent, ok
 }
 
 func (p *Proxy) reviewSet(ctx context.Context, r *request) (set, error) {
-	if !p.candidates.known() {
-		return nil, apierrors.NewServiceUnavailable("precast proxy: the namespaces are not known yet; if this persists, allow the proxy to list and watch Namespaces")
+	candidates, err := p.candidates.names()
+	if err != nil {
+		return nil, err
 	}
-	candidates := p.candidates.names()
 	allowed, err := p.allowed(ctx, r, "list", candidates)
 	if err == nil {
 		p.sets.Add(r.setKey(candidates), allowed, min(p.recheck/2, maxSetLifetime))
@@ -101,7 +104,7 @@ func (p *Proxy) review(ctx context.Context, r *request, verb, namespace string) 
 			Group: r.resource.Group, Version: r.resource.Version, Resource: r.resource.Resource,
 		}},
 	}
-	ask := call{path: "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", body: marshal(review)}
+	ask := call{path: reviewPath, body: marshal(review)}
 	err := p.upstream.decode(ctx, r.caller, ask, &review)
 	return review.Status.Allowed, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
@@ -38,8 +39,11 @@ func newCandidates(ctx context.Context, opts Options) (*candidates, error) {
 }
 
 // names returns the namespaces in the API server's list order, which sorts by the key NAMESPACE/NAME: "o-b" comes before "o".
-func (c *candidates) names() []string {
+func (c *candidates) names() ([]string, error) {
+	if !c.known() {
+		return nil, apierrors.NewServiceUnavailable("precast proxy: the namespaces are not known yet; if this persists, allow the proxy to list and watch Namespaces")
+	}
 	names := c.unsorted()
 	slices.SortFunc(names, func(a, b string) int { return strings.Compare(a+"/", b+"/") })
-	return slices.Compact(names)
+	return slices.Compact(names), nil
 }

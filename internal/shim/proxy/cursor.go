@@ -85,7 +85,6 @@ type position struct {
 	Version uint64 `json:"version"`            // the resourceVersion of the list's snapshot; 0 before the first read
 	Index   int    `json:"index"`              // the index in the set of the namespace to read next
 	Token   string `json:"continue,omitempty"` // the API server's continue token within that namespace
-	Limit   int64  `json:"limit,omitempty"`    // the most items in a page; set once a page has exceeded the memory budget
 }
 
 func (p position) encode(s set) string {

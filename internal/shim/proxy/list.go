@@ -3,14 +3,14 @@ package proxy
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// serveList fetches a whole page before it writes, so that a failure in any namespace becomes the response's status code.
-// Only a list without a limit that exceeds one page can fail later, and its response is then aborted.
+// serveList writes nothing until it has the first page. If the list fails after that, its response is aborted.
 func (m *merge) serveList(ctx context.Context, w *deadlineWriter) error {
 	defer prometheus.NewTimer(m.proxy.metrics.lists).ObserveDuration()
 	page, err := m.requestedPage(ctx)
@@ -22,8 +22,7 @@ func (m *merge) serveList(ctx context.Context, w *deadlineWriter) error {
 	if err != nil {
 		return err
 	}
-	m.writeHead(w, page)
-	if err := m.writeItems(ctx, w, page); err != nil {
+	if err := m.writeList(ctx, w, page); err != nil {
 		m.proxy.abort(m.http, err)
 	}
 	return nil
@@ -54,42 +53,89 @@ func (m *merge) listStart() (position, error) {
 	return position{Version: version}, nil
 }
 
-func (m *merge) writeHead(w *deadlineWriter, page *page) {
-	first := m.format.emptyList()
-	if len(page.parts) > 0 {
-		first = page.parts[0]
+// oldestVersion returns the lower bound that the request sets for a new snapshot, or 0.
+func (m *merge) oldestVersion() uint64 {
+	if reached, _ := decodeCursor(m.options.ResourceVersion, m.set); len(reached) > 0 {
+		return slices.Max(reached)
 	}
-	metadata := metav1.ListMeta{ResourceVersion: cursorAt(page.next.Version, m.set).encode(m.set)}
-	if m.options.Limit > 0 && !page.isLast() {
-		metadata.Continue = page.next.encode(m.set)
-	}
-	head := fmt.Appendf(objectPrefix(first.TypeMeta), `"metadata":%s,`, marshal(metadata))
-	if isTable(first.TypeMeta) {
-		head = fmt.Appendf(head, `"columnDefinitions":%s,"rows":[`, orNull(first.Columns))
-	} else {
-		head = append(head, `"items":[`...)
-	}
-	w.Header().Set("Content-Type", jsonType)
-	w.Header()["Warning"] = first.warnings
-	w.send(head)
+	return parseVersion(m.options.ResourceVersion)
 }
 
-func (m *merge) writeItems(ctx context.Context, w *deadlineWriter, first *page) error {
-	var comma []byte
+func (m *merge) writeList(ctx context.Context, w *deadlineWriter, first *page) error {
+	metadata := func() metav1.ListMeta {
+		meta := metav1.ListMeta{ResourceVersion: cursorAt(first.next.Version, m.set).encode(m.set)}
+		if !first.isLast() {
+			meta.Continue = first.next.encode(m.set)
+		}
+		return meta
+	}
+	envelope := m.format.emptyList()
+	if len(first.parts) > 0 {
+		envelope = first.parts[0]
+	}
+	var known *metav1.ListMeta
+	if first.done() && envelope.Kind != "" {
+		known = new(metadata())
+	}
+	out := startList(w, envelope, known)
 	for page, err := range first.withFollowing(ctx) {
 		if err != nil {
 			return err
 		}
 		for _, part := range page.parts {
-			if len(part.items) > 0 {
-				w.send(comma, part.joined)
-				comma = []byte(",")
-			}
+			out.add(part.joined)
+			envelope = part
 		}
-		if m.options.Limit > 0 || w.err != nil {
-			break
+		if w.err != nil {
+			return nil //nolint:nilerr // The client has gone.
 		}
 	}
-	w.send([]byte("]}\n"))
+	out.end(envelope, metadata())
 	return nil
+}
+
+// listWriter writes a list. Where the metadata is known only after the items have been read, it follows them, as in the list of a custom kind.
+type listWriter struct {
+	w         *deadlineWriter
+	comma     []byte
+	described bool
+}
+
+func startList(w *deadlineWriter, envelope part, metadata *metav1.ListMeta) *listWriter {
+	w.Header().Set("Content-Type", jsonType)
+	w.Header()["Warning"] = envelope.warnings
+	w.send([]byte("{"))
+	if metadata != nil {
+		w.send(describe(envelope, *metadata), []byte(","))
+	}
+	if isTable(envelope.TypeMeta) {
+		w.send([]byte(`"rows":[`))
+	} else {
+		w.send([]byte(`"items":[`))
+	}
+	return &listWriter{w: w, described: metadata != nil}
+}
+
+func (l *listWriter) add(items []byte) {
+	if len(items) > 0 {
+		l.w.send(l.comma, items)
+		l.comma = []byte(",")
+	}
+}
+
+func (l *listWriter) end(envelope part, metadata metav1.ListMeta) {
+	l.w.send([]byte("]"))
+	if !l.described {
+		l.w.send([]byte(","), describe(envelope, metadata))
+	}
+	l.w.send([]byte("}\n"))
+}
+
+// describe returns the fields of a list other than its items.
+func describe(envelope part, metadata metav1.ListMeta) []byte {
+	text := fmt.Appendf(objectPrefix(envelope.TypeMeta)[1:], `"metadata":%s`, marshal(metadata))
+	if isTable(envelope.TypeMeta) {
+		text = fmt.Appendf(text, `,"columnDefinitions":%s`, orNull(envelope.Columns))
+	}
+	return text
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -24,10 +23,7 @@ func (p *Proxy) mergeIfForbidden(ctx context.Context, r *request, status int) (*
 	switch status {
 	case http.StatusForbidden:
 		m, err := p.newMerge(ctx, r)
-		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-			return nil, nil
-		}
-		return m, err
+		return m, unlessHidden(err)
 	case http.StatusOK, http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
 		// The caller now has cluster-wide access, but the API server cannot resume from the proxy's resourceVersion or continue token.
 		if r.resumes() {
@@ -37,10 +33,10 @@ func (p *Proxy) mergeIfForbidden(ctx context.Context, r *request, status int) (*
 	return nil, nil
 }
 
-// newMerge returns nil unless the kind is namespaced.
+// newMerge returns nil unless the kind is namespaced, or the caller's own Namespaces are served.
 func (p *Proxy) newMerge(ctx context.Context, r *request) (*merge, error) {
 	resource, err := p.discover(ctx, r)
-	if err != nil || !resource.Namespaced {
+	if err != nil || !resource.Namespaced && !p.servesOwnNamespaces(r) {
 		return nil, err
 	}
 	if err := r.parseOptions(); err != nil {
@@ -50,6 +46,9 @@ func (p *Proxy) newMerge(ctx context.Context, r *request) (*merge, error) {
 	plain := metav1.TypeMeta{Kind: resource.Kind, APIVersion: r.resource.GroupVersion().String()}
 	if m.format, err = negotiate(strings.Join(r.http.Header.Values("Accept"), ","), plain); err != nil {
 		return nil, err
+	}
+	if !resource.Namespaced {
+		return m, nil
 	}
 	if !r.options.Watch {
 		m.set, m.recent = p.cachedSet(r)
@@ -63,9 +62,13 @@ func (p *Proxy) newMerge(ctx context.Context, r *request) (*merge, error) {
 }
 
 func (m *merge) serve(w http.ResponseWriter) {
-	mode, serve := "list", m.serveList
+	list, watch := m.serveList, m.serveWatch
+	if m.proxy.servesOwnNamespaces(m.request) {
+		list, watch = m.serveNamespaceList, m.serveNamespaceWatch
+	}
+	mode, serve := "list", list
 	if m.options.Watch {
-		mode, serve = "watch", m.serveWatch
+		mode, serve = "watch", watch
 	}
 	m.proxy.metrics.requests.WithLabelValues(mode).Inc()
 	if err := serve(m.http.Context(), m.proxy.newDeadlineWriter(w)); err != nil {

@@ -21,6 +21,8 @@ type Options struct {
 	Namespaces []string
 	// NamespaceSelector selects the candidates by label, as an alternative to Namespaces.
 	NamespaceSelector string
+	// OwnNamespaces serves lists and watches of the Namespaces that a caller may get, and makes its access reviews agree with what is served.
+	OwnNamespaces bool
 	// Recheck is how often a watch reviews its caller's access.
 	Recheck time.Duration
 	// BookmarkInterval is how often a merged watch sends a bookmark. Default: 1m.

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -15,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// The large list is beyond any page's budget, and its first object beyond an ordinary one's.
+// The large list is beyond a page's budget, and its first object beyond the first buffer.
 const (
 	largeCount = 1200
 	largeList  = "/api/v1/configmaps"
@@ -36,13 +37,14 @@ func servesLargeList(compactedAt int) http.HandlerFunc {
 		}
 		list, to := corev1.ConfigMapList{}, largeCount
 		list.Kind, list.APIVersion, list.ResourceVersion = "ConfigMapList", "v1", "5"
-		if limit, _ := strconv.Atoi(r.FormValue("limit")); limit > 0 && from+limit < to {
+		limit, _ := strconv.Atoi(r.FormValue("limit"))
+		if limit = min(cmp.Or(limit, largeCount), largeCount/4); from+limit < to {
 			to, list.Continue = from+limit, strconv.Itoa(from+limit)
 		}
 		for i := from; i < to; i++ {
 			size := 1000
 			if i == 0 {
-				size = 2 * scriptedPageBytes
+				size = 3 * readBytes
 			}
 			list.Items = append(list.Items, corev1.ConfigMap{
 				ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}, Data: map[string]string{"text": strings.Repeat("x", size)},
@@ -104,7 +106,7 @@ func TestListsLargerThanMemory(t *testing.T) {
 			t.Errorf("got the continue token %s", list.Continue)
 		}
 	})
-	t.Run("pages shrink to fit, and grow again", func(t *testing.T) {
+	t.Run("pages are as long as their limit", func(t *testing.T) {
 		var items []corev1.ConfigMap
 		var sizes []int
 		for token := ""; token != "" || items == nil; {
@@ -112,7 +114,7 @@ func TestListsLargerThanMemory(t *testing.T) {
 			items, sizes, token = append(items, page.Items...), append(sizes, len(page.Items)), page.Continue
 		}
 		expectLargeList(t, items)
-		if most := slices.Max(sizes); sizes[0] != 1 || most < 8 || most > scriptedPageBytes/1000 {
+		if !slices.Equal(sizes, []int{500, 500, 200}) {
 			t.Errorf("got pages of %v items", sizes)
 		}
 	})

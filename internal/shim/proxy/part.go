@@ -3,15 +3,13 @@ package proxy
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
-	"slices"
 
 	"github.com/buger/jsonparser"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// part is one namespace's list. Its items are kept as raw JSON: decoding them would dominate the proxy's CPU time, and could alter them.
+// part is a run of items from one namespace's list. Its items are kept as raw JSON: decoding them would dominate the proxy's CPU time, and could alter them.
 type part struct {
 	metav1.TypeMeta
 	Metadata metav1.ListMeta `json:"metadata"`
@@ -22,17 +20,15 @@ type part struct {
 	warnings []string
 }
 
-func parsePart(body []byte) (p part, err error) {
-	if start, found := findItems(body); found {
-		if p.items, p.joined, err = splitItems(body[start:]); err != nil {
-			return p, err
-		}
-		body = slices.Concat(body[:start], body[start+len(p.joined):])
+// clone returns a part that outlives the buffer into which it was read.
+func (p part) clone() part {
+	joined, items := bytes.Clone(p.joined), make([][]byte, len(p.items))
+	for i, item := range p.items {
+		start := cap(p.joined) - cap(item) // Both are slices of one array.
+		items[i] = joined[start : start+len(item)]
 	}
-	if err = json.Unmarshal(body, &p); err == nil && (p.Kind == "" || p.Kind == "Status") {
-		err = errors.New("the reply is not a list")
-	}
-	return p, err
+	p.joined, p.items = joined, items
+	return p
 }
 
 // findItems returns the offset just within the array of items or rows.
@@ -47,9 +43,9 @@ func findItems(list []byte) (offset int, found bool) {
 	return 0, false
 }
 
-// splitItems splits the elements of a JSON array, up to its closing bracket. It is hand-written because
+// splitItems splits off the whole elements with which the inside of a JSON array begins. It is hand-written because
 // every byte of a list passes through it, and a JSON parser takes several times as long.
-func splitItems(data []byte) (items [][]byte, joined []byte, err error) {
+func splitItems(data []byte) (items [][]byte, joined, rest []byte) {
 	depth, start := 0, 0
 	for i := 0; i < len(data); i++ {
 		switch c := data[i]; {
@@ -61,14 +57,14 @@ func splitItems(data []byte) (items [][]byte, joined []byte, err error) {
 			depth--
 		case depth == 0 && (c == ',' || c == ']'):
 			if item := bytes.TrimSpace(data[start:i]); len(item) > 0 {
-				items = append(items, item)
+				items, joined = append(items, item), data[:i]
 			}
 			if start = i + 1; c == ']' {
-				return items, data[:i], nil
+				return items, joined, data[i:]
 			}
 		}
 	}
-	return nil, nil, io.ErrUnexpectedEOF
+	return items, joined, data[start:]
 }
 
 // closingQuote returns where the string that opens at an offset ends, or len(data).

@@ -2,7 +2,9 @@ package proxy
 
 import (
 	"bytes"
+	"io"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +13,22 @@ import (
 	"github.com/buger/jsonparser"
 	corev1 "k8s.io/api/core/v1"
 )
+
+// parsePart joins the parts of a list, read with a buffer so small that any token may be cut.
+func parsePart(body []byte) (part, error) {
+	reader := newListReader(&http.Response{Body: io.NopCloser(bytes.NewReader(body))}, make([]byte, 1+len(body)%7))
+	var items, joined [][]byte
+	for {
+		p, last, err := reader.next()
+		if p = p.clone(); len(p.items) > 0 {
+			items, joined = append(items, p.items...), append(joined, p.joined)
+		}
+		if last || err != nil {
+			p.items, p.joined = items, bytes.Join(joined, []byte(","))
+			return p, err
+		}
+	}
+}
 
 func TestPartKeepsItemsWhateverTheirText(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
@@ -98,9 +116,9 @@ func TestSplitItemsAgreesWithTheLibrary(t *testing.T) {
 	for count := range 40 {
 		array := configMaps(random, count)
 		want, wantErr := splitByLibrary(array)
-		got, _, err := splitItems(array[1:])
-		if err != nil || wantErr != nil || len(got) != count || !slices.EqualFunc(got, want, bytes.Equal) {
-			t.Fatalf("%s gave %q, %v; want %q, %v", array, got, err, want, wantErr)
+		got, _, rest := splitItems(array[1:])
+		if string(rest) != "]" || wantErr != nil || len(got) != count || !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("%s gave %q, %s; want %q, %v", array, got, rest, want, wantErr)
 		}
 	}
 }

@@ -28,9 +28,11 @@ type Proxy struct {
 	kinds      *cache.LRUExpireCache
 	sets       *cache.LRUExpireCache
 	history    *history
+	memory     *memory
 	metrics    *metrics
 	log        *slog.Logger
 
+	ownNamespaces    bool
 	recheck          time.Duration
 	bookmarkInterval time.Duration
 	stallTimeout     time.Duration
@@ -53,11 +55,13 @@ func New(ctx context.Context, opts Options) (*Proxy, error) {
 		history:          newHistory(historyBytes, clock.RealClock{}),
 		metrics:          newMetrics(opts.Registerer),
 		log:              cmp.Or(opts.Log, slog.New(slog.DiscardHandler)),
+		ownNamespaces:    opts.OwnNamespaces,
 		recheck:          opts.Recheck,
 		bookmarkInterval: cmp.Or(opts.BookmarkInterval, time.Minute),
 		stallTimeout:     15 * time.Second,
 		pageBytes:        pageBytes,
 	}
+	p.memory = newMemory(maxLists, p.metrics.waiting)
 	var err error
 	if p.upstream, err = newUpstream(opts.Upstream); err != nil {
 		return nil, fmt.Errorf("connect to the API server: %w", err)
@@ -80,6 +84,9 @@ func (p *Proxy) Drain() { p.drain() }
 
 // ServeHTTP passes a request through, and merges it if that is forbidden.
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if p.answerReview(w, r) {
+		return
+	}
 	req, mergeable := parseRequest(r)
 	if !mergeable {
 		p.passThrough(w, r, nil)

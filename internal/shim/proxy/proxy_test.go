@@ -109,9 +109,9 @@ func TestReplies(t *testing.T) {
 		"no credential stays anonymous": {"/api/v1/configmaps", list, nil, 403, "forbidden to []"},
 		"reviews see impersonation":     {"/api/v1/configmaps", list, tenant("Impersonate-User", "x"), 200, `"items":[]}`},
 		"protobuf alone":                {"/api/v1/configmaps", list, tenant("Accept", "application/vnd.kubernetes.protobuf"), 406, "add application/json"},
-		"a server that ignores limit":   {"/api/v1/configmaps", strings.Repeat(" ", 2*scriptedPageBytes) + list, tenant(), 200, `"items":[{"z":1.0}]}`},
-		"and sends too much": {
-			"/api/v1/configmaps", strings.Repeat(" ", unpagedFactor*scriptedPageBytes) + list, tenant(), 507, "narrow it with a selector",
+		"a long start":                  {"/api/v1/configmaps", strings.Repeat(" ", 2*readBytes) + list, tenant(), 200, `"items":[{"z":1.0}]}`},
+		"an object beyond any buffer": {
+			"/api/v1/configmaps", `{"items":["` + strings.Repeat("x", maxMessageBytes) + `"]}`, tenant(), 507, "leave it out with a selector",
 		},
 		"a truncated list":               {"/api/v1/configmaps", list[:len(list)-2], tenant(), 502, "list namespace a"},
 		"a watch from a number":          {watchPath + "5", "", tenant(), 200, `"reason":"Expired","code":410`},

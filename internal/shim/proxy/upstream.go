@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -144,7 +145,7 @@ func (u *upstream) open(ctx context.Context, who caller, c call) (*http.Response
 
 // decode reads a small JSON reply into a value.
 func (u *upstream) decode(ctx context.Context, who caller, c call, into any) error {
-	c.accept = jsonType
+	c.accept = cmp.Or(c.accept, jsonType)
 	reply, err := u.open(ctx, who, c)
 	if err != nil {
 		return err

@@ -110,6 +110,8 @@ func (w *mergedWatch) initCursor(ctx context.Context) (initial *page, err error)
 	w.trail.cursor = cursorAt(snapshot.next.Version, w.set)
 	if wantsInitial {
 		initial = snapshot
+	} else {
+		snapshot.close()
 	}
 	return initial, nil
 }

@@ -24,6 +24,7 @@ import (
 	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/shim/sidecar"
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/schemas"
 )
 
 const account = "controller"
@@ -87,7 +88,7 @@ func (p *Pod) Start(tb testing.TB) {
 	log, err := os.Create(filepath.Join(tb.TempDir(), "log"))
 	check(tb, err)
 	defer log.Close()
-	process := exec.CommandContext(tb.Context(), testenv.Binary(tb, "precast-shim"), append(scope.Args(p.namespaces, "10s"),
+	process := exec.CommandContext(tb.Context(), testenv.Binary(tb, "precast-shim"), append(scope.Args(p.namespaces, schemas.ScopeProxy{Recheck: "10s"}),
 		"--listen="+strings.TrimPrefix(p.URL, "https://"), "--health-listen=127.0.0.1:0",
 		"--sidecar-private-dir="+p.Private, "--sidecar-shared-dir="+p.Shared, "--sidecar-projected-dir="+p.Projected,
 		"--kubeconfig="+testenv.Kubeconfig(tb, p.Direct))...)
@@ -117,6 +118,9 @@ func (p *Pod) ready() bool {
 	defer reply.Body.Close()
 	return reply.StatusCode == http.StatusOK
 }
+
+// PID is that of the running sidecar.
+func (p *Pod) PID() int { return p.process.Process.Pid }
 
 // Stop ends the sidecar as the kubelet does, and expects exit code 0.
 func (p *Pod) Stop(tb testing.TB) {

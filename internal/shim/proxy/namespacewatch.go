@@ -1,0 +1,123 @@
+package proxy
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"precast.dev/precast/internal/shim/kube"
+)
+
+// namespaceWatch gets the caller's own Namespaces at each recheck, and sends what has changed.
+type namespaceWatch struct {
+	*merge
+	out  *eventWriter
+	seen namespaceList
+}
+
+func (m *merge) serveNamespaceWatch(ctx context.Context, out *deadlineWriter) error {
+	current, err := m.requestedNamespaces(ctx)
+	if err != nil {
+		return err
+	}
+	m.proxy.metrics.watches.Inc()
+	defer m.proxy.metrics.watches.Dec()
+	respond(out, m.http, func(client context.Context, to sink) {
+		w, started := &namespaceWatch{merge: m, out: &eventWriter{sink: to, format: m.format, columns: current.columns}}, time.Now()
+		if err := w.begin(current); err != nil {
+			w.out.failure(err)
+			return
+		}
+		w.poll(client)
+		w.bookmark(nil)
+		if w.out.FlushError() == nil && !w.out.sent {
+			_ = kube.Sleep(client, minWatchDuration-time.Since(started))
+		}
+	})
+	return nil
+}
+
+// begin sends the initial events, or else checks that the client has seen the current state.
+func (w *namespaceWatch) begin(current namespaceList) (err error) {
+	unversioned := w.options.ResourceVersion == "" || w.options.ResourceVersion == "0"
+	switch asked := w.options.SendInitialEvents; {
+	case asked == nil && unversioned:
+		w.advance(current)
+	case asked != nil && *asked:
+		w.advance(current)
+		w.bookmark(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+	case !unversioned:
+		_, err = decodeCursor(w.options.ResourceVersion, current.state())
+	}
+	w.seen = current
+	return err
+}
+
+// poll also ends when the Namespaces cannot be read, say because the token has expired. The client's next request then gets the server's answer.
+func (w *namespaceWatch) poll(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.proxy.draining, cancel)()
+	if seconds := w.options.TimeoutSeconds; seconds != nil && *seconds > 0 {
+		defer time.AfterFunc(time.Duration(min(*seconds, 1<<31))*time.Second, cancel).Stop()
+	}
+	for w.out.FlushError() == nil && kube.Sleep(ctx, w.proxy.recheck) == nil {
+		bounded, stop := context.WithTimeout(ctx, reviewTimeout)
+		current, err := w.getNamespaces(bounded, 0)
+		stop()
+		if err != nil {
+			return
+		}
+		if current.version() != w.seen.version() {
+			w.advance(current)
+			w.bookmark(nil)
+		}
+	}
+}
+
+func (w *namespaceWatch) advance(current namespaceList) {
+	if len(current.items) > 0 {
+		w.out.columns = current.columns
+	}
+	for _, old := range w.seen.items {
+		if n := current.find(old.Name); n == nil || n.UID != old.UID {
+			w.send(watch.Deleted, old)
+		}
+	}
+	for _, n := range current.items {
+		if old := w.seen.find(n.Name); old == nil || old.UID != n.UID {
+			w.send(watch.Added, n)
+		} else if old.ResourceVersion != n.ResourceVersion {
+			w.send(watch.Modified, n)
+		}
+	}
+	w.seen = current
+}
+
+func (l namespaceList) find(name string) *namespace {
+	if i, found := slices.BinarySearchFunc(l.items, name, func(n namespace, name string) int { return strings.Compare(n.Name, name) }); found {
+		return &l.items[i]
+	}
+	return nil
+}
+
+func (w *namespaceWatch) send(kind watch.EventType, n namespace) {
+	switch {
+	case w.format.isTable():
+		w.out.table(kind, marshal(metav1.ListMeta{ResourceVersion: n.ResourceVersion}), slices.Concat([]byte("["), n.item, []byte("]")))
+	case w.format.object.Kind == metadataKind:
+		w.out.event(kind, n.item)
+	default:
+		w.out.event(kind, objectPrefix(w.format.object), n.item[1:])
+	}
+}
+
+func (w *namespaceWatch) bookmark(annotations map[string]string) {
+	if w.options.AllowWatchBookmarks {
+		w.out.bookmark(w.seen.version(), annotations)
+	}
+}
