@@ -30,6 +30,7 @@ test-node: build ## Test the shim in real pods, on a node of its own (root, cgro
 	@hack/node tools
 	@hack/install-tools etcd kustomize
 	go build -o .tools/test/node/manager ./test/node/standin
+	go run ./hack/release -version node -prebuilt bin -out .tools/test/node images
 	go test -count=1 -tags node -parallel 8 -exec '$(CURDIR)/hack/node with' $(TESTFLAGS) ./test/node
 
 # The packages that share memory between goroutines, or hand out work to those that do.

@@ -8,11 +8,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 )
 
 type platform struct{ os, arch string }
+
+var host = platform{runtime.GOOS, runtime.GOARCH}
 
 // program is a compiled command, with the notices that must travel with it.
 type program struct{ binary, notices []byte }

@@ -31,7 +31,7 @@ const (
 
 func (r release) writeImages() error {
 	for _, command := range []string{precast, shim} {
-		if err := r.writeImage(command, imagePlatforms...); err != nil {
+		if err := r.writeImage(command, r.imagePlatforms...); err != nil {
 			return err
 		}
 	}
@@ -49,7 +49,12 @@ func (r release) writeImage(command string, platforms ...platform) error {
 		entry := v1.Descriptor{Platform: &v1.Platform{OS: p.os, Architecture: p.arch}}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: entry})
 	}
-	named := v1.Descriptor{Annotations: map[string]string{"org.opencontainers.image.ref.name": command + ":" + r.version}}
+	name := command + ":" + r.version
+	named := v1.Descriptor{Annotations: map[string]string{
+		"org.opencontainers.image.ref.name": name,
+		// containerd imports a name without a host as it is, and then cannot start the image. This is the name that podman gives it.
+		"io.containerd.image.name": "localhost/" + name,
+	}}
 	packed, err := packLayout(mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: index, Descriptor: named}))
 	if err != nil {
 		return err

@@ -25,21 +25,40 @@ type release struct {
 	// root is the checkout.
 	root, out string
 	build     func(command string, p platform) (program, error)
+	// imagePlatforms are those that each image holds.
+	imagePlatforms []platform
 }
 
 func main() {
 	log.SetFlags(0)
-	r := release{root: "."}
+	r := release{root: ".", imagePlatforms: imagePlatforms}
 	flag.StringVar(&r.version, "version", "", "the version to stamp, such as v1.2.3")
 	flag.StringVar(&r.out, "out", "dist", "the folder to write to")
+	prebuilt := flag.String("prebuilt", "", "for tests: make the images from the programs in this folder, for this machine alone")
 	flag.Parse()
 	r.build = func(command string, p platform) (program, error) {
 		log.Printf("building %s for %s/%s", command, p.os, p.arch)
 		return compile("./cmd/"+command, r.version, p)
 	}
+	if *prebuilt != "" {
+		if flag.Arg(0) != "images" {
+			log.Fatal("-prebuilt is only for images")
+		}
+		r = r.prebuilt(func(command string) string { return filepath.Join(*prebuilt, command) })
+	}
 	if err := r.write(flag.Arg(0)); err != nil {
 		log.Fatal(err)
 	}
+}
+
+// prebuilt is the release of programs that are already built, for this machine alone.
+func (r release) prebuilt(path func(command string) string) release {
+	r.imagePlatforms = []platform{host}
+	r.build = func(command string, _ platform) (program, error) {
+		binary, err := os.ReadFile(path(command))
+		return program{binary: binary}, err
+	}
+	return r
 }
 
 // A version is also an image tag, and underscores set it apart in file names.

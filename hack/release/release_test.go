@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -22,8 +21,6 @@ import (
 )
 
 const testVersion = "v1.2.3"
-
-var host = platform{runtime.GOOS, runtime.GOARCH}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -54,19 +51,13 @@ func run(t *testing.T, dir string, command ...string) string {
 
 // ofStandIn is a release in which a tiny program is compiled for each command.
 func ofStandIn(t *testing.T) release {
-	return release{version: testVersion, root: testenv.Root(t), out: t.TempDir(), build: func(_ string, p platform) (program, error) {
-		return compile("./testdata/stamped", testVersion, p)
-	}}
+	build := func(_ string, p platform) (program, error) { return compile("./testdata/stamped", testVersion, p) }
+	return release{version: testVersion, root: testenv.Root(t), out: t.TempDir(), build: build, imagePlatforms: imagePlatforms}
 }
 
 // ofHost is a release of the real commands, for this machine alone.
 func ofHost(t *testing.T) release {
-	r := ofStandIn(t)
-	r.build = func(command string, _ platform) (program, error) {
-		binary, err := os.ReadFile(testenv.Binary(t, command))
-		return program{binary: binary}, err
-	}
-	return r
+	return ofStandIn(t).prebuilt(func(command string) string { return testenv.Binary(t, command) })
 }
 
 func untar(t *testing.T, archive string) string {

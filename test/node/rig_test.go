@@ -36,7 +36,8 @@ const (
 	patience     = 2 * time.Minute
 	pollInterval = 250 * time.Millisecond
 
-	// The node can pull no image. It has these two, and localhost/busybox:node.
+	// The node can pull no image. It has these, and localhost/busybox:node. The first two come from the release's archives.
+	precastImage = "localhost/precast:node"
 	shimImage    = "localhost/precast-shim:node"
 	standInImage = "localhost/standin:node" // ./standin, as /manager
 )
@@ -81,7 +82,9 @@ func newRig(t *testing.T, namespaces ...string) *rig {
 func kubeconfig() string { return filepath.Join(os.Getenv("NODE_STATE"), "admin.conf") }
 
 func (r *rig) prepareNode() {
-	r.pack(shimImage, r.path("bin/precast-shim"))
+	for _, command := range []string{"precast", "precast-shim"} {
+		r.succeed("", r.path("hack/node"), "ctr", "images", "import", r.path(".tools/test/node/"+command+"_node_oci.tar"))
+	}
 	r.pack(standInImage, r.path(".tools/test/node/manager"))
 
 	crd := testenv.CRD(schemas.SveltosGroup, schemas.KindSveltosCluster, "v1beta1")
