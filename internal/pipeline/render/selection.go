@@ -131,7 +131,7 @@ func (r *Result) collisions(inputs []*object.Object) finding.List {
 		}
 		if twin := applied[o.ID]; twin != nil {
 			findings.Add(finding.New(finding.DuplicateObject, finding.At(twin), "is also generated, for %s", o.Source).
-				WithFix("remove it from the inputs, or have precast leave it out"))
+				WithFix("remove it from the inputs, and change the generated one in a Patch with target: {kind: %s, name: %s}", o.Kind, o.Name))
 		}
 		if r.set != nil && o.ID == r.sealID() {
 			applied[o.ID] = o.Source
