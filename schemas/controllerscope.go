@@ -1,6 +1,10 @@
 package schemas
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // ControllerScope confines a controller that watches the whole cluster to a set of namespaces.
 type ControllerScope struct {
@@ -16,7 +20,10 @@ type ControllerScopeSpec struct {
 	// Deployment names the controller's Deployment, generated or among the inputs, in the ControllerScope's namespace.
 	Deployment string `json:"deployment"`
 	// Namespaces lists the exact namespaces that the controller works in. Its own is always added.
-	Namespaces []string `json:"namespaces"`
+	Namespaces []string `json:"namespaces,omitempty"`
+	// NamespaceSelector adds the Namespaces among the inputs that it matches. It or namespaces is required.
+	// It is a selector as kubectl takes it, a mapping of labels, or matchLabels and matchExpressions.
+	NamespaceSelector json.RawMessage `json:"namespaceSelector,omitempty"`
 	// Proxy tunes the sidecar.
 	Proxy ScopeProxy `json:"proxy,omitzero"`
 }

@@ -4,10 +4,6 @@ import (
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"precast.dev/precast/internal/domain/rpp"
 	"precast.dev/precast/internal/model/decode"
@@ -18,10 +14,11 @@ import (
 
 var selectorField = node.Path{"spec", "nodeSelector"}
 
-const selectorFix = "write a label selector, such as node-role.kubernetes.io/control-plane"
-
 func (r *reader) nodeAddresses(written *node.Node, nodes []*object.Object) []netip.Addr {
-	selector := r.selector(written)
+	selector, problems := decode.Selector(written, "node-role.kubernetes.io/control-plane")
+	for _, problem := range problems {
+		r.invalid(selectorField.Child(problem.Path...), problem.Fix, "%s", problem.Message)
+	}
 	if selector == nil {
 		return nil
 	}
@@ -60,43 +57,4 @@ func (r *reader) internalAddresses(n *object.Object) []netip.Addr {
 			"has no InternalIP address, so %s does not publish it", r.source.ID))
 	}
 	return addresses
-}
-
-// selector parses a selector string, a map of labels or a LabelSelector. It returns nil for an invalid one.
-func (r *reader) selector(written *node.Node) labels.Selector {
-	var selector labels.Selector
-	var err error
-	if node.IsString(written) {
-		selector, err = labels.Parse(written.Value)
-	} else if structured, ok := r.structuredSelector(written); ok {
-		selector, err = metav1.LabelSelectorAsSelector(structured)
-	}
-	if err != nil {
-		r.invalid(selectorField, selectorFix, "is not a label selector: %v", err)
-		return nil
-	}
-	return selector
-}
-
-func (r *reader) structuredSelector(written *node.Node) (*metav1.LabelSelector, bool) {
-	var selector metav1.LabelSelector
-	var target any = &selector.MatchLabels
-	for key, value := range node.Fields(written) {
-		if !node.IsScalar(value) || key == "matchLabels" || key == "matchExpressions" {
-			target = &selector
-		}
-	}
-	problems := decode.Into(written, target)
-	for _, problem := range problems {
-		r.invalid(selectorField.Child(problem.Path...), problem.Fix, "%s", problem.Message)
-	}
-	if len(problems) > 0 {
-		return nil, false
-	}
-	// Validate first: LabelSelectorAsSelector reports only one invalid label, chosen by map order.
-	errs := metav1validation.ValidateLabelSelector(&selector, metav1validation.LabelSelectorValidationOptions{}, field.NewPath("selector"))
-	for _, err := range errs {
-		r.invalid(selectorField, selectorFix, "is not a label selector: %s", err.ErrorBody())
-	}
-	return &selector, len(errs) == 0
 }

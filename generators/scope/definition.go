@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"slices"
+
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"precast.dev/precast/internal/domain/scope"
@@ -19,8 +21,9 @@ func (g Transformer) Definition() generate.Definition {
 		Rules:     scope.Rules,
 		Transform: g.Transform,
 		Reads: func(in *generate.Inputs) generate.Readers {
+			selects := slices.ContainsFunc(in.OfKind(schemas.Group, schemas.KindControllerScope), scope.HasSelector)
 			return in.ReadsAll(schemas.KindControllerScope, func(id object.ID) bool {
-				return id.Is("apps", "Deployment") || id.Is("", "ServiceAccount") || id.Group == rbacv1.GroupName
+				return id.Is("apps", "Deployment") || id.Is("", "ServiceAccount") || id.Group == rbacv1.GroupName || selects && id.Is("", "Namespace")
 			})
 		},
 	}

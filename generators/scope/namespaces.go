@@ -11,7 +11,7 @@ import (
 // withOwnNamespaces trades the rights to list and watch all Namespaces, with which the proxy would pass such requests
 // through, for the right to get each of the controller's own.
 func withOwnNamespaces(granted rights) rights {
-	narrowed := rights{namespaced: appendNew(granted.namespaced, []rbacv1.PolicyRule{rbac.Rule("", "namespaces", "get")})}
+	narrowed := rights{namespaced: appendNew(granted.namespaced, []rbacv1.PolicyRule{rbac.Rule("core", "namespaces", "get")})}
 	for _, rule := range granted.cluster {
 		namespaces, rest := partition(rule, func(group, resource string) bool { return (group == "" || group == wildcard) && resource == "namespaces" })
 		if len(namespaces) == 0 || len(rule.ResourceNames) > 0 {

@@ -122,6 +122,22 @@ func TestPasses(t *testing.T) {
 			t.Errorf("got\n%s\nwant\n%s", second, first)
 		}
 	})
+	t.Run("a Namespace that loses its label loses its Role", func(t *testing.T) {
+		const selected = "- apiVersion: v1\n  kind: Namespace\n  metadata:\n    name: team-b\n    labels: {team: shop}\n" +
+			"- apiVersion: v1\n  kind: Namespace\n  metadata:\n    name: team-c\n    labels: {team: shop}\n"
+		selecting := strings.Replace(scope, "    proxy:", "    namespaceSelector: team=shop\n    proxy:", 1)
+		first := pass(t, inputs+selected+selecting)
+		if second := pass(t, first); second != first || !strings.Contains(first, "--namespaces=ops,team-a,team-b,team-c\n") {
+			t.Errorf("the second pass turned\n%s\ninto\n%s", first, second)
+		}
+		relabel := func(list string) string { return strings.Replace(list, "{team: shop}", "{team: bank}", 1) }
+		if got, want := pass(t, relabel(first)), pass(t, relabel(inputs+selected)+selecting); got != want || strings.Contains(got, "namespace: team-b") {
+			t.Errorf("got\n%s\nwant\n%s", got, want)
+		}
+		if got, want := pass(t, withoutScope(t, first)), pass(t, inputs+selected); got != want {
+			t.Errorf("without the scope, got\n%s\nwant\n%s", got, want)
+		}
+	})
 	t.Run("a changed sidecar is generated again", func(t *testing.T) {
 		first := pass(t, inputs+scope)
 		if second := pass(t, strings.Replace(first, "--health-listen=:18081", "--health-listen=:1", 1)); second != first {

@@ -63,16 +63,21 @@ func (c controller) pod() *node.Node { return node.Get(c.deployment.tree(), podP
 func (c controller) addSidecar(image shimimage.Image) {
 	proxy := item(podPath.Child("initContainers"), scope.ContainerName, c.sidecar(image.Reference))
 	proxy.First = true
-	c.change(c.deployment, c.cause("namespaces"), proxy, undo.Change{
-		Path:  node.Path{"metadata", "annotations", scope.Annotation},
-		Value: node.String(scope.Format(c.Namespaces)),
-	})
+	c.change(c.deployment, c.cause(c.FieldOf(c.Deployment.Namespace)), proxy, annotation(c.Listed))
+	if len(c.Namespaces) > len(c.Listed) {
+		args := undo.Change{Path: proxy.Path.Child("args"), Value: node.From(scope.Args(c.Namespaces, c.Proxy))}
+		c.change(c.deployment, c.cause("namespaceSelector"), args, annotation(c.Namespaces))
+	}
 	// Set the image again as a step of its own, so that explain shows where it is configured.
 	c.change(c.deployment, image.Cause, undo.Change{Path: proxy.Path.Child("image"), Value: node.String(image.Reference)})
 	if resources := c.Proxy.Resources; resources != nil {
 		c.change(c.deployment, c.cause("proxy", "resources"), undo.Change{Path: proxy.Path.Child("resources"), Value: node.From(resources)})
 	}
 	c.change(c.deployment, c.cause("deployment"), c.redirection()...)
+}
+
+func annotation(namespaces []string) undo.Change {
+	return undo.Change{Path: node.Path{"metadata", "annotations", scope.Annotation}, Value: node.String(scope.Format(namespaces))}
 }
 
 func (c controller) redirection() []undo.Change {
@@ -101,7 +106,7 @@ func (c controller) sidecar(image string) corev1.Container {
 		Name:          scope.ContainerName,
 		Image:         image,
 		Command:       []string{shimimage.Command},
-		Args:          scope.Args(c.Namespaces, c.Proxy),
+		Args:          scope.Args(c.Listed, c.Proxy),
 		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
 		Resources: corev1.ResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceCPU: quantity.MustParse("10m"), corev1.ResourceMemory: quantity.MustParse("32Mi")},

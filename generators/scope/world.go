@@ -77,7 +77,9 @@ func (w *world) report(findings ...finding.Finding) { w.out.Findings.Add(finding
 func (c controller) add(typed any) {
 	o := generate.New(c.source(), typed)
 	o.FailureGroup = generate.NamespaceGroup(c.Deployment.Namespace)
-	o.History = func() []generate.Step { return []generate.Step{{Cause: c.cause("namespaces"), Node: o.Build()}} }
+	o.History = func() []generate.Step {
+		return []generate.Step{{Cause: c.cause(c.FieldOf(o.Namespace)), Node: o.Build()}}
+	}
 	c.out.Objects = append(c.out.Objects, o)
 }
 

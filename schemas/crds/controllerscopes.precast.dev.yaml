@@ -34,11 +34,13 @@ spec:
             type: object
             required:
             - deployment
-            - namespaces
             properties:
               deployment:
                 description: deployment names the controller's Deployment, generated or among the inputs, in the ControllerScope's namespace.
                 type: string
+              namespaceSelector:
+                description: namespaceSelector adds the Namespaces among the inputs that it matches. It or namespaces is required. It is a selector as kubectl takes it, a mapping of labels, or matchLabels and matchExpressions.
+                x-kubernetes-preserve-unknown-fields: true
               namespaces:
                 description: namespaces lists the exact namespaces that the controller works in. Its own is always added.
                 type: array

@@ -10,6 +10,12 @@ var (
 	ScopedDeploymentNotFound = Rules.Define(finding.Error, "ScopedDeploymentNotFound",
 		"a ControllerScope names a Deployment that is neither generated nor among the inputs",
 		"add the Deployment to the inputs, with the ControllerScope's namespace in its metadata")
+	NamespaceSelectorMatchedNothing = Rules.Define(finding.Error, "NamespaceSelectorMatchedNothing",
+		"a ControllerScope's namespaceSelector picks no Namespace among the inputs",
+		"correct the selector, or add the Namespaces to the inputs, as external if another tool owns them")
+	NamespaceTerminating = Rules.Define(finding.Warning, "NamespaceTerminating",
+		"a selected Namespace is being deleted and can take no Role, so it is left out",
+		"remove it from the inputs")
 	ServiceAccountShared = Rules.Define(finding.Error, "ServiceAccountShared",
 		"another workload runs as a scoped controller's ServiceAccount, and would lose its rights too",
 		"give the controller a ServiceAccount of its own")

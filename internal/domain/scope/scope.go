@@ -19,6 +19,8 @@ type Scope struct {
 	Deployment object.ID
 	// Namespaces are valid, sorted and unique, and include the Deployment's own.
 	Namespaces []string
+	// Listed are those of Namespaces that it has without its selector.
+	Listed []string
 	// Proxy is valid, or else empty.
 	Proxy schemas.ScopeProxy
 }
@@ -33,7 +35,7 @@ func Read(objects []*object.Object) ([]Scope, finding.List) {
 		if !o.Is(schemas.Group, schemas.KindControllerScope) {
 			continue
 		}
-		scope, found := read(o)
+		scope, found := read(o, objects)
 		findings.Add(found...)
 		switch first := claimed[scope.Deployment]; {
 		case scope.Deployment.Name == "" || !isNamespace(o.Namespace):
@@ -54,11 +56,11 @@ var (
 
 const namespaceFix = "write an exact name, of at most 63 lower-case letters, digits and dashes"
 
-func read(o *object.Object) (Scope, finding.List) {
+func read(o *object.Object, inputs []*object.Object) (Scope, finding.List) {
 	typed, findings := decode.Input[schemas.ControllerScope](o)
 	// A field that is mistyped or misspelt is empty, which is no second mistake.
 	decoded := !findings.Failed()
-	scope := Scope{Object: o, Namespaces: []string{o.Namespace}}
+	scope := Scope{Object: o, Listed: []string{o.Namespace}}
 	if o.Namespace != "" && !isNamespace(o.Namespace) { // The pipeline reports a missing one.
 		findings.Add(invalid(o, node.Path{"metadata", "namespace"}, namespaceFix, "%q is not the name of a namespace", o.Namespace))
 	}
@@ -71,17 +73,20 @@ func read(o *object.Object) (Scope, finding.List) {
 	case decoded:
 		findings.Add(invalid(o, deploymentField, "name the controller's Deployment", "is required"))
 	}
-	if len(typed.Spec.Namespaces) == 0 && decoded {
-		findings.Add(invalid(o, namespacesField, "list the namespaces that the controller works in, if only its own", "is required"))
+	if len(typed.Spec.Namespaces) == 0 && !HasSelector(o) && decoded {
+		findings.Add(invalid(o, namespacesField,
+			"list the namespaces that the controller works in, if only its own, or set spec.namespaceSelector", "is required"))
 	}
 	for i, namespace := range typed.Spec.Namespaces {
 		if isNamespace(namespace) {
-			scope.Namespaces = append(scope.Namespaces, namespace)
+			scope.Listed = append(scope.Listed, namespace)
 		} else if namespace != "" || decoded {
 			findings.Add(invalid(o, namespacesField.Index(i), namespaceFix, "%q is not the name of a namespace", namespace))
 		}
 	}
-	scope.Namespaces = sortedSet(scope.Namespaces)
+	selected, found := selectNamespaces(o, inputs)
+	findings.Add(found...)
+	scope.Listed, scope.Namespaces = sortedSet(scope.Listed), sortedSet(slices.Concat(scope.Listed, selected))
 	if decoded {
 		findings.Add(checkProxy(o, typed.Spec.Proxy)...)
 	}
