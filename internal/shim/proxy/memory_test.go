@@ -48,6 +48,8 @@ func (w teeWriter) Write(p []byte) (int, error) {
 	return w.ResponseWriter.Write(p)
 }
 
+func (w teeWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
 // A custom kind's list has its fields in alphabetical order.
 func TestLargeListWithItsMetadataLast(t *testing.T) {
 	_, url := scripted(t, func(w http.ResponseWriter, r *http.Request) {
