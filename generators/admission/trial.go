@@ -88,16 +88,15 @@ func (j *judge) newPod(n *node.Node, cluster string) *node.Node {
 
 // asRendered reviews the object as a render does, if one would, so that a check never passes what a render refuses.
 func (t *trial) asRendered(ctx context.Context) {
-	o := *t.subject
-	o.Build = func() *node.Node { return object.Desired(t.written) }
+	o := t.subject.WithBuild(func() *node.Node { return object.Desired(t.written) })
 	isEdited := o.Source.Annotation(object.OriginalAnnotation) != "" && o.Source.IsApplied()
 	var reviews []*review
 	for _, p := range t.policies {
-		if !p.source.Is("", "ConfigMap") && (!o.IsInput() || isEdited && p.isSentToWebhook(&o)) {
-			reviews = append(reviews, &review{policy: p, object: &o, isThorough: true})
+		if !p.source.Is("", "ConfigMap") && (!o.IsInput() || isEdited && p.isSentToWebhook(o)) {
+			reviews = append(reviews, &review{policy: p, object: o, isThorough: true})
 		}
 	}
-	admit(ctx, &o, reviews)
+	admit(ctx, o, reviews)
 	t.take(reviews, nil)
 }
 

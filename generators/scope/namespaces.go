@@ -13,7 +13,9 @@ import (
 func withOwnNamespaces(granted rights) rights {
 	narrowed := rights{namespaced: appendNew(granted.namespaced, []rbacv1.PolicyRule{rbac.Rule("core", "namespaces", "get")})}
 	for _, rule := range granted.cluster {
-		namespaces, rest := partition(rule, func(group, resource string) bool { return (group == "" || group == wildcard) && resource == "namespaces" })
+		namespaces, rest := partition(rule, func(group, resource string) bool {
+			return (group == "" || group == wildcard) && resource == "namespaces"
+		})
 		if len(namespaces) == 0 || len(rule.ResourceNames) > 0 {
 			narrowed.cluster = append(narrowed.cluster, rule)
 			continue

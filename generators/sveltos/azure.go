@@ -67,7 +67,7 @@ func (a *instance) projectedToken(deployment *node.Node) []*namedPatch {
 	}
 	return a.tokenPatches.Get(slots, func() []*namedPatch {
 		path := podPath.Child("containers", strconv.Itoa(index))
-		return []*namedPatch{settingPatch(a.settings.cause("azureIdentity"),
+		return []*namedPatch{sharedPatch(a.settings.cause("azureIdentity"),
 			appendTo(path.Child("env"), slots.hasEnv, tokenEnv),
 			appendTo(path.Child("volumeMounts"), slots.hasMounts, tokenMount),
 			appendTo(podPath.Child("volumes"), slots.hasVolumes, tokenVolume),

@@ -28,6 +28,7 @@ type component struct {
 	webhookLabel      *namedPatch
 	tokenPatches      parallel.Cache[tokenSlots, []*namedPatch]
 	templateHistories parallel.Cache[templateID, []generate.Step]
+	formatted         parallel.Cache[bodyAndTarget, encoded]
 	// global is nil where no ConfigMap of global patches is set.
 	global *patchSet
 	// unnamedGlobal is set if global is nil and an input ConfigMap has the chart's default name, since Sveltos still reads that one.
@@ -40,7 +41,7 @@ func newComponent(k *kind, s *settings, library *library) *component {
 	c.global, c.unnamedGlobal = library.globalFor(k, s)
 	c.image, c.imageFollowsVersion = c.readImage(library.findings)
 	if s.AzureIdentity == schemas.AzureIdentityWebhookLabel {
-		c.webhookLabel = settingPatch(s.cause("azureIdentity"), add(node.String("true"), podLabelsPath.Child(azureUseLabel)))
+		c.webhookLabel = sharedPatch(s.cause("azureIdentity"), add(node.String("true"), podLabelsPath.Child(azureUseLabel)))
 	}
 	return c
 }

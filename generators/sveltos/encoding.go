@@ -1,10 +1,11 @@
 package sveltos
 
 import (
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/patch"
@@ -27,7 +28,35 @@ const (
 )
 
 // keysFor returns the ConfigMap keys for one object.
-func (a *instance) keysFor(p *part) map[string]string { return a.encode(p, a.encodingFor(p)) }
+func (a *instance) keysFor(p *part) map[string]string { return texts(a.encode(p, a.encodingFor(p))) }
+
+// encoded is the value of one key of an override, and what Sveltos will read from it.
+type encoded struct {
+	text  string
+	parse func() (*patch.Patch, error)
+}
+
+type bodyAndTarget struct{ body, group, kind string }
+
+// format writes and parses a patch once for all overrides, if many have it.
+func (c *component) format(p bodyAndTarget, isShared bool) encoded {
+	write := func() encoded {
+		text := patch.Format(p.body, patch.Target{Group: p.group, Kind: p.kind})
+		return encoded{text, sync.OnceValues(func() (*patch.Patch, error) { return patch.Parse(text) })}
+	}
+	if isShared {
+		return c.formatted.Get(p, write)
+	}
+	return write()
+}
+
+func texts(keys map[string]encoded) map[string]string {
+	data := make(map[string]string, len(keys))
+	for key, value := range keys {
+		data[key] = value.text
+	}
+	return data
+}
 
 // encodingFor returns the first encoding that gives the object in any order of its keys.
 // Without a Patch, Sveltos' own patches are only ever passed on as they are written.
@@ -54,7 +83,7 @@ func (p *part) withStandIns() *part {
 	if !p.hasPlainValues() {
 		return p
 	}
-	general := &part{companion: p.companion, held: p.held, applied: slices.Clone(p.applied)}
+	general := &part{companion: p.companion, held: p.held, applied: slices.Clone(p.applied), draft: p.draft, drafted: p.drafted}
 	for i, n := range p.applied {
 		if n.user != nil {
 			general.applied[i] = &namedPatch{Patch: n.user.Of.StandIn(), cause: n.cause, user: n.user}
@@ -64,10 +93,10 @@ func (p *part) withStandIns() *part {
 }
 
 // yields checks the serialised text, since that is what Sveltos will read.
-func (a *instance) yields(p *part, keys map[string]string) bool {
+func (a *instance) yields(p *part, keys map[string]encoded) bool {
 	var parsed []*patch.Patch
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		one, err := patch.Parse(keys[key])
+		one, err := keys[key].parse()
 		if err != nil {
 			return false
 		}
@@ -76,9 +105,9 @@ func (a *instance) yields(p *part, keys map[string]string) bool {
 	return yieldsInAnyOrder(a.upstream(p, a.name), parsed, a.build(p))
 }
 
-func (a *instance) encode(p *part, e encoding) map[string]string {
-	keys := map[string]string{}
-	prefix, target := strings.ToLower(p.kind()), patch.Target{Group: a.idOf(p).Group, Kind: p.kind()}
+func (a *instance) encode(p *part, e encoding) map[string]encoded {
+	keys, id := make(map[string]encoded, len(p.applied)), a.idOf(p)
+	prefix, operationsAreShared := strings.ToLower(id.Kind), e == asWritten
 	var operations []patch.Operation
 	if p.companion == nil && a.cluster.provider != "" {
 		operations = append(operations, add(node.String(a.cluster.provider), providerLabelPath))
@@ -93,13 +122,13 @@ func (a *instance) encode(p *part, e encoding) map[string]string {
 		case applied == a.imagePatch && a.imageIsReplaced(p):
 			// Omit this patch, which Sveltos might otherwise apply last.
 		case applied.IsMerge():
-			keys[fmt.Sprintf("%s-merge-%d", prefix, len(keys)+1)] = patch.Format(applied.Body(), target)
+			keys[prefix+"-merge-"+strconv.Itoa(len(keys)+1)] = a.format(bodyAndTarget{applied.Body(), id.Group, id.Kind}, applied.isShared)
 		default:
-			operations = append(operations, applied.Operations()...)
+			operations, operationsAreShared = append(operations, applied.Operations()...), operationsAreShared && applied.isShared
 		}
 	}
 	if operations = append(operations, converted...); len(operations) > 0 {
-		keys[prefix] = patch.Format(patch.FormatOperations(operations), target)
+		keys[prefix] = a.format(bodyAndTarget{patch.FormatOperations(operations), id.Group, id.Kind}, operationsAreShared)
 	}
 	return keys
 }

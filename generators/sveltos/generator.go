@@ -24,6 +24,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 		f.components = append(f.components, newComponent(kind, settings, library))
 	}
 
+	library.compileAhead(clusters)
 	agents := f.agents(clusters, library)
 	parallel.Map(agents, (*instance).evaluate)
 

@@ -43,27 +43,28 @@ func (a *instance) evaluate() *instance {
 	a.parts = append(make([]part, 0, 1+len(a.companions)), part{applied: held, held: len(held)})
 	a.evaluateDeployment(&a.parts[0], others)
 	for _, companion := range a.companions {
-		p := part{companion: companion}
-		a.applyUserPatches(&p, p.applyMatching(companion, companion, a.patches()), companion)
-		a.recordShadowed(companion)
-		a.parts = append(a.parts, p)
+		a.parts = append(a.parts, part{companion: companion})
+		w := a.startPatching(&a.parts[len(a.parts)-1])
+		w.applyMatching(a.patches())
+		w.applyUserPatches()
+		a.recordShadowed(&w)
 	}
 	a.blameGuess()
 	return a
 }
 
 func (a *instance) evaluateDeployment(p *part, patches []*namedPatch) {
-	unpatched := a.unpatched(p)
-	a.recordShadowed(unpatched)
-	current := p.applyMatching(unpatched, unpatched, a.settingPatches())
-	current = p.applyMatching(current, unpatched, patches)
-	current = a.applyUserPatches(p, current, unpatched)
+	w := a.startPatching(p)
+	a.recordShadowed(&w)
+	w.applyMatching(a.settingPatches())
+	w.applyMatching(patches)
+	w.applyUserPatches()
 	if a.needsAzureToken() && a.settings.AzureIdentity == schemas.AzureIdentityProjectedToken {
-		current = p.applyMatching(current, unpatched, a.projectedToken(current))
+		w.applyMatching(a.projectedToken(w.current))
 	}
 	if !p.failed() {
-		_, container := a.findContainer(current)
-		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(current) && !hasTokenFile(container)
+		_, container := a.findContainer(w.current)
+		a.lacksAzureToken = a.needsAzureToken() && !hasAzureLabel(w.current) && !hasTokenFile(container)
 		a.runsUnpinnedImage = a.imageLacksDigest() && node.Text(container, "image") == a.image
 		a.emptyArguments = a.unfilledIn(container)
 	}
@@ -102,12 +103,12 @@ func (a *instance) patches() []*namedPatch {
 	return a.override.patches
 }
 
-func (a *instance) recordShadowed(unpatched *node.Node) {
+func (a *instance) recordShadowed(w *patching) {
 	if a.override == nil || a.override == a.global || a.settings.OverridePolicy == schemas.OverrideMerge {
 		return
 	}
 	for _, global := range a.global.all() {
-		if global.Mismatch(unpatched) == "" && !slices.Contains(a.shadowed, global) {
+		if w.isMeant(global) && !slices.Contains(a.shadowed, global) {
 			a.shadowed = append(a.shadowed, global)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/decode"
@@ -24,16 +25,26 @@ type namedPatch struct {
 	cause generate.Cause
 	// user is set for a Patch, which is filled in for one object.
 	user *generate.PatchResult
+	// isShared says that many agents get the patch.
+	isShared bool
 }
 
 func settingPatch(cause generate.Cause, operations ...patch.Operation) *namedPatch {
 	return &namedPatch{Patch: patch.FromOperations(operations...), cause: cause}
 }
 
+// sharedPatch is a settingPatch for all agents of a template.
+func sharedPatch(cause generate.Cause, operations ...patch.Operation) *namedPatch {
+	return &namedPatch{Patch: patch.FromOperations(operations...), cause: cause, isShared: true}
+}
+
 // patchSet is one ConfigMap's patches, in ascending order of their keys.
 type patchSet struct {
 	source  *object.Object
 	patches []*namedPatch
+	// findings are those of compiling it, and readers counts the agents whose override it is.
+	findings finding.List
+	readers  int
 }
 
 // all returns the patches of a set that may be nil.
@@ -48,7 +59,9 @@ func (s *patchSet) all() []*namedPatch {
 type library struct {
 	configMaps map[object.ID]*object.Object
 	compiled   map[object.ID]*patchSet
-	findings   *finding.List
+	// ahead has the sets that were compiled before they were asked for.
+	ahead    parallel.Cache[*object.Object, *patchSet]
+	findings *finding.List
 }
 
 func newLibrary(in *generate.Inputs, findings *finding.List) *library {
@@ -66,7 +79,9 @@ func configMapID(namespace, name string) object.ID {
 // globalFor returns an agent's global patches. If no setting names any, it returns the ConfigMap with the chart's default name, if there is one.
 func (l *library) globalFor(k *kind, s *settings) (global *patchSet, unnamed *object.Object) {
 	if name := k.settings(s).PatchConfigMap; name != "" {
-		return l.get(configMapID(s.Namespace, name), s.at(k.setting, "patchConfigMap")), nil
+		global = l.get(configMapID(s.Namespace, name), s.at(k.setting, "patchConfigMap"))
+		global.share()
+		return global, nil
 	}
 	o := l.configMaps[configMapID(s.Namespace, k.chartConfigMap)]
 	if o == nil || node.IsNull(node.Get(o.Node, "data")) || k == driftDetection && !s.mayDetectDrift() {
@@ -93,7 +108,29 @@ func (l *library) overrideFor(c *cluster, k *kind) (*patchSet, bool) {
 		return nil, false
 	}
 	set := l.get(id, place)
-	return set, set != nil
+	if set == nil {
+		return nil, false
+	}
+	if set.readers++; set.readers == minSharers {
+		set.share()
+	}
+	return set, true
+}
+
+// compileAhead compiles the ConfigMaps that clusters name, on all cores.
+func (l *library) compileAhead(clusters []*cluster) {
+	parallel.Map(clusters, func(c *cluster) *cluster {
+		for _, k := range kinds {
+			if id, ok := k.overrideID(c, c.Annotation(k.overrideAnnotation)); ok && l.configMaps[id] != nil {
+				l.setOf(l.configMaps[id])
+			}
+		}
+		return c
+	})
+}
+
+func (l *library) setOf(source *object.Object) *patchSet {
+	return l.ahead.Get(source, func() *patchSet { return compile(source) })
 }
 
 func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
@@ -109,7 +146,8 @@ func (l *library) get(id object.ID, namedAt finding.Place) *patchSet {
 		l.findings.Add(finding.New(sveltos.PatchConfigMapRenamed, finding.At(source),
 			"kustomize will add a hash to the name of this patch ConfigMap, and Sveltos looks for %s", id.Name))
 	}
-	l.compiled[id] = l.compile(source)
+	l.compiled[id] = l.setOf(source)
+	l.findings.Add(l.compiled[id].findings...)
 	return l.compiled[id]
 }
 
@@ -136,10 +174,9 @@ func (l *library) notFound(id object.ID, namedAt finding.Place) finding.Finding 
 	return missing
 }
 
-func (l *library) compile(source *object.Object) *patchSet {
+func compile(source *object.Object) *patchSet {
 	typed, findings := decode.Input[corev1.ConfigMap](source)
-	l.findings.Add(findings...)
-	set := &patchSet{source: source}
+	set := &patchSet{source: source, findings: findings}
 	if findings.Failed() {
 		return set
 	}
@@ -147,7 +184,7 @@ func (l *library) compile(source *object.Object) *patchSet {
 		cause := keyCause(source, key)
 		compiled, err := patch.Parse(typed.Data[key])
 		if err != nil {
-			l.findings.Add(patches.Finding(finding.InvalidPatch, cause.Place, "", err))
+			set.findings.Add(patches.Finding(finding.InvalidPatch, cause.Place, "", err))
 			continue
 		}
 		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})

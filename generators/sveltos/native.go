@@ -7,7 +7,6 @@ import (
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/domain/sveltos"
-	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
@@ -55,49 +54,4 @@ func (a *instance) sveltosCanRead(set *patchSet) bool {
 	isNew := func(p *namedPatch) bool { return !p.IsLegacy() }
 	hasLegacy := slices.ContainsFunc(set.patches, (*namedPatch).IsLegacy)
 	return !hasLegacy || a.override == nil && !slices.ContainsFunc(set.patches, isNew)
-}
-
-// yieldsInAnyOrder reports whether the patches turn the object into want in every order, since Sveltos applies them in random order.
-func yieldsInAnyOrder(unpatched *node.Node, patches []*patch.Patch, want *node.Node) bool {
-	for _, order := range orders(patches) {
-		current := unpatched
-		for _, p := range order {
-			if !matches(p, current, unpatched) {
-				continue
-			}
-			var err error
-			if current, err = p.Apply(current, unpatched); err != nil {
-				return false
-			}
-		}
-		if !node.Equal(asStored(current), want) {
-			return false
-		}
-	}
-	return true
-}
-
-// maxPermuted is the largest number of items for which all permutations are tried.
-const maxPermuted = 5
-
-// orders returns all permutations of up to maxPermuted items. For more, it returns the orders that put each ordered pair first and last.
-func orders[T any](items []T) [][]T {
-	if len(items) < 2 {
-		return [][]T{items}
-	}
-	var all [][]T
-	for i, first := range items {
-		others := slices.Concat(items[:i], items[i+1:])
-		if len(items) <= maxPermuted {
-			for _, rest := range orders(others) {
-				all = append(all, append([]T{first}, rest...))
-			}
-			continue
-		}
-		for j, second := range others {
-			pair, rest := []T{first, second}, slices.Concat(others[:j], others[j+1:])
-			all = append(all, slices.Concat(pair, rest), slices.Concat(rest, pair))
-		}
-	}
-	return all
 }

@@ -1,9 +1,11 @@
 package sveltos
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/keep"
 	"precast.dev/precast/internal/model/node"
@@ -20,9 +22,8 @@ var agentMarks = keep.Always.WithSyncOption("ServerSideApply=true")
 func objectsOf(agents []*instance) []*generate.Object {
 	objects := make([]*generate.Object, 0, len(agents))
 	var namespace *generate.Object
-	for _, a := range agents {
-		for i := range a.parts {
-			o := a.object(&a.parts[i])
+	for _, ofAgent := range parallel.Map(agents, (*instance).objects) {
+		for _, o := range ofAgent {
 			switch {
 			case o.Kind != "Namespace":
 				objects = append(objects, o)
@@ -32,6 +33,14 @@ func objectsOf(agents []*instance) []*generate.Object {
 				namespace, objects = o, append(objects, o)
 			}
 		}
+	}
+	return objects
+}
+
+func (a *instance) objects() []*generate.Object {
+	objects := make([]*generate.Object, len(a.parts))
+	for i := range a.parts {
+		objects[i] = a.object(&a.parts[i])
 	}
 	return objects
 }
@@ -49,6 +58,9 @@ func (a *instance) object(p *part) *generate.Object {
 		Outcomes:  func() []generate.Outcome { return a.outcomes(p) },
 	}
 	o.Patching, o.PatchResults = generate.Patched, p.results
+	if p.isDrafted() {
+		o.Mould, o.Values = p.draft.stored(), func() []string { return a.values(a.name) }
+	}
 	if p.companion == nil {
 		o.Marks, o.IdentityLabels = agentMarks, sveltos.IdentityLabels
 	}
@@ -69,9 +81,16 @@ func (a *instance) idOf(p *part) object.ID {
 }
 
 func (a *instance) build(p *part) *node.Node {
-	unpatched := a.unpatched(p)
-	current := unpatched
-	for _, applied := range p.pending() {
+	if p.isDrafted() {
+		return p.draft.stored().Fill(a.values(a.name))
+	}
+	// Of the unpatched object a patch asks only which fields it has, and its draft has the same.
+	unpatched, current := p.companion, p.companion
+	if p.companion == nil {
+		first := a.firstDraft(a.cluster.provider)
+		unpatched, current = first.Tree, cmp.Or(p.draft, first).Fill(a.values(a.name))
+	}
+	for _, applied := range p.pending()[p.drafted:] {
 		current = replay(applied, current, unpatched)
 	}
 	return asStored(current)

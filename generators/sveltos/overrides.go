@@ -135,7 +135,7 @@ func (a *instance) newOverride(encodings *parallel.Cache[string, encoding]) *ove
 		// Finding the encoding is slow, so clusters that differ only in plain values share the answer.
 		key := a.keyOf(p, func(patch.Filled) bool { return p.hasPlainValues() })
 		e := encodings.Get(a.cluster.provider+"\n"+key, func() encoding { return a.encodingFor(p) })
-		if maps.Copy(data, a.encode(p, e)); e == unwritable {
+		if maps.Copy(data, texts(a.encode(p, e))); e == unwritable {
 			o.unordered = p.applied
 		}
 	}

@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
-	"precast.dev/precast/internal/pipeline/generate/identity"
 	"precast.dev/precast/internal/pipeline/generate/patches"
-	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // part is one of an agent's objects, and the patches that it gets.
@@ -20,6 +17,9 @@ type part struct {
 	applied   []*namedPatch
 	// held counts the first of applied, which the template already holds.
 	held int
+	// draft is the Deployment with the first few pending patches, which drafted counts. It may be nil.
+	draft   *draft
+	drafted int
 	// discarded are the matching patches that have no effect, because one of them deletes the whole object.
 	discarded []*namedPatch
 	// failures are the patches that could not be applied. They are skipped, so that one run reports them all.
@@ -35,35 +35,6 @@ type failure struct {
 	err   error
 }
 
-// matches implements Sveltos' rule: a target must match both the unpatched object and the result of the earlier patches.
-func matches(p *patch.Patch, current, unpatched *node.Node) bool {
-	return p.Mismatch(unpatched) == "" && (current == unpatched || p.Mismatch(current) == "")
-}
-
-func (p *part) applyMatching(current, unpatched *node.Node, candidates []*namedPatch) *node.Node {
-	for _, candidate := range candidates {
-		if candidate.DeletesObject() && candidate.Mismatch(unpatched) == "" {
-			// Sveltos then sends the object as it was, without any patch.
-			p.discarded = slices.DeleteFunc(slices.Clone(candidates), func(n *namedPatch) bool { return n.Mismatch(unpatched) != "" })
-			return current
-		}
-	}
-	for _, candidate := range candidates {
-		if !matches(candidate.Patch, current, unpatched) {
-			continue
-		}
-		patched, err := candidate.Apply(current, unpatched)
-		if err != nil {
-			p.failures = append(p.failures, failure{candidate, finding.PatchFailed, err})
-		} else if err := identity.Check(unpatched, patched, sveltos.IdentityLabels); err != nil {
-			p.failures = append(p.failures, failure{candidate, finding.PatchChangedIdentity, err})
-		} else {
-			current, p.applied = patched, append(p.applied, candidate)
-		}
-	}
-	return current
-}
-
 // replay applies a patch that is known to apply.
 func replay(p *namedPatch, current, unpatched *node.Node) *node.Node {
 	patched, err := p.Apply(current, unpatched)
@@ -72,6 +43,9 @@ func replay(p *namedPatch, current, unpatched *node.Node) *node.Node {
 	}
 	return patched
 }
+
+// isDrafted reports whether the draft has all of the object's patches.
+func (p *part) isDrafted() bool { return p.draft != nil && p.drafted == len(p.pending()) }
 
 func (p *part) kind() string {
 	if p.companion == nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/distribution/reference"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
@@ -54,7 +55,9 @@ type template struct {
 	// unfilled are the arguments without a value that precast has no value for.
 	unfilled []string
 
-	stencil    *stencil
+	// configured is the Deployment with the run's settings.
+	configured *node.Node
+	drafts     parallel.Cache[draftKey, *draft]
 	companions []*node.Node
 	// imagePatch implements the image setting, which Sveltos has no flag for. It may be nil.
 	imagePatch *namedPatch
@@ -75,18 +78,17 @@ func (c *component) newTemplate(data schemas.AgentTemplate, release *object.Obje
 		t.givenCompanions = append(t.givenCompanions, node.FromValidJSON(companion))
 	}
 	v := c.variant()
-	withSettings := t.withSettings(v)
-	for _, arg := range t.arguments(withSettings) {
+	t.configured = t.withSettings(v)
+	for _, arg := range t.arguments(t.configured) {
 		if isEmptyFlag(arg.Value) && !slices.Contains(sveltos.ClusterArgs, arg.Value) {
 			t.unfilled = append(t.unfilled, arg.Value)
 		}
 	}
-	t.stencil = t.newStencil(withSettings)
 	if t.placement == schemas.PlacementManaged {
 		t.companions = t.companionsIn(v.namespace, c.kind)
 	}
 	if c.image != c.sveltosImage() {
-		t.imagePatch = settingPatch(c.settings.cause(c.setting, "image"), add(node.String(c.image), t.containerPath.Child("image")))
+		t.imagePatch = sharedPatch(c.settings.cause(c.setting, "image"), add(node.String(c.image), t.containerPath.Child("image")))
 	}
 	return t
 }

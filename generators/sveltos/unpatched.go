@@ -25,28 +25,69 @@ func (a *instance) upstream(p *part, name string) *node.Node {
 	return a.fill(name, "")
 }
 
-// These nodes are a stencil's placeholders, as are the arguments in sveltos.ClusterArgs. They are compared by address.
-var nameSlot, labelsSlot, podLabelsSlot = node.Null(), node.Null(), node.Null()
+// The slots of a draft. No user's text has their values.
+var (
+	nameSlot, clusterNameSlot, clusterNamespaceSlot = node.String("\x00name"), node.String("\x00cluster"), node.String("\x00namespace")
+	// slots go on with one for each of sveltos.ClusterArgs.
+	slots = func() []*node.Node {
+		all := []*node.Node{nameSlot, clusterNameSlot, clusterNamespaceSlot}
+		for _, flag := range sveltos.ClusterArgs {
+			all = append(all, node.String("\x00"+flag))
+		}
+		return all
+	}()
+	argumentSlots = slots[len(slots)-len(sveltos.ClusterArgs):]
+)
 
-// stencil is a template's Deployment with slots for the per-cluster values.
-type stencil struct {
-	*node.Stencil
-	// labels and podLabels are the template's own, which the slots replace. Either may be nil.
-	labels, podLabels *node.Node
+// values returns what the agent has for each slot, with room for one more.
+func (a *instance) values(name string) []string {
+	values := append(make([]string, 0, len(slots)+1), name, a.cluster.Name, a.cluster.Namespace)
+	for _, flag := range sveltos.ClusterArgs {
+		values = append(values, flag+a.argument(flag))
+	}
+	return values
 }
 
-func (t *template) newStencil(n *node.Node) *stencil {
-	s := &stencil{labels: node.Get(n, "metadata", "labels"), podLabels: node.Get(n, podLabelsPath...)}
-	slots := slices.DeleteFunc(slices.Clone(t.arguments(n)), func(arg *node.Node) bool { return !slices.Contains(sveltos.ClusterArgs, arg.Value) })
-	slots = append(slots, nameSlot, labelsSlot, podLabelsSlot)
-	n = node.With(n, labelsSlot, "metadata", "labels")
-	if t.placement == schemas.PlacementManagement {
+// fill returns the Deployment for the agent's cluster, with the provider label unless that is "".
+func (a *instance) fill(name, provider string) *node.Node {
+	return a.firstDraft(provider).Fill(a.values(name))
+}
+
+// draftKey holds the labels that targets often select by, and that take few values.
+type draftKey struct{ clusterType, provider string }
+
+func (a *instance) firstDraft(provider string) *draft {
+	key := draftKey{fleet.ClusterType(a.cluster.ID), provider}
+	return a.drafts.Get(key, func() *draft { return newDraft(a.withSlots(key)) })
+}
+
+func (a *instance) withSlots(key draftKey) *node.Node {
+	n := node.Rewrite(a.configured, func(arg *node.Node) *node.Node {
+		if i := slices.Index(sveltos.ClusterArgs, arg.Value); i >= 0 {
+			return argumentSlots[i]
+		}
+		return arg
+	}, a.containerPath.Child("args", node.Each)...)
+	identity := node.Map() // An agent in a managed cluster gets no labels from Sveltos.
+	if !a.managed {
+		identity = node.Map(
+			node.String(sveltos.LabelClusterName), clusterNameSlot,
+			node.String(sveltos.LabelClusterNamespace), clusterNamespaceSlot,
+			node.String(sveltos.LabelClusterType), node.String(key.clusterType),
+			node.String(sveltos.LabelControlPlane), nameSlot,
+			node.String(sveltos.LabelFeature), node.String(a.feature),
+		)
+	}
+	n = node.With(n, withOtherLabels(identity, node.Get(n, "metadata", "labels")), "metadata", "labels")
+	if key.provider != "" {
+		n = node.With(n, node.String(key.provider), providerLabelPath...)
+	}
+	if !a.managed {
 		n = node.With(n, nameSlot, "metadata", "name")
 		n = node.With(n, nameSlot, "spec", "selector", "matchLabels", sveltos.LabelControlPlane)
-		n = node.With(n, podLabelsSlot, podLabelsPath...)
+		n = node.With(n, withOtherLabels(identity, node.Get(n, podLabelsPath...)), podLabelsPath...)
 	}
-	s.Stencil = node.NewStencil(inAPIOrder(n), func(n *node.Node) bool { return slices.Contains(slots, n) })
-	return s
+	return inAPIOrder(n)
 }
 
 // inAPIOrder puts the fields that precast adds to a template where Kubernetes' own types have them.
@@ -67,25 +108,6 @@ func withKeysFirst(n *node.Node, keys ...string) *node.Node {
 	return node.Map(append(first, n.Content...)...)
 }
 
-// fill returns the Deployment for the agent's cluster, with the provider label unless that is "".
-func (a *instance) fill(name, provider string) *node.Node {
-	nameNode := node.String(name)
-	identity := a.identityLabels(nameNode)
-	return a.stencil.Fill(func(slot *node.Node) *node.Node {
-		switch {
-		case slot == nameSlot:
-			return nameNode
-		case slot == labelsSlot && provider != "":
-			return node.With(withOtherLabels(identity, a.stencil.labels), node.String(provider), sveltos.LabelProvider)
-		case slot == labelsSlot:
-			return withOtherLabels(identity, a.stencil.labels)
-		case slot == podLabelsSlot:
-			return withOtherLabels(identity, a.stencil.podLabels)
-		}
-		return node.String(slot.Value + a.argument(slot.Value))
-	})
-}
-
 func withOtherLabels(labels, others *node.Node) *node.Node {
 	for key, value := range node.Fields(others) {
 		if node.Get(labels, key) == nil {
@@ -95,29 +117,7 @@ func withOtherLabels(labels, others *node.Node) *node.Node {
 	return labels
 }
 
-var (
-	providerLabelPath = node.Path{"metadata", "labels", sveltos.LabelProvider}
-
-	clusterNameKey      = node.String(sveltos.LabelClusterName)
-	clusterNamespaceKey = node.String(sveltos.LabelClusterNamespace)
-	clusterTypeKey      = node.String(sveltos.LabelClusterType)
-	controlPlaneKey     = node.String(sveltos.LabelControlPlane)
-	featureKey          = node.String(sveltos.LabelFeature)
-)
-
-// identityLabels returns the labels that Sveltos adds to a template. An agent in a managed cluster gets none.
-func (a *instance) identityLabels(name *node.Node) *node.Node {
-	if a.managed {
-		return node.Map()
-	}
-	return node.Map(
-		clusterNameKey, node.String(a.cluster.Name),
-		clusterNamespaceKey, node.String(a.cluster.Namespace),
-		clusterTypeKey, node.String(fleet.ClusterType(a.cluster.ID)),
-		controlPlaneKey, name,
-		featureKey, node.String(a.feature),
-	)
-}
+var providerLabelPath = node.Path{"metadata", "labels", sveltos.LabelProvider}
 
 // argument returns the cluster's value for one of sveltos.ClusterArgs.
 func (a *instance) argument(flag string) string {

@@ -14,12 +14,18 @@ import (
 
 // applyUserPatches applies the inputs of the kind Patch. The generator does so itself, since the overrides must carry them.
 // Only those that change the object join p.applied, so that no cluster gets an override which changes nothing.
-func (a *instance) applyUserPatches(p *part, current, unpatched *node.Node) *node.Node {
-	all := a.settings.in.Patches
-	if len(all) == 0 {
-		return current
+func (w *patching) applyUserPatches() {
+	a := w.agent
+	if slices.ContainsFunc(a.settings.in.Patches, func(p *generate.UserPatch) bool {
+		return p.MismatchOf(&w.before) == "" && patches.Selects(p, a.cluster.Object)
+	}) {
+		w.fillIn()
+		w.advance(a.withUserPatches(w.part, w.current, w.unpatched))
 	}
-	patched, results := patches.Apply(all, patches.Subject{
+}
+
+func (a *instance) withUserPatches(p *part, current, unpatched *node.Node) *node.Node {
+	patched, results := patches.Apply(a.settings.in.Patches, patches.Subject{
 		Source: a.cluster.Object, Unpatched: unpatched, Current: current, IdentityLabels: sveltos.IdentityLabels,
 	})
 	if p.results = results; patched == current {

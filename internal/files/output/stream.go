@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/base/parallel"
-	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/object"
 )
 
@@ -16,7 +15,7 @@ func Stream(w io.Writer, manifests []object.Manifest) error { return Each(w, man
 
 // Document appends a manifest as a document that may follow any other.
 func Document(out []byte, m object.Manifest) []byte {
-	return emit.Document(append(out, "---\n"...), m.Build())
+	return m.AppendYAML(append(out, "---\n"...))
 }
 
 const (

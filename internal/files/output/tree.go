@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"precast.dev/precast/internal/files/outdir"
-	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/object"
 )
@@ -53,7 +52,7 @@ func treeFiles(dir string, shard fleet.Shard, byTarget map[string][]object.Manif
 			}
 			files = append(files, outdir.File{
 				Path:    path.Join(Folder(target), outdir.ObjectPath(id)),
-				Content: func() []byte { return emit.Document(nil, m.Build()) },
+				Content: func() []byte { return m.AppendYAML(nil) },
 			})
 		}
 	}

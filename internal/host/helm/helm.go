@@ -47,7 +47,7 @@ func Manifests(result *render.Result) []object.Manifest {
 	manifests := result.Manifests()
 	for i, m := range manifests {
 		if kept[m.ID] {
-			manifests[i].Build = func() *node.Node { return object.WithAnnotation(m.Build(), keep.HelmResourcePolicy, "keep") }
+			manifests[i] = m.Edited(func(n *node.Node) *node.Node { return object.WithAnnotation(n, keep.HelmResourcePolicy, "keep") })
 		}
 	}
 	return manifests

@@ -104,9 +104,3 @@ func (l Labels) Lookup(key string) (string, bool) {
 	value := node.Get(l.Node, key)
 	return node.Text(value), value != nil
 }
-
-// Manifest is one object of the output, built when it is written.
-type Manifest struct {
-	ID
-	Build func() *node.Node
-}

@@ -8,14 +8,37 @@ import (
 	"precast.dev/precast/internal/model/object"
 )
 
+// marks is all that precast writes on an object, but for its source.
+type marks struct {
+	keep   keep.Marks
+	traits writtenTraits
+}
+
+func (o *Object) marks(source string, n *node.Node) marks {
+	m := marks{o.Marks, o.Traits.written(source, node.Get(n, "metadata", "labels"))}
+	if m.keep == (keep.Marks{}) && (o.Is("", "Secret") || o.Is("", "Namespace")) {
+		m.keep = keep.Always
+	}
+	return m
+}
+
+func (m marks) on(n, source *node.Node) *node.Node {
+	annotations := m.traits.addTo(m.keep.Join(node.Get(n, "metadata", "annotations")))
+	return node.With(n, node.With(annotations, source, object.SourceAnnotation), "metadata", "annotations")
+}
+
 // Mark puts the object's keep marks, traits and source on a tree of it. They go on after every patch and edit.
 func (o *Object) Mark(n *node.Node) *node.Node {
-	marks := o.Marks
-	if marks == (keep.Marks{}) && (o.Is("", "Secret") || o.Is("", "Namespace")) {
-		marks = keep.Always
+	source := o.Source.String()
+	return o.marks(source, n).on(n, node.String(source))
+}
+
+// Marked returns the object as it is written.
+func (o *Object) Marked() object.Manifest {
+	if o.Mould == nil {
+		return object.Manifest{ID: o.ID, Build: func() *node.Node { return o.Mark(o.Build()) }}
 	}
-	metadata := node.Get(n, "metadata")
-	return node.With(n, o.withTraits(marks.Join(node.Get(metadata, "annotations")), node.Get(metadata, "labels")), "metadata", "annotations")
+	return object.Manifest{ID: o.ID, Cast: (*casting)(o), Build: (*casting)(o).build}
 }
 
 // IsMark reports whether a label or annotation is precast's own, or one that it writes for other tools.

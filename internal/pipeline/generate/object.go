@@ -33,6 +33,9 @@ type Object struct {
 	Shape string
 	// Build returns the tree, the same at every call, without precast's marks.
 	Build func() *node.Node
+	// Mould, if set, gives the same tree when it is filled with Values.
+	Mould  *Mould
+	Values func() []string
 	// History, if set, builds the tree again one cause at a time. The last step equals Build.
 	History func() []Step
 	// Patching and PatchResults are about the inputs of the kind Patch. A generator that sets neither leaves those to the pipeline.
@@ -46,6 +49,13 @@ type Object struct {
 func New(source *object.Object, typed any) *Object {
 	n := object.TreeOf(typed)
 	return &Object{ID: object.New(n).ID, Source: source, Build: func() *node.Node { return n }}
+}
+
+// WithBuild returns a copy of the object that has another tree.
+func (o *Object) WithBuild(build func() *node.Node) *Object {
+	changed := *o
+	changed.Build, changed.Mould, changed.Values = build, nil, nil
+	return &changed
 }
 
 // Step is an object as it stood once one cause had acted on it.

@@ -82,26 +82,42 @@ func WaveOf(annotation func(key string) string) int {
 	return max(0, wave)
 }
 
-// withTraits adds the annotations that TraitsOf needs to give the object's traits back.
-func (o *Object) withTraits(annotations, labels *node.Node) *node.Node {
-	source := o.Source.String()
-	unwritten := unwrittenTraits(source, object.Labels{Node: labels}.Get)
-	if o.Target != unwritten.Target {
-		annotations = node.With(annotations, node.String(cmp.Or(o.Target, managementTarget)), TargetAnnotation)
+// writtenTraits holds the annotations that TraitsOf needs to give an object's traits back. Those that it does not need are empty.
+type writtenTraits struct {
+	target, retention, failureGroup string
+	wave                            int
+}
+
+func (t Traits) written(source string, labels *node.Node) writtenTraits {
+	w, unwritten := writtenTraits{wave: t.Wave}, unwrittenTraits(source, object.Labels{Node: labels}.Get)
+	if t.Target != unwritten.Target {
+		w.target = cmp.Or(t.Target, managementTarget)
 	}
-	if o.Retention != unwritten.Retention {
-		annotations = node.With(annotations, node.String(cmp.Or(string(o.Retention), pruneRetention)), RetentionAnnotation)
+	if t.Retention != unwritten.Retention {
+		w.retention = cmp.Or(string(t.Retention), pruneRetention)
 	}
-	if group := cmp.Or(o.FailureGroup, source); group != unwritten.FailureGroup {
-		annotations = node.With(annotations, node.String(group), FailureGroupAnnotation)
+	if group := cmp.Or(t.FailureGroup, source); group != unwritten.FailureGroup {
+		w.failureGroup = group
 	}
-	if o.Wave > 0 {
-		annotations = node.With(annotations, node.String(strconv.Itoa(o.Wave)), WaveAnnotation)
-		if node.Text(annotations, SyncWaveAnnotation) == "" {
-			annotations = node.With(annotations, node.String(strconv.Itoa(o.Wave)), SyncWaveAnnotation)
+	return w
+}
+
+func (w writtenTraits) addTo(annotations *node.Node) *node.Node {
+	set := func(key, value string) {
+		if value != "" {
+			annotations = node.With(annotations, node.String(value), key)
 		}
 	}
-	return node.With(annotations, node.String(source), object.SourceAnnotation)
+	set(TargetAnnotation, w.target)
+	set(RetentionAnnotation, w.retention)
+	set(FailureGroupAnnotation, w.failureGroup)
+	if w.wave > 0 {
+		set(WaveAnnotation, strconv.Itoa(w.wave))
+		if node.Text(annotations, SyncWaveAnnotation) == "" {
+			set(SyncWaveAnnotation, strconv.Itoa(w.wave))
+		}
+	}
+	return annotations
 }
 
 // unwrittenTraits is what the absence of the annotations means. It is part of the stream's format, and never changes:

@@ -87,7 +87,7 @@ func (out *output) addOtherShards() {
 	for _, o := range out.result.Generated {
 		if o.Target == out.result.Target && !o.Predicted && !present[o.ID] {
 			present[o.ID] = true
-			out.items = append(out.items, object.New(object.WithAnnotation(render.Marked(o).Build(), object.LocalConfigAnnotation, "true")))
+			out.items = append(out.items, object.New(object.WithAnnotation(o.Marked().Build(), object.LocalConfigAnnotation, "true")))
 		}
 	}
 }

@@ -66,25 +66,41 @@ func (t *Target) field(part TargetPart) *string {
 	return nil
 }
 
+// Subject is what a target looks at in an object.
+type Subject struct {
+	Group, Version, Kind, Namespace, Name string
+	Labels, Annotations                   labels.Labels
+}
+
+// SubjectOf reads an object once, for any number of targets.
+func SubjectOf(n *node.Node) Subject {
+	metadata, apiVersion := node.Get(n, "metadata"), node.Text(n, "apiVersion")
+	return Subject{
+		Group: object.Group(apiVersion), Version: object.Version(apiVersion), Kind: node.Text(n, "kind"),
+		Namespace: node.Text(metadata, "namespace"), Name: node.Text(metadata, "name"),
+		Labels: object.Labels{Node: node.Get(metadata, "labels")}, Annotations: object.Labels{Node: node.Get(metadata, "annotations")},
+	}
+}
+
 // Mismatch returns the first part of the target that the object n fails, or "" if it matches.
-func (p *Patch) Mismatch(n *node.Node) TargetPart {
-	m, metadata, kind := &p.matcher, node.Get(n, "metadata"), node.Text(n, "kind")
-	apiVersion := node.Text(n, "apiVersion")
-	group, version := object.Group(apiVersion), object.Version(apiVersion)
-	switch {
-	case !m.group.matches(group):
+func (p *Patch) Mismatch(n *node.Node) TargetPart { return p.MismatchOf(new(SubjectOf(n))) }
+
+// MismatchOf is Mismatch for an object that has been read.
+func (p *Patch) MismatchOf(s *Subject) TargetPart {
+	switch m := &p.matcher; {
+	case !m.group.matches(s.Group):
 		return PartGroup
-	case !m.version.matches(version):
+	case !m.version.matches(s.Version):
 		return PartVersion
-	case !m.kind.matches(kind):
+	case !m.kind.matches(s.Kind):
 		return PartKind
-	case !m.matchesNamespace(node.Text(metadata, "namespace"), kind):
+	case !m.matchesNamespace(s.Namespace, s.Kind):
 		return PartNamespace
-	case !m.name.matches(node.Text(metadata, "name")):
+	case !m.name.matches(s.Name):
 		return PartName
-	case !selects(m.labels, metadata, "labels"):
+	case m.labels != nil && !m.labels.Matches(s.Labels):
 		return PartLabelSelector
-	case !selects(m.annotations, metadata, "annotations"):
+	case m.annotations != nil && !m.annotations.Matches(s.Annotations):
 		return PartAnnotationSelector
 	}
 	return ""
@@ -167,8 +183,4 @@ func (p pattern) matches(value string) bool {
 		return p.expression.MatchString(value)
 	}
 	return p.literal == "" || p.literal == value
-}
-
-func selects(selector labels.Selector, metadata *node.Node, field string) bool {
-	return selector == nil || selector.Matches(object.Labels{Node: node.Get(metadata, field)})
 }

@@ -67,10 +67,10 @@ func (r *Result) sealed(generated []*generate.Object) []object.Manifest {
 	manifests := make([]object.Manifest, 0, len(generated)+1)
 	ids := make([]object.ID, len(generated))
 	for i, o := range generated {
-		ids[i], manifests = o.ID, append(manifests, Marked(o))
+		ids[i], manifests = o.ID, append(manifests, o.Marked())
 	}
 	if r.set != nil {
-		manifests = append(manifests, Marked(generate.New(r.config, seal.New(r.set.Set, r.set.Namespace, r.shard, ids).ConfigMap())))
+		manifests = append(manifests, generate.New(r.config, seal.New(r.set.Set, r.set.Namespace, r.shard, ids).ConfigMap()).Marked())
 	}
 	return manifests
 }
@@ -107,9 +107,4 @@ func (r *Result) HandBack(o *object.Object) *object.Object {
 		return undo.Set(o, localConfigPath, node.String("true"))
 	}
 	return r.protected(o)
-}
-
-// Marked returns a generated object with precast's marks.
-func Marked(o *generate.Object) object.Manifest {
-	return object.Manifest{ID: o.ID, Build: func() *node.Node { return o.Mark(o.Build()) }}
 }

@@ -99,18 +99,18 @@ func (r Rework) generated(overlay finding.Place) []*generate.Object {
 
 // afterOverlay returns a generated object as it is written, with the overlay as the last step of its history.
 func afterOverlay(o *generate.Object, final object.Manifest, overlay finding.Place) *generate.Object {
-	changed := *o
-	changed.ID, changed.Build = final.ID, final.Build
+	changed := o.WithBuild(final.Build)
+	changed.ID = final.ID
 	changed.History = func() []generate.Step {
 		steps := []generate.Step{{Cause: generate.Cause{Kind: generate.ByInput, Name: o.Source.String(), Place: finding.At(o.Source)}, Node: o.Build()}}
 		if o.History != nil {
 			steps = o.History()
 		}
 		return append(steps,
-			generate.Step{Cause: generate.Cause{Kind: generate.ByMark, Name: "of precast"}, Node: Marked(o).Build()},
+			generate.Step{Cause: generate.Cause{Kind: generate.ByMark, Name: "of precast"}, Node: o.Marked().Build()},
 			generate.Step{Cause: generate.Cause{Kind: byKustomization, Name: "after precast", Place: overlay}, Node: final.Build()})
 	}
-	return &changed
+	return changed
 }
 
 // AddFindings adds what was found after the render, except what the settings ignore.

@@ -8,7 +8,6 @@ import (
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/registry"
-	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/pipeline/seal"
 )
 
@@ -58,7 +57,7 @@ func lazyItem(target string, build func() *node.Node) *item {
 // predictedItem marks the object as if it were written, so that a change of mode shows only what else changes.
 // A webhook's edits are left out, since a rendered side cannot foresee them.
 func predictedItem(o *generate.Object) *item {
-	it := lazyItem(o.Target, render.Marked(cmp.Or(o.BeforeAdmission, o)).Build)
+	it := lazyItem(o.Target, cmp.Or(o.BeforeAdmission, o).Marked().Build)
 	it.predicted, it.operator = true, o.Operator
 	return it
 }

@@ -67,7 +67,7 @@ func workloads(result *render.Result) []workload {
 		}
 	}
 	for _, o := range result.Predicted() {
-		all = append(all, workload{Manifest: render.Marked(o), target: o.Target, predicted: true})
+		all = append(all, workload{Manifest: o.Marked(), target: o.Target, predicted: true})
 	}
 	all = slices.DeleteFunc(all, func(u workload) bool { return kinds.PodSpecPath(u.ID) == nil })
 	slices.SortStableFunc(all, func(a, b workload) int { return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID)) })

@@ -1,0 +1,37 @@
+package object
+
+import (
+	"precast.dev/precast/internal/model/emit"
+	"precast.dev/precast/internal/model/node"
+)
+
+// Manifest is one object of the output, built when it is written.
+type Manifest struct {
+	ID
+	Build func() *node.Node
+	// Cast is set if the object differs from many others only in a few strings.
+	Cast Cast
+}
+
+// Cast gives an object as a pattern and the values for its slots.
+type Cast interface{ Pattern() (*Pattern, []string) }
+
+// Pattern is a stencil and its text.
+type Pattern struct {
+	*node.Stencil
+	Form func() *emit.Form
+}
+
+// AppendYAML appends the object as a document, without a separator.
+func (m Manifest) AppendYAML(out []byte) []byte {
+	if m.Cast == nil {
+		return emit.Document(out, m.Build())
+	}
+	pattern, values := m.Cast.Pattern()
+	return pattern.Form().Fill(out, values)
+}
+
+// Edited returns the manifest with a change to its tree.
+func (m Manifest) Edited(change func(*node.Node) *node.Node) Manifest {
+	return Manifest{ID: m.ID, Build: func() *node.Node { return change(m.Build()) }}
+}
