@@ -2,15 +2,25 @@ package admission
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
+	"precast.dev/precast/fn/plugin"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
 )
 
-// withSteps returns the object after a policy's edits. A predicted object also remembers what it was before them.
-func withSteps(before *generate.Object, steps []generate.Step) *generate.Object {
-	after := before.WithSteps(steps...)
+// edited returns the object after a policy's edits. A predicted object also remembers what it was before them.
+func (r *review) edited(before *generate.Object) *generate.Object {
+	after := before.WithSteps(r.edits...)
+	// Objects of one shape keep having one if they get the same edits, unless those take a value from the object.
+	if before.Shape != "" && !slices.ContainsFunc(r.ops, func(op plugin.PatchOperation) bool { return op.From != "" }) {
+		ops, _ := json.Marshal(r.ops) // They have been applied.
+		after.Shape = before.Shape + "\n" + string(ops)
+		for _, edit := range r.edits {
+			after.Shape += "\n" + edit.Cause.Name
+		}
+	}
 	if before.Predicted {
 		after.BeforeAdmission = cmp.Or(before.BeforeAdmission, before)
 	}
@@ -25,9 +35,10 @@ func rebased(before, after *node.Node) *node.Node {
 	case node.Equal(before, after):
 		return before
 	case node.IsMap(before) && node.IsMap(after):
-		for key, old := range node.Fields(before) {
-			if value := node.Get(after, key); value != nil {
-				content = append(content, node.String(key), rebased(old, value))
+		content = make([]*node.Node, 0, len(after.Content))
+		for i := 0; i < len(before.Content); i += 2 {
+			if key := before.Content[i]; node.Get(after, key.Value) != nil {
+				content = append(content, key, rebased(before.Content[i+1], node.Get(after, key.Value)))
 			}
 		}
 		for key, value := range node.Fields(after) {

@@ -23,8 +23,10 @@ type review struct {
 	// isThorough is for a check, which goes on after a denial and wants each violation apart.
 	isThorough bool
 	// ran has the entry of each call.
-	ran     []int
-	edits   []generate.Step
+	ran   []int
+	edits []generate.Step
+	// ops are the operations of all edits.
+	ops     []plugin.PatchOperation
 	remarks []remark
 }
 
@@ -46,7 +48,7 @@ func reviewAll(ctx context.Context, policies []*policy, generated, inputs []*gen
 		for _, r := range reviews {
 			remarks[r.policy] = append(remarks[r.policy], r.remarks...)
 			if len(r.edits) > 0 && !r.object.IsInput() {
-				generated[i] = withSteps(generated[i], r.edits)
+				generated[i] = r.edited(generated[i])
 			}
 		}
 	}
@@ -67,7 +69,7 @@ func editAll(ctx context.Context, policies []*policy, generated []*generate.Obje
 				return o
 			}
 			if len(r.edits) > 0 {
-				edited = withSteps(edited, r.edits)
+				edited = r.edited(edited)
 			}
 		}
 		return edited
@@ -141,9 +143,9 @@ func (r *review) request(n *node.Node) chain.Request {
 	if i := slices.IndexFunc(r.resources, func(known resource) bool { return o.Is(known.Group, known.Kind) }); i >= 0 {
 		name = r.resources[i].Name
 	}
-	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Cluster: o.Target, Generated: !o.IsInput(), Request: plugin.Request{
+	return chain.Request{Scope: chain.Mutating, Endpoint: mutatePath, Cluster: o.Target, Generated: !o.IsInput(), Tree: n, Request: plugin.Request{
 		Operation: "CREATE", Group: o.Group, Version: apiVersion[strings.Index(apiVersion, "/")+1:], Kind: o.Kind, Resource: name,
-		Namespace: namespaceOf(o), Name: o.Name, User: r.user, Object: node.JSON(n),
+		Namespace: namespaceOf(o), Name: o.Name, User: r.user,
 	}}
 }
 
@@ -151,10 +153,10 @@ func (r *review) request(n *node.Node) chain.Request {
 func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 	current := built
 	for _, step := range steps {
-		if step.Object == nil || step.DryRun {
+		if step.Edited == nil || step.DryRun {
 			continue
 		}
-		edited, err := node.FromJSON(step.Object)
+		edited, err := step.Edited()
 		if err == nil {
 			err = identity.Check(built, edited, r.object.IdentityLabels)
 		}
@@ -171,7 +173,7 @@ func (r *review) takeEdits(built *node.Node, steps []chain.Step) bool {
 			continue
 		}
 		cause := generate.Cause{Kind: generate.ByPlugin, Name: r.entryName(step.Index), Place: r.entryAt(step.Index)}
-		r.edits = append(r.edits, generate.Step{Cause: cause, Node: current})
+		r.edits, r.ops = append(r.edits, generate.Step{Cause: cause, Node: current}), append(r.ops, step.Patch...)
 	}
 	return true
 }
@@ -187,8 +189,8 @@ func (r *review) takeVerdict(n *node.Node, verdict chain.Verdict) *node.Node {
 			r.remark(chain.AdmissionPluginFailed, step.Index, strings.TrimPrefix(step.Message, chain.FailedPrefix), nil)
 		case !step.Allowed && step.DryRun:
 			r.denial(chain.AdmissionWouldDeny, step, n)
-		case step.Object != nil && r.isThorough:
-			n = node.FromValidJSON(step.Object)
+		case step.Edited != nil && r.isThorough:
+			n, _ = step.Edited() // A patch that leaves no object fails its step.
 		}
 	}
 	return n

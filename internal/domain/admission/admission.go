@@ -30,6 +30,8 @@ const (
 // Request is one change to one object, in one phase.
 type Request struct {
 	plugin.Request
+	// Tree may stand in for Object, which spares the built-ins and CEL a trip through JSON. The verdict then has its edits in Steps alone.
+	Tree  *node.Node
 	Scope Scope
 	// Endpoint is the route's path, and is empty offline.
 	Endpoint string
@@ -119,8 +121,9 @@ type Step struct {
 	Excused bool
 	// Violations are the parts of Message, if the plugin knows which fields are at fault.
 	Violations []Violation
-	// Object is set if the plugin's edits were kept.
-	Object json.RawMessage
+	// Patch and Edited, which returns its result, are set if the plugin's edits were kept.
+	Patch  []plugin.PatchOperation
+	Edited func() (*node.Node, error)
 }
 
 // Problem is a fault in a policy.

@@ -12,7 +12,7 @@ import (
 // runner is a plugin of any origin, as the chain calls it.
 type runner func(context.Context, *call) (outcome, error)
 
-// call is the request as one plugin sees it.
+// call is the request as one plugin sees it. Its objects are current and old, and not those of Request.
 type call struct {
 	Request
 	current, old document
@@ -61,6 +61,7 @@ func deny(format string, args ...any) outcome {
 func external(p Plugin) runner {
 	return func(ctx context.Context, c *call) (result outcome, err error) {
 		request := c.Request
+		request.Object, request.OldObject = c.current.json(), c.old.json()
 		if c.isEdited && request.Review != nil {
 			if _, readsNoReview := p.(module); !readsNoReview {
 				if request.Review, err = c.rewritten(request.Review); err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"precast.dev/precast/fn/plugin"
+	"precast.dev/precast/internal/model/node"
 )
 
 // FailedPrefix starts the message of a step whose plugin failed.
@@ -48,6 +49,9 @@ func (c *Chain) ReviewAll(ctx context.Context, request Request) Verdict {
 
 func (c *Chain) run(ctx context.Context, request Request, pastDenials bool) Verdict {
 	r := review{call: call{Request: request, current: newDocument(request.Object), old: newDocument(request.OldObject)}}
+	if request.Tree != nil {
+		r.current = documentOf(node.AsJSON(request.Tree))
+	}
 	r.sent, r.verdict = r.current, Verdict{Allowed: true, Object: request.Object}
 	for i, e := range c.entries {
 		r.later = c.entries[i+1:]
@@ -64,8 +68,8 @@ func (c *Chain) run(ctx context.Context, request Request, pastDenials bool) Verd
 		return r.verdict
 	}
 	r.verdict.Message = strings.Join(r.messages, " - ")
-	if r.isEdited {
-		r.verdict.Object = r.Object
+	if r.isEdited && request.Tree == nil {
+		r.verdict.Object = r.current.text()
 		r.verdict.Patch, _ = json.Marshal(r.ops) // Each operation was marshalled before.
 	}
 	return r.verdict
@@ -144,8 +148,8 @@ func (r *review) take(e *entry, step Step, result outcome) {
 		v.Allowed, v.Message, step.Denies = false, cmp.Or(v.Message, step.Plugin+": "+step.Message), true
 	default:
 		if edits {
-			r.current, r.Object, r.isEdited = result.edited, result.edited.text, true
-			r.ops, step.Object = append(r.ops, result.Patch...), r.Object
+			r.current, r.isEdited, r.ops = result.edited, true, append(r.ops, result.Patch...)
+			step.Patch, step.Edited = result.Patch, result.edited.tree
 		}
 		if step.Message != "" {
 			r.messages = append(r.messages, step.Message)

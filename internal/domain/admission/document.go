@@ -16,10 +16,10 @@ import (
 // maxCopiedBytes keeps copy operations, each of which can double an object, within what an API server stores.
 const maxCopiedBytes = 3 << 20
 
-// document is one immutable state of an object. It is parsed once at most, and only on demand.
+// document is one immutable state of an object. It is parsed, or written as JSON, only on demand.
 type document struct {
-	text json.RawMessage
-	// tree is nil where the request has no such object.
+	// text is nil, and tree returns nil, where the request has no such object.
+	text func() json.RawMessage
 	tree func() (*node.Node, error)
 }
 
@@ -27,7 +27,7 @@ func newDocument(text json.RawMessage) document {
 	if len(text) == 0 || string(text) == "null" {
 		return document{tree: func() (*node.Node, error) { return nil, nil }}
 	}
-	return document{text, sync.OnceValues(func() (*node.Node, error) {
+	return document{func() json.RawMessage { return text }, sync.OnceValues(func() (*node.Node, error) {
 		tree, err := node.FromJSON(text)
 		if err != nil || !node.IsMap(tree) {
 			return nil, errors.New("the object is not a JSON object")
@@ -40,7 +40,14 @@ func documentOf(tree *node.Node) document {
 	if tree == nil {
 		return newDocument(nil)
 	}
-	return document{node.JSON(tree), func() (*node.Node, error) { return tree, nil }}
+	return document{func() json.RawMessage { return node.JSON(tree) }, func() (*node.Node, error) { return tree, nil }}
+}
+
+func (d document) json() json.RawMessage {
+	if d.text == nil {
+		return nil
+	}
+	return d.text()
 }
 
 func (d document) patched(ops []plugin.PatchOperation) (document, error) {
@@ -55,7 +62,7 @@ func (d document) patched(ops []plugin.PatchOperation) (document, error) {
 	if err != nil {
 		return d, err
 	}
-	text, err = decoded.ApplyWithOptions(d.text, &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: maxCopiedBytes})
+	text, err = decoded.ApplyWithOptions(d.text(), &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: maxCopiedBytes})
 	if err != nil {
 		return d, err
 	}

@@ -17,7 +17,7 @@ import (
 // ask puts a question that no client did to a plugin: what it would make of these objects.
 func (c *call) ask(ctx context.Context, e *entry, current, old document) (outcome, error) {
 	trial := *c
-	trial.current, trial.old, trial.Object, trial.OldObject = current, old, current.text, old.text
+	trial.current, trial.old = current, old
 	trial.isEdited, trial.isTrial = true, true
 	// Some plugins allow any dry run, so it is one only for those that can have side effects.
 	trial.DryRun = c.DryRun || e.spec.DryRun || e.isGRPC() || e.spec.Builtin == BuiltinCacheWarmer

@@ -61,6 +61,25 @@ func appendJSONString(out []byte, s string) []byte {
 	return append(out, quoted...)
 }
 
+// AsJSON returns the tree that parsing the JSON of n would give. It shares all that is spelled so already.
+func AsJSON(n *Node) *Node {
+	switch {
+	case !IsScalar(n):
+		result := n
+		for i := len(n.Content) - 1; i >= 0; i-- {
+			if child := n.Content[i]; IsMap(n) && i%2 == 0 && child.Tag != TagString {
+				result = WithChild(result, i, String(child.Value))
+			} else if child.Tag != TagString {
+				result = WithChild(result, i, AsJSON(child))
+			}
+		}
+		return result
+	case n.Tag == TagString || n.Tag == TagInt && isPlainInteger(n.Value) || n.Tag == TagBool && (n.Value == "true" || n.Value == "false"):
+		return n
+	}
+	return FromValidJSON(JSON(n))
+}
+
 // FromJSON parses one JSON value, keeping key order and every digit.
 func FromJSON(text []byte) (*Node, error) {
 	if !json.Valid(text) { // This also bounds the nesting.
