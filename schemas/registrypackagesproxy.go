@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// RegistryPackagesProxy says where clients find Deckhouse's registry-packages-proxy, and who may
+// RegistryPackagesProxy says where precast-shim finds Deckhouse's registry-packages-proxy, and who may
 // download from it. Its namespace defaults to d8-cloud-instance-manager.
 type RegistryPackagesProxy struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -32,4 +32,15 @@ type RegistryPackagesProxySpec struct {
 	PublicEndpoint string `json:"publicEndpoint,omitempty"`
 	// Subjects lists the users, groups and service accounts to bind the download role to.
 	Subjects []rbacv1.Subject `json:"subjects,omitempty"`
+	// ModuleOwns lists the objects that Deckhouse's own module has in the cluster. They are left out of the output.
+	ModuleOwns []ModuleObject `json:"moduleOwns,omitempty"`
 }
+
+// ModuleObject is the kind of an object that Deckhouse's registry-packages-proxy module may own.
+type ModuleObject string
+
+// The objects that have the same name in the module and in precast's output.
+const (
+	ModuleClusterRole ModuleObject = "ClusterRole"
+	ModuleConfigMap   ModuleObject = "ConfigMap"
+)

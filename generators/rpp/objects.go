@@ -18,19 +18,36 @@ func configMap(p proxy) *corev1.ConfigMap {
 	}
 }
 
-func downloadRole(proxy) any {
-	binary, config := rbac.Rule("apps", "deployments/cli-binary", "get"), rbac.Rule("core", "configmaps", "get")
-	binary.ResourceNames, config.ResourceNames = []string{rpp.ProxyName}, []string{rpp.ConfigMapName}
-	return rbac.Role(metadata("", rpp.RoleName), []rbacv1.PolicyRule{binary, config})
+// discoveryRules allow what clients read to find the proxy: precast-shim the ConfigMap, and d8 the Ingress.
+func discoveryRules() []rbacv1.PolicyRule {
+	return []rbacv1.PolicyRule{getOne("core", "configmaps", rpp.ConfigMapName), getOne("networking.k8s.io", "ingresses", rpp.ProxyName)}
 }
 
-// downloadBinding is a RoleBinding, since both rules are needed in the proxy's namespace alone.
-func downloadBinding(p proxy) *rbacv1.RoleBinding {
-	return &rbacv1.RoleBinding{
-		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "RoleBinding"},
-		ObjectMeta: metadata(p.namespace, rpp.RoleName),
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: rpp.RoleName},
-		Subjects:   p.subjects,
+func getOne(group, resource, name string) rbacv1.PolicyRule {
+	rule := rbac.Rule(group, resource, "get")
+	rule.ResourceNames = []string{name}
+	return rule
+}
+
+func downloadRole(proxy) any {
+	download := getOne("apps", "deployments/cli-binary", rpp.ProxyName)
+	return rbac.Role(metadata("", rpp.RoleName), append([]rbacv1.PolicyRule{download}, discoveryRules()...))
+}
+
+// discoveryRole adds to the module's ClusterRole, which allows downloads but not the read of the Ingress.
+func discoveryRole(p proxy) any {
+	return rbac.Role(metadata(p.namespace, rpp.DiscoveryRoleName), discoveryRules())
+}
+
+// binding builds a RoleBinding even for the ClusterRole, since every rule is needed in the proxy's namespace alone.
+func binding(kind, role string) func(proxy) *rbacv1.RoleBinding {
+	return func(p proxy) *rbacv1.RoleBinding {
+		return &rbacv1.RoleBinding{
+			TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "RoleBinding"},
+			ObjectMeta: metadata(p.namespace, role),
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: role},
+			Subjects:   p.subjects,
+		}
 	}
 }
 

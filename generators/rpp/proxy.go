@@ -20,6 +20,8 @@ type proxy struct {
 	ca             string
 	publicEndpoint string
 	subjects       []rbacv1.Subject
+
+	moduleOwnsRole, moduleOwnsConfigMap bool
 }
 
 // option is the change that one field of the input makes to the default proxy.

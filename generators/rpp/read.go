@@ -29,16 +29,50 @@ func read(source *object.Object, nodes []*object.Object) ([]option, finding.List
 	typed, mistyped := decode.Input[schemas.RegistryPackagesProxy](source)
 	r := reader{source: source, mistyped: mistyped, findings: slices.Clone(mistyped)}
 	r.namespace()
-	r.addresses(typed.Spec.Addresses, nodes)
-	r.port(typed.Spec.Port)
-	r.caBundle(typed.Spec.CABundle)
-	r.publicEndpoint(typed.Spec.PublicEndpoint)
+	r.moduleOwns(typed.Spec.ModuleOwns)
+	publishes := !newProxy(r.options).moduleOwnsConfigMap
+	if publishes {
+		r.published(typed.Spec, nodes)
+	} else {
+		r.nothingPublished()
+	}
 	r.subjects(typed.Spec.Subjects)
-	if p := newProxy(r.options); !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
+	if p := newProxy(r.options); publishes && !r.findings.Failed() && len(p.addresses) == 0 && p.publicEndpoint == "" {
 		r.findings.Add(finding.New(rpp.ProxyEndpointMissing, finding.At(source, "spec"),
 			"publishes no address and no public endpoint, so clients can only look for the proxy's Ingress and pods"))
 	}
 	return r.options, r.findings
+}
+
+// published reads the fields that make up the ConfigMap.
+func (r *reader) published(spec schemas.RegistryPackagesProxySpec, nodes []*object.Object) {
+	r.addresses(spec.Addresses, nodes)
+	r.port(spec.Port)
+	r.caBundle(spec.CABundle)
+	r.publicEndpoint(spec.PublicEndpoint)
+}
+
+// nothingPublished refuses the fields that make up the ConfigMap, as they would have no effect.
+func (r *reader) nothingPublished() {
+	for _, name := range []string{"addresses", "nodeSelector", "port", "caBundle", "publicEndpoint"} {
+		if value := node.Get(r.source.Node, "spec", name); !node.IsNull(value) {
+			r.invalid(node.Path{"spec", name}, "remove it, or take ConfigMap out of spec.moduleOwns", "has no effect, since the module owns the ConfigMap")
+		}
+	}
+}
+
+func (r *reader) moduleOwns(kinds []schemas.ModuleObject) {
+	field := node.Path{"spec", "moduleOwns"}
+	for _, kind := range kinds {
+		switch kind {
+		case schemas.ModuleClusterRole:
+			r.set(field, func(p *proxy) { p.moduleOwnsRole = true })
+		case schemas.ModuleConfigMap:
+			r.set(field, func(p *proxy) { p.moduleOwnsConfigMap = true })
+		default:
+			r.invalid(field, "list ClusterRole, ConfigMap or both", "%q is not an object that the module may own", kind)
+		}
+	}
 }
 
 func namespaceOf(source *object.Object) string { return cmp.Or(source.Namespace, rpp.Namespace) }

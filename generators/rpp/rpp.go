@@ -1,5 +1,5 @@
-// Package rpp turns a RegistryPackagesProxy into the ConfigMap by which clients find
-// Deckhouse's registry-packages-proxy, and the RBAC that lets them download from it.
+// Package rpp turns a RegistryPackagesProxy into the ConfigMap by which precast-shim finds
+// Deckhouse's registry-packages-proxy, and the RBAC that lets it and d8 download from it.
 package rpp
 
 import (
@@ -13,30 +13,45 @@ import (
 // Generator builds the objects of every RegistryPackagesProxy.
 type Generator struct{}
 
-// Generate returns a ConfigMap and perhaps a RoleBinding for each proxy, and one ClusterRole for all.
+// Generate returns one ClusterRole for all proxies, and the objects of each. What Deckhouse's module owns is left out.
 func (Generator) Generate(in *generate.Inputs) generate.Output {
 	var out generate.Output
-	sources := in.OfKind(schemas.Group, schemas.KindRegistryPackagesProxy)
-	if len(sources) == 0 {
+	sources, nodes := in.OfKind(schemas.Group, schemas.KindRegistryPackagesProxy), in.OfKind("", "Node")
+	options := make([][]option, len(sources))
+	moduleOwnsRole := false // There is one ClusterRole, so one proxy says it for all.
+	for i, source := range sources {
+		var findings finding.List
+		options[i], findings = read(source, nodes)
+		out.Findings.Add(findings...)
+		moduleOwnsRole = moduleOwnsRole || newProxy(options[i]).moduleOwnsRole
+	}
+	if out.Findings.Add(checkDuplicates(sources)...); out.Findings.Failed() || len(sources) == 0 {
 		return out
 	}
-	out.Objects = append(out.Objects, build(sources[0], nil, downloadRole))
-	nodes := in.OfKind("", "Node")
-	for _, source := range sources {
-		options, findings := read(source, nodes)
-		out.Findings.Add(findings...)
-		if findings.Failed() {
-			continue
-		}
-		out.Objects = append(out.Objects, build(source, options, configMap))
-		if len(newProxy(options).subjects) > 0 {
-			out.Objects = append(out.Objects, build(source, options, downloadBinding))
-		}
+	if !moduleOwnsRole {
+		out.Objects = append(out.Objects, build(sources[0], nil, downloadRole))
 	}
-	if out.Findings.Add(checkDuplicates(sources)...); out.Findings.Failed() {
-		out.Objects = nil // Validation would report the duplicate objects a second time.
+	for i, source := range sources {
+		out.Objects = append(out.Objects, namespaced(source, options[i], moduleOwnsRole)...)
 	}
 	return out
+}
+
+func namespaced(source *object.Object, options []option, moduleOwnsRole bool) (objects []*generate.Object) {
+	p := newProxy(options)
+	if !p.moduleOwnsConfigMap {
+		objects = append(objects, build(source, options, configMap))
+	}
+	if len(p.subjects) > 0 {
+		objects = append(objects, build(source, options, binding("ClusterRole", rpp.RoleName)))
+	}
+	if moduleOwnsRole {
+		objects = append(objects, build(source, options, discoveryRole))
+		if len(p.subjects) > 0 {
+			objects = append(objects, build(source, options, binding("Role", rpp.DiscoveryRoleName)))
+		}
+	}
+	return objects
 }
 
 // checkDuplicates reports proxies that share a namespace, and would therefore generate the same ConfigMap.

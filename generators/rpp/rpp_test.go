@@ -160,6 +160,8 @@ func TestRefusals(t *testing.T) {
 		{"folded lines", bundle(strings.ReplaceAll(certificate, "\n", " ")), "block 1 is not valid PEM"},
 		{"other block", bundle(certificate + block("PUBLIC KEY", []byte("x"))), "block 2 is not a plain CERTIFICATE"},
 		{"not X.509", bundle(block("CERTIFICATE", []byte("x"))), "block 1 is not an X.509 certificate"},
+		{"kind that no module owns", `moduleOwns: [RoleBinding]`, "spec.moduleOwns"},
+		{"address for the module's ConfigMap", `moduleOwns: [ConfigMap], addresses: [192.0.2.1]`, "spec.addresses: has no effect"},
 		{"subject as text", `subjects: [jane]`, "must be a mapping"},
 		{"subject kind", `subjects: [{kind: group, name: a}]`, "did you mean Group?"},
 		{"subject without name", `subjects: [{kind: User}]`, "subjects[0].name: is required"},
@@ -208,6 +210,30 @@ func TestTwoProxies(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})
+}
+
+func TestWhatTheModuleOwnsIsLeftOut(t *testing.T) {
+	const subjects, address = ", subjects: [{kind: Group, name: ops}]", ", addresses: [192.0.2.1]"
+	for _, test := range []struct{ spec, other, want string }{
+		{spec: "moduleOwns: [ConfigMap]" + subjects, want: "ClusterRole RoleBinding"},
+		{spec: "moduleOwns: [ClusterRole]" + address, want: "ConfigMap Role"},
+		{spec: "moduleOwns: [ClusterRole, ConfigMap]" + subjects, want: "RoleBinding Role RoleBinding"},
+		{spec: "port: 1" + address, other: "moduleOwns: [ClusterRole, ConfigMap]", want: "ConfigMap Role Role"},
+	} {
+		proxies := []string{proxyWith("name: a", test.spec)}
+		if test.other != "" {
+			proxies = append(proxies, proxyWith("name: b, namespace: other", test.other))
+		}
+		out := run(t, proxies...)
+		wantFindings(t, out.Findings)
+		var kinds []string
+		for _, o := range out.Objects {
+			kinds = append(kinds, o.Kind)
+		}
+		if got := strings.Join(kinds, " "); got != test.want {
+			t.Errorf("%s: got %s, want %s", test.spec, got, test.want)
+		}
+	}
 }
 
 func TestHistory(t *testing.T) {

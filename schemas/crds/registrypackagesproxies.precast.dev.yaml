@@ -18,7 +18,7 @@ spec:
     storage: true
     schema:
       openAPIV3Schema:
-        description: RegistryPackagesProxy says where clients find Deckhouse's registry-packages-proxy, and who may download from it. Its namespace defaults to d8-cloud-instance-manager.
+        description: RegistryPackagesProxy says where precast-shim finds Deckhouse's registry-packages-proxy, and who may download from it. Its namespace defaults to d8-cloud-instance-manager.
         type: object
         properties:
           apiVersion:
@@ -39,6 +39,14 @@ spec:
               caBundle:
                 description: caBundle holds the PEM certificates that clients trust at those addresses. A private key is an error.
                 type: string
+              moduleOwns:
+                description: moduleOwns lists the objects that Deckhouse's own module has in the cluster. They are left out of the output.
+                type: array
+                items:
+                  type: string
+                  enum:
+                  - ClusterRole
+                  - ConfigMap
               nodeSelector:
                 description: nodeSelector picks Nodes among the inputs, whose InternalIP addresses are then published. It is a selector as kubectl takes it, a mapping of labels, or matchLabels and matchExpressions.
                 x-kubernetes-preserve-unknown-fields: true

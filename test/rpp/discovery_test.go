@@ -73,7 +73,7 @@ func TestDiscovery(t *testing.T) {
 	t.Run("what precast renders is enough to download", func(t *testing.T) {
 		report := chooses(t, s.user, none, "master published-ca chosen")
 		if report.Endpoint != s.master.URL || len(report.Gaps) != 2 {
-			t.Errorf("want the master, and the Ingress and pods refused: %+v", report)
+			t.Errorf("want the master, no Ingress, and the pods refused: %+v", report)
 		}
 		noError(t, pullLayer(t, connected(t, s.user, none)))
 	})

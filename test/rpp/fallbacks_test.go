@@ -33,13 +33,15 @@ func testFallbacks(t *testing.T, s *site) {
 	}
 
 	noError(t, s.api.CoreV1().ConfigMaps(rppconfig.Namespace).Delete(t.Context(), rppconfig.ConfigMapName, metav1.DeleteOptions{}))
-	_, err = discovers(t, s.user, opts)
-	failsWith(t, err, rpp.ErrDiscovery, "registry-packages-proxy-config: not found", "from a RegistryPackagesProxy")
+	user := dialing(s.user, map[string]string{"localhost:443": public.Addr})
+	chooses(t, user, rpp.Options{Insecure: true}, "public unverified chosen")
 	opts.Insecure = true
 	if report := chooses(t, config, opts, "public unverified chosen", "pod unverified answered"); report.Endpoint != "https://localhost" {
 		t.Error(report.Endpoint)
 	}
 	noError(t, s.api.NetworkingV1().Ingresses(rppconfig.Namespace).Delete(t.Context(), rppconfig.ProxyName, metav1.DeleteOptions{}))
+	_, err = discovers(t, user, opts)
+	failsWith(t, err, rpp.ErrDiscovery, "registry-packages-proxy-config: not found", "from a RegistryPackagesProxy")
 	if report := chooses(t, config, opts, "pod unverified chosen"); report.Endpoint != "https://127.0.0.1:4219" {
 		t.Error(report.Endpoint)
 	}

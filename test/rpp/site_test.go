@@ -2,7 +2,6 @@
 package rpp_test
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/x509"
@@ -52,24 +51,31 @@ func newSite(t *testing.T) *site {
 	s.master = s.proxy(t, s.ca)
 
 	_, port, _ := net.SplitHostPort(s.master.Addr)
+	s.kubectl(t, render(t, fmt.Sprintf("addresses: [127.0.0.1], port: %s, caBundle: %q", port, s.ca.PEM), "user"), "create")
+	return s
+}
+
+// render returns the objects of a proxy with those fields, for one of the site's accounts.
+func render(t *testing.T, fields, account string) string {
 	input := tempFile(t, fmt.Appendf(nil, `apiVersion: precast.dev/v1alpha1
 kind: RegistryPackagesProxy
 metadata: {name: proxy}
-spec:
-  addresses: [127.0.0.1]
-  port: %s
-  caBundle: %q
-  subjects: [{kind: ServiceAccount, name: user, namespace: %s}]
-`, port, s.ca.PEM, rppconfig.Namespace))
+spec: {%s, subjects: [{kind: ServiceAccount, name: %s, namespace: %s}]}
+`, fields, account, rppconfig.Namespace))
 	rendered, err := exec.Command(testenv.Binary(t, "precast"), "render", input).Output()
 	noError(t, err)
-	create := exec.Command(testenv.Tool(t, "kubectl"), "--kubeconfig", testenv.Kubeconfig(t, s.admin), "--cache-dir", t.TempDir(),
-		"create", "--validate=false", "-f", "-")
-	create.Stdin = bytes.NewReader(rendered)
-	if out, err := create.CombinedOutput(); err != nil {
+	return string(rendered)
+}
+
+// kubectl runs a verb on manifests, as the administrator.
+func (s *site) kubectl(t *testing.T, manifests string, args ...string) {
+	t.Helper()
+	cmd := exec.Command(testenv.Tool(t, "kubectl"),
+		append(args, "--kubeconfig", testenv.Kubeconfig(t, s.admin), "--cache-dir", t.TempDir(), "--validate=false", "-f", "-")...)
+	cmd.Stdin = strings.NewReader(manifests)
+	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return s
 }
 
 func (s *site) account(t *testing.T, name string) *rest.Config {

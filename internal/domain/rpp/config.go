@@ -1,4 +1,4 @@
-// Package rpp defines the ConfigMap by which clients find Deckhouse's
+// Package rpp defines the ConfigMap by which precast-shim finds Deckhouse's
 // registry-packages-proxy, for the side that writes it and the side that reads it.
 package rpp
 
@@ -17,8 +17,10 @@ const (
 	// ProxyName names the proxy's Deployment and Ingress, and is its pods' app label.
 	ProxyName = "registry-packages-proxy"
 	// RoleName is the ClusterRole that allows downloads of the CLI and its plugins.
-	RoleName    = "d8:registry-packages-proxy:cli-download"
-	DefaultPort = 4219
+	RoleName = "d8:registry-packages-proxy:cli-download"
+	// DiscoveryRoleName is the Role that lets clients find the proxy, where the ClusterRole is Deckhouse's own.
+	DiscoveryRoleName = "precast:registry-packages-proxy:discovery"
+	DefaultPort       = 4219
 )
 
 // The keys of the ConfigMap.
@@ -29,8 +31,9 @@ const (
 )
 
 // Labels returns the labels of the ConfigMap and the role. Clients ignore them.
+// Deckhouse's own copies also have heritage=deckhouse, which it lets nobody else write.
 func Labels() map[string]string {
-	return map[string]string{"heritage": "deckhouse", "module": ProxyName, "app": ProxyName}
+	return map[string]string{"module": ProxyName, "app": ProxyName}
 }
 
 // Config is the content of the ConfigMap.
