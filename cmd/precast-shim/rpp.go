@@ -45,6 +45,7 @@ func addRPPFlags(cmd *cobra.Command) *rppFlags {
 	flags.StringVar(&f.options.Endpoint, "rpp-endpoint", "", "use the proxy at this https `URL`, without discovery (default $D8_RPP_ENDPOINT)")
 	flags.StringVar(&f.options.CAFile, "rpp-ca-file", "", "trust the PEM certificates in `FILE`, and not the published CA (default $D8_RPP_CA_FILE)")
 	flags.BoolVar(&f.options.Insecure, "rpp-insecure-skip-tls-verify", false, "do not verify the proxy: whoever answers gets your credential")
+	flags.BoolVar(f.cluster.Insecure, "insecure-skip-tls-verify", false, "verify neither the proxy nor the API server: whoever answers gets your credential")
 	// Set after the flags, so that --help does not print the environment.
 	f.options.Endpoint, f.options.CAFile = os.Getenv("D8_RPP_ENDPOINT"), os.Getenv("D8_RPP_CA_FILE")
 	return f
@@ -52,6 +53,7 @@ func addRPPFlags(cmd *cobra.Command) *rppFlags {
 
 // config reports flags that contradict each other before it reads the kubeconfig.
 func (f *rppFlags) config() (*rest.Config, error) {
+	f.options.Insecure = f.options.Insecure || *f.cluster.Insecure
 	if err := f.options.Validate(); err != nil {
 		return nil, asUsage(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"precast.dev/precast/internal/base/cli"
@@ -28,6 +29,7 @@ type pluginFlags struct {
 	*rppFlags
 	dir               string
 	skipClusterChecks bool
+	force             bool
 }
 
 func newRPPPlugins(flags *rppFlags) *cobra.Command {
@@ -63,15 +65,24 @@ func (f *pluginFlags) plugins(cmd *cobra.Command) (*install.Plugins, error) {
 	if !cmd.Flags().Changed("skip-cluster-checks") {
 		skip, _ = strconv.ParseBool(os.Getenv("D8_PLUGINS_SKIP_CLUSTER_CHECKS"))
 	}
-	kubernetes := sync.OnceValues(func() (string, error) {
+	cluster := install.Cluster{
+		Kubernetes: readOnce(cmd, f, rpp.KubernetesVersion),
+		Deckhouse:  readOnce(cmd, f, rpp.DeckhouseVersion),
+		Modules:    readOnce(cmd, f, rpp.EnabledModules),
+	}
+	root, err := f.root(cmd.Name() != "install")
+	return &install.Plugins{Source: f.source(cmd), Root: root, Cluster: cluster, SkipClusterChecks: skip, Force: f.force}, err
+}
+
+// readOnce puts off a read of the cluster until a contract needs it, and keeps the answer.
+func readOnce[T any](cmd *cobra.Command, f *pluginFlags, read func(context.Context, *rest.Config) (T, error)) func() (T, error) {
+	return sync.OnceValues(func() (none T, _ error) {
 		config, err := f.config()
 		if err != nil {
-			return "", err
+			return none, err
 		}
-		return rpp.KubernetesVersion(cmd.Context(), config)
+		return read(cmd.Context(), config)
 	})
-	root, err := f.root(cmd.Name() != "install")
-	return &install.Plugins{Source: f.source(cmd), Root: root, Kubernetes: kubernetes, SkipClusterChecks: skip}, err
 }
 
 // pluginNames extends a check of the argument count with a check that each argument is a valid plugin name.
@@ -148,6 +159,7 @@ func newPluginInstall(f *pluginFlags) *cobra.Command {
 		Long: `Install the newest stable version of a plugin whose requirements hold.
 
 The download is verified against its manifest before it is run, and a failure leaves the old version working.
+The plugins that it needs are installed with it.
 A plugin that is installed already is updated. Several are installed in the order given.`,
 		Example: `  precast-shim rpp plugins install stronghold
   precast-shim rpp plugins install stronghold --version v1.3.0-rc.1`,
@@ -167,6 +179,7 @@ type pluginChange func(*install.Plugins, context.Context, string, install.Choice
 
 func (f *pluginFlags) withChange(change pluginChange, cmd *cobra.Command) *cobra.Command {
 	choice := addChoice(cmd)
+	cmd.Flags().BoolVar(&f.force, "force", false, "download the chosen version even if it is installed")
 	cmd.Args = pluginNames(cobra.MinimumNArgs(1))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *choice != (install.Choice{}) && (len(args) > 1 || args[0] == everyPlugin) {

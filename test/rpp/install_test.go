@@ -71,7 +71,7 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	publish(vault, "plugin", "v2.0.0", "<1.20")
 	w.expect(shim(0, "plugins contract vault"), "constraint: <1.20", "version: v2.0.0")
 	w.expect(shim(0, "plugins contract vault --version v1.0.0 -o json"), `"constraint": ">=1.20"`)
-	w.expect(shim(0, "plugins install vault"), "skipped v2.0.0", "not checked: Deckhouse >=1.70", "vault v1.0.0 is installed")
+	w.expect(shim(0, "plugins install vault"), "skipped v2.0.0", "Deckhouse >=1.70 was not checked", "vault v1.0.0 is installed")
 	w.expect(shim(0, "plugins versions vault"), "v2.0.0\nv1.0.0 (current)\n")
 
 	publish(vault, "plugin", "v1.1.0", "")
@@ -115,4 +115,7 @@ func TestBinaryInstallsFromTheDiscoveredProxy(t *testing.T) {
 	w.expect(shim(0, "cli update"), "d8 v0.2.0 replaces v0.1.0")
 	w.expect(shim(0, "cli versions"), "v0.2.0 (current)\nv0.1.0 (stored)\n")
 	w.expect(w.run(0, filepath.Join(w.home, "d8")), "v0.2.0")
+
+	t.Run("contracts are held to Deckhouse", func(t *testing.T) { testContracts(t, s) })
+	t.Run("the objects pass Deckhouse's admission", func(t *testing.T) { testAdmission(t, s) })
 }

@@ -3,7 +3,6 @@ package rpp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	apiversion "k8s.io/apimachinery/pkg/version"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	networkingclient "k8s.io/client-go/kubernetes/typed/networking/v1"
 	"k8s.io/client-go/rest"
@@ -64,18 +62,10 @@ func newCluster(config *rest.Config) (*cluster, error) {
 	return &cluster{core, networking}, cmp.Or(coreErr, networkingErr)
 }
 
-// KubernetesVersion asks the API server for its version.
-func KubernetesVersion(ctx context.Context, config *rest.Config) (string, error) {
-	c, err := newCluster(config)
-	if err != nil {
-		return "", err
-	}
-	var info apiversion.Info
-	content, err := c.core.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(content, &info)
-	}
-	return info.GitVersion, err
+// IsGap reports whether a read failed because the object is missing or the user may not read it. Asking again would not help.
+func IsGap(err error) bool {
+	_, is := errors.AsType[gapError](err)
+	return is
 }
 
 func readFailure(object string, err error) error {

@@ -28,7 +28,7 @@ type Options struct {
 // Validate returns an ErrUnsupportedConfiguration for options that no cluster could satisfy.
 func (o Options) Validate() error {
 	if o.CAFile != "" && o.Insecure {
-		return fmt.Errorf("%w: --rpp-ca-file (or D8_RPP_CA_FILE) and --rpp-insecure-skip-tls-verify exclude each other; drop one",
+		return fmt.Errorf("%w: --rpp-ca-file (or D8_RPP_CA_FILE) and --rpp-insecure-skip-tls-verify (or --insecure-skip-tls-verify) exclude each other; drop one",
 			ErrUnsupportedConfiguration)
 	}
 	if o.Endpoint == "" {

@@ -124,7 +124,26 @@ func (c *CLI) choose(ctx context.Context, choice Choice, active Version) (Versio
 		return choice.Version, nil
 	}
 	candidates, err := c.source.candidates(ctx, rpp.CLI, choice, active)
-	return append(candidates, active)[0], err
+	if err != nil || choice.Version.Known() {
+		return append(candidates, active)[0], err
+	}
+	var refused refusals
+	for _, version := range candidates {
+		r, err := c.source.release(ctx, rpp.CLI, version)
+		if err != nil {
+			return Version{}, err
+		}
+		if _, err = r.build(); err == nil {
+			c.source.warnOfSkipped(d8, refused)
+			return version, nil
+		}
+		refused = append(refused, refusal{version, err.Error()})
+	}
+	if !choice.allowsKeeping(active) {
+		return Version{}, refused.asError()
+	}
+	c.source.warnOfSkipped(d8, refused)
+	return active, nil
 }
 
 // ensureStored downloads a version unless the store has a working copy, and returns it with the tag under which it is stored.

@@ -54,6 +54,7 @@ type requirement struct {
 func (r requirement) String() string { return strings.TrimSpace(r.Name + " " + r.Constraint) }
 
 type moduleGroup struct {
+	Name    string        `json:"name"`
 	Modules []requirement `json:"modules"`
 }
 

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/Masterminds/semver/v3"
 
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/shim/rpp"
@@ -15,11 +16,13 @@ import (
 
 // Plugins manages the plugins under one root.
 type Plugins struct {
-	Source *Source
-	Root   Root
-	// Kubernetes returns the cluster's version. It is called for each contract that constrains it.
-	Kubernetes        func() (string, error)
+	Source  *Source
+	Root    Root
+	Cluster Cluster
+	// SkipClusterChecks turns what the cluster lacks into warnings.
 	SkipClusterChecks bool
+	// Force downloads the chosen version even if it is installed.
+	Force bool
 }
 
 // Update is Install for a plugin that must be there already.
@@ -30,7 +33,7 @@ func (p *Plugins) Update(ctx context.Context, name string, choice Choice) (Chang
 	return p.Install(ctx, name, choice)
 }
 
-// Install installs the best version that choice allows and whose requirements are met, and makes it current. A failure changes nothing.
+// Install installs the best version that choice allows and whose requirements are met, with the plugins that it needs. A failure changes nothing.
 func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Change, error) {
 	image, err := rpp.Plugin(name)
 	if err != nil {
@@ -45,29 +48,48 @@ func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Chan
 	if err != nil {
 		return Change{}, err
 	}
-	change := Change{Name: name, From: installed, To: installed, Path: p.Root.current(name)}
 	candidates, err := p.Source.candidates(ctx, image, choice, installed)
-	if err != nil {
-		return change, err
-	} else if len(candidates) == 0 || candidates[0].Is(installed) {
-		return change, p.repair(ctx, name, image, installed)
-	}
-	best, refused, err := p.firstInstallable(ctx, name, image, candidates)
 	if err != nil {
 		return Change{}, err
 	}
-	canKeepInstalled := installed.Known() && !choice.Version.Known() && candidates[0].number.Major() == installed.number.Major()
-	if best == nil && !canKeepInstalled {
-		return Change{}, fmt.Errorf("requirements are not met:\n  %s", strings.Join(refused.lines(), "\n  "))
+	planner, err := p.newPlanner(choice)
+	if err != nil {
+		return Change{}, err
 	}
-	for _, line := range refused.lines() {
-		p.Source.warn("%s: skipped %s", name, line)
+	steps, refused, err := planner.choose(ctx, plan{}, image, slices.DeleteFunc(candidates, installed.Is))
+	if err != nil {
+		return Change{}, err
+	} else if steps == nil && !choice.allowsKeeping(installed) {
+		return Change{}, refused.asError()
 	}
-	if best == nil {
-		return change, p.repair(ctx, name, image, installed)
+	p.Source.warnOfSkipped(name, refused)
+	if steps == nil {
+		if steps, err = p.keep(ctx, planner, image, installed); err != nil {
+			return Change{}, err
+		}
 	}
-	change.To = best.Version
-	return change, p.installRelease(ctx, name, best)
+	change, err := p.execute(ctx, Change{Name: name, From: installed, To: installed, Path: p.Root.current(name)}, steps)
+	if err != nil {
+		return Change{}, err
+	}
+	for _, s := range steps {
+		p.warnOfUnreadableVersions(ctx, s)
+	}
+	return change, nil
+}
+
+// warnOfUnreadableVersions covers what no contract tells: d8 holds a constraint to what the needed plugin prints, which must be a version alone.
+func (p *Plugins) warnOfUnreadableVersions(ctx context.Context, s step) {
+	for _, want := range s.contract.Requirements.Plugins.all() {
+		if _, installed := p.Root.Find(want.Name); !installed || want.Constraint == "" || isBuiltIn(want.Name) {
+			continue
+		}
+		printed, err := printVersion(ctx, p.Root.current(want.Name))
+		if _, notVersion := semver.NewVersion(printed.stdout); err == nil && notVersion != nil {
+			p.Source.warn("d8 will not run %s %s: plugin %s prints %q, and not a version alone; --version picks another",
+				s.image.Name(), s.Version, want.Name, printed.stdout)
+		}
+	}
 }
 
 // installedVersion asks the program itself when its contract is gone, so that nothing is downgraded by accident.
@@ -82,84 +104,61 @@ func (p *Plugins) installedVersion(ctx context.Context, name string, choice Choi
 	return Version{}, errors.New("the installed version is unknown: choose one with --version or --use-major")
 }
 
-// installable is a release whose requirements are met.
-type installable struct {
-	release
-	contract Contract
-	warnings []string
+// execute downloads every step before it switches to any, and adds them to the change. The caller holds the lock of the plugin that change names.
+func (p *Plugins) execute(ctx context.Context, change Change, steps []step) (Change, error) {
+	var swaps []swap
+	for _, s := range steps {
+		name := s.image.Name()
+		binary, contract, current := p.Root.binary(name, s.Version), p.Root.contract(name), p.Root.current(name)
+		if name == change.Name {
+			change.To, change.Downloaded = s.Version, true
+		} else {
+			unlock, err := lock(p.Root.folder(name))
+			if err != nil {
+				return Change{}, err
+			}
+			defer unlock()
+			before, _ := p.Root.Find(name)
+			change.Needed = append(change.Needed, Change{Name: name, From: before.Version, To: s.Version, Path: current, Downloaded: true})
+		}
+		defer removeIfEmpty(filepath.Dir(binary))
+		defer discard(binary, contract, current)
+		if err := p.stage(ctx, s); err != nil {
+			if name != change.Name {
+				err = fmt.Errorf("it needs plugin %s: %w", name, err)
+			}
+			return Change{}, err
+		}
+		swaps = append(swaps, swap{path: binary}, swap{path: contract}, swap{path: current})
+	}
+	// d8 runs no plugin while a stray file lies among the contracts, so they wait until the slow part is over.
+	for _, s := range steps {
+		if err := p.stageContract(s); err != nil {
+			return Change{}, err
+		}
+	}
+	return change, commit(swaps...)
 }
 
-// firstInstallable returns the first candidate whose requirements are met, or nil, and why each earlier one was rejected.
-func (p *Plugins) firstInstallable(ctx context.Context, name string, image rpp.Image, candidates []Version) (*installable, refusals, error) {
-	others, err := p.Root.List()
-	if err != nil {
-		return nil, nil, err
+func (p *Plugins) stage(ctx context.Context, s step) error {
+	name := s.image.Name()
+	for _, warning := range s.warnings {
+		p.Source.warn("%s %s: %s", name, s.Tag, warning)
 	}
-	others = slices.DeleteFunc(others, func(other Installed) bool { return other.Name == name })
-	var refused refusals
-	for _, version := range candidates {
-		r, contract, err := p.Source.pluginRelease(ctx, name, image, version)
-		if err != nil {
-			return nil, nil, err
-		}
-		verdict, err := p.judge(name, version, contract.Requirements, others)
-		if err != nil {
-			return nil, nil, err
-		}
-		if len(verdict.unmet) == 0 {
-			return &installable{r, contract, verdict.warnings}, refused, nil
-		}
-		refused = append(refused, refusal{version, rpp.Printable(strings.Join(verdict.unmet, "; "))})
+	binary := p.Root.binary(name, s.Version)
+	if err := p.Source.fetch(ctx, s.release, "plugin", staged(binary)); err != nil {
+		return err
 	}
-	return nil, refused, nil
+	return writeLink(staged(p.Root.current(name)), binary)
 }
 
-type refusal struct {
-	version Version
-	why     string
-}
-
-// refusals is in the order tried, newest first.
-type refusals []refusal
-
-// lines returns one line for each run of consecutive versions with the same reason, since a plugin may have hundreds of versions.
-func (r refusals) lines() (lines []string) {
-	for len(r) > 0 {
-		versions, last := r[0].version.Tag, 0
-		for last+1 < len(r) && r[last+1].why == r[0].why {
-			last++
-		}
-		if last > 0 {
-			versions += " down to " + r[last].version.Tag
-		}
-		lines, r = append(lines, versions+": "+r[0].why), r[last+1:]
-	}
-	return lines
-}
-
-func (p *Plugins) installRelease(ctx context.Context, name string, f *installable) error {
-	for _, warning := range f.warnings {
-		p.Source.warn("%s %s: %s", name, f.Tag, warning)
-	}
-	binary, contract, current := p.Root.binary(name, f.Version), p.Root.contract(name), p.Root.current(name)
-	defer removeIfEmpty(filepath.Dir(binary))
-	defer discard(binary, contract, current)
-
-	f.contract.Version = f.Tag // Updates compare this field with tags, so it replaces the publisher's value.
-	document, err := f.contract.MarshalJSON()
+func (p *Plugins) stageContract(s step) error {
+	s.contract.Version = s.Tag // Updates compare this field with tags, so it replaces the publisher's value.
+	document, err := s.contract.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	if err := p.Source.fetch(ctx, f.release, "plugin", staged(binary)); err != nil {
-		return err
-	}
-	if err := writeFile(staged(contract), bytes.NewReader(document), 0o644); err != nil {
-		return err
-	}
-	if err := writeLink(staged(current), binary); err != nil {
-		return err
-	}
-	return commit(swap{path: binary}, swap{path: contract}, swap{path: current})
+	return writeFile(staged(p.Root.contract(s.image.Name())), bytes.NewReader(document), 0o644)
 }
 
 func (p *Plugins) notInstalled(name string) error {

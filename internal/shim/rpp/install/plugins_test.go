@@ -45,7 +45,7 @@ func TestVersionChoice(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
-			for _, tag := range []string{"latest", "20260101", "v1.10.0", "v2.0.0", "v1.2.0", "v2.1.0-rc.1", "v3.0.0-rc.1"} {
+			for _, tag := range []string{"latest", "v1.10.0", "v2.0.0", "v1.2.0", "v2.1.0-rc.1", "v3.0.0-rc.1"} {
 				w.publish("tool", tag, "")
 			}
 			if c.installed != "" {

@@ -57,8 +57,8 @@ func removeAll(paths ...string) error {
 func (p *Plugins) WarnOfDependents(names []string) {
 	remaining, _ := p.Root.List()
 	for _, plugin := range remaining {
-		for _, want := range plugin.needs.Mandatory {
-			if slices.Contains(names, want.Name) && indexOf(remaining, want.Name) < 0 {
+		for _, want := range plugin.needs().Mandatory {
+			if slices.Contains(names, want.Name) && indexOf(remaining, want.Name) < 0 && !isBuiltIn(want.Name) {
 				p.Source.warn("the installed plugin %s needs %s", plugin.Name, want)
 			}
 		}

@@ -2,122 +2,197 @@ package install
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"precast.dev/precast/internal/shim/rpp"
 )
+
+const skipHint = " (--skip-cluster-checks installs it anyway)"
+
+// Cluster answers what contracts ask of it. A function is called for each contract that needs its answer.
+type Cluster struct {
+	Kubernetes, Deckhouse func() (string, error)
+	// Modules returns the version of each enabled module.
+	Modules func() (map[string]string, error)
+}
 
 // verdict is how one version's requirements stand.
 type verdict struct{ unmet, warnings []string }
 
-// judge fails only when the cluster cannot be asked, which says nothing in favour of an older version.
-func (p *Plugins) judge(name string, version Version, wants requirements, others []Installed) (verdict, error) {
-	v := verdict{unmet: slices.Concat(missingPlugins(name, wants.Plugins, others), brokenDependents(name, version, others))}
-	if unchecked := wants.unchecked(); len(unchecked) > 0 {
-		v.warnings = append(v.warnings, "these requirements were not checked: "+strings.Join(unchecked, "; "))
+func (v *verdict) why() string { return rpp.Printable(strings.Join(v.unmet, "; ")) }
+
+// require records that something is needed in vain, unless whyNot is empty.
+func (v *verdict) require(what, whyNot string) {
+	if whyNot != "" {
+		v.unmet = append(v.unmet, fmt.Sprintf("it needs %s, %s", what, whyNot))
 	}
-	mismatch, err := p.kubernetesMismatch(wants.Kubernetes.Constraint)
-	switch {
-	case err != nil && !p.SkipClusterChecks:
-		return verdict{}, fmt.Errorf("%s needs Kubernetes %q, and the cluster's version is unknown: %w (--skip-cluster-checks installs it anyway)",
-			version, wants.Kubernetes.Constraint, err)
-	case err != nil:
-		v.warnings = append(v.warnings, fmt.Sprintf("Kubernetes %s was not checked: %v", wants.Kubernetes.Constraint, err))
-	case mismatch != "" && p.SkipClusterChecks:
-		v.warnings = append(v.warnings, mismatch)
-	case mismatch != "":
-		v.unmet = append(v.unmet, mismatch+" (--skip-cluster-checks installs it anyway)")
+}
+
+func (v *verdict) skip(what, why string) {
+	v.warnings = append(v.warnings, fmt.Sprintf("%s was not checked: %s", what, why))
+}
+
+// judgeCluster warns of what the user may not read or the cluster does not have. Any other failure to read is an error.
+// d8 does not run what it cannot check, so such a version is refused where it would replace one that d8 runs.
+func (p *Plugins) judgeCluster(wants requirements, replacesWorking bool) (verdict, error) {
+	var v verdict
+	for _, part := range []struct {
+		name, wanted string
+		judge        func(Cluster, requirements) error
+	}{
+		{"Kubernetes", wants.Kubernetes.Constraint, v.kubernetes},
+		{"Deckhouse", wants.Deckhouse.Constraint, v.deckhouse},
+		{"modules", wants.describeModules(), v.modules},
+	} {
+		if part.wanted == "" {
+			continue
+		}
+		what := rpp.Printable(part.name + " " + part.wanted)
+		switch err := part.judge(p.Cluster, wants); {
+		case err == nil:
+		case p.SkipClusterChecks || rpp.IsGap(err):
+			v.skip("the need for "+what, err.Error())
+		default:
+			return verdict{}, fmt.Errorf("needs %s, and what the cluster has is unknown: %w%s", what, err, skipHint)
+		}
+	}
+	if p.SkipClusterChecks {
+		return verdict{warnings: slices.Concat(v.unmet, v.warnings)}, nil
+	} else if len(v.unmet) > 0 {
+		v.unmet[len(v.unmet)-1] += skipHint
+	} else if wants.concernCluster() && p.Cluster.hasGap() {
+		const why = "d8 runs it only with D8_PLUGINS_SKIP_CLUSTER_CHECKS=1, or for a user who can get Deployment d8-system/deckhouse and list modules.deckhouse.io"
+		if replacesWorking {
+			v.unmet = append(v.unmet, why+skipHint)
+		} else {
+			v.warnings = append(v.warnings, why)
+		}
 	}
 	return v, nil
 }
 
-func (p *Plugins) kubernetesMismatch(constraint string) (string, error) {
-	if constraint == "" {
-		return "", nil
-	}
-	reported, err := p.Kubernetes()
-	if err != nil {
-		return "", err
-	}
-	// What follows the numbers names a vendor's build, not a pre-release: v1.30.2-eks-1 is 1.30.2.
-	numbers, _, _ := strings.Cut(strings.ReplaceAll(reported, "+", "-"), "-")
-	number, err := semver.NewVersion(numbers)
-	if err != nil {
-		return "", fmt.Errorf("the API server reports %q: %w", reported, err)
-	}
-	if why := misfit(constraint, Version{reported, number}); why != "" {
-		return fmt.Sprintf("it needs Kubernetes %s, %s", constraint, why), nil
-	}
-	return "", nil
+// hasGap reports whether one of the reads is refused that d8 makes for any cluster requirement, even one on Kubernetes alone.
+func (c Cluster) hasGap() bool {
+	_, deckhouseErr := c.Deckhouse()
+	_, modulesErr := c.Modules()
+	return rpp.IsGap(deckhouseErr) || rpp.IsGap(modulesErr)
 }
 
-var namesPrerelease = regexp.MustCompile(`\d-\w`)
+func (v *verdict) kubernetes(cluster Cluster, wants requirements) error {
+	reported, err := cluster.Kubernetes()
+	if err != nil {
+		return err
+	}
+	version := reportedVersion(reported)
+	if !version.Known() {
+		return fmt.Errorf("the API server reports the version %q", reported)
+	}
+	v.require("Kubernetes "+wants.Kubernetes.Constraint, misfit(wants.Kubernetes.Constraint, version))
+	return nil
+}
+
+func (v *verdict) deckhouse(cluster Cluster, wants requirements) error {
+	reported, err := cluster.Deckhouse()
+	if err == nil {
+		v.requireVersion("Deckhouse "+wants.Deckhouse.Constraint, wants.Deckhouse.Constraint, reported)
+	}
+	return err
+}
+
+// requireVersion lets pass what reports no version, such as a development build.
+func (v *verdict) requireVersion(what, constraint, reported string) {
+	if why := misfit(constraint, reportedVersion(reported)); why == versionUnknown {
+		v.skip("the need for "+what, fmt.Sprintf("it reports the version %q", reported))
+	} else {
+		v.require(what, why)
+	}
+}
+
+func (v *verdict) modules(cluster Cluster, wants requirements) error {
+	enabled, err := cluster.Modules()
+	if err != nil {
+		return err
+	}
+	for i, want := range wants.Modules.all() {
+		if reported, on := enabled[want.Name]; on {
+			v.requireVersion("module "+want.String(), want.Constraint, reported)
+		} else if i < len(wants.Modules.Mandatory) {
+			v.require("module "+want.String(), "which is not enabled")
+		}
+	}
+	matches := func(want requirement) bool {
+		reported, on := enabled[want.Name]
+		return on && misfit(want.Constraint, reportedVersion(reported)) == ""
+	}
+	for _, group := range wants.Modules.AnyOf {
+		if !slices.ContainsFunc(group.Modules, matches) {
+			v.require("one of the modules "+group.String(), "and none is enabled at such a version")
+		}
+	}
+	for _, group := range wants.Modules.NoneOf {
+		for _, banned := range group.Modules {
+			if reported, on := enabled[banned.Name]; matches(banned) {
+				v.unmet = append(v.unmet, fmt.Sprintf("it rules out module %s, which is enabled", banned))
+			} else if on && !reportedVersion(reported).Known() {
+				v.skip("the ban on module "+banned.String(), fmt.Sprintf("it reports the version %q", reported))
+			}
+		}
+	}
+	return nil
+}
+
+// reportedVersion reads the version of a part of the cluster, without a suffix that only names a build.
+func reportedVersion(reported string) Version {
+	text, _, _ := strings.Cut(reported, "+")
+	if numbers, suffix, _ := strings.Cut(text, "-"); !prerelease.MatchString(suffix) {
+		text = numbers
+	}
+	number, _ := semver.NewVersion(text)
+	return Version{reported, number}
+}
+
+const versionUnknown = "and the installed version is unknown"
 
 // misfit says why a version does not satisfy a constraint, or nothing if it does.
-// A pre-release counts as its release too: <2 is not meant to admit 2.0.0-rc.1.
+// As in d8, a version with a suffix satisfies only a constraint that has one.
 func misfit(constraint string, version Version) string {
 	if constraint == "" {
 		return ""
 	}
-	parsed, err := semver.NewConstraint(constraint)
-	if err != nil {
+	switch parsed, err := semver.NewConstraint(constraint); {
+	case err != nil:
 		return "which is not a version constraint"
-	}
-	parsed.IncludePrerelease = true
-	switch {
 	case !version.Known():
-		return "and the installed version is unknown"
-	case !parsed.Check(version.number), !namesPrerelease.MatchString(constraint) && !parsed.Check(version.release()):
+		return versionUnknown
+	case !parsed.Check(version.number):
 		return "not " + version.Tag
 	}
 	return ""
 }
 
-func missingPlugins(name string, wants needs, others []Installed) (unmet []string) {
-	for n, want := range wants.all() {
-		if i := indexOf(others, want.Name); i >= 0 {
-			if why := misfit(want.Constraint, others[i].Version); why != "" {
-				unmet = append(unmet, fmt.Sprintf("it needs plugin %s, %s", want, why))
-			}
-		} else if n < len(wants.Mandatory) && want.Name != name {
-			unmet = append(unmet, fmt.Sprintf("it needs plugin %s: install that first", want))
-		}
-	}
-	return unmet
+func (r requirements) concernCluster() bool {
+	return r.Kubernetes.Constraint != "" || r.Deckhouse.Constraint != "" || r.describeModules() != ""
 }
 
-func brokenDependents(name string, version Version, others []Installed) (unmet []string) {
-	for _, other := range others {
-		for _, want := range other.needs.all() {
-			if why := misfit(want.Constraint, version); want.Name == name && why != "" {
-				unmet = append(unmet, fmt.Sprintf("the installed plugin %s needs %s, %s (to move both, remove %[1]s and install it again afterwards)",
-					other.Name, want, why))
-			}
-		}
-	}
-	return unmet
-}
-
-// unchecked names what only Deckhouse's own resources could answer, which the download role may not read.
-func (r requirements) unchecked() (names []string) {
-	if r.Deckhouse.Constraint != "" {
-		names = append(names, "Deckhouse "+r.Deckhouse.Constraint)
-	}
+// describeModules is empty if the contract says nothing of modules.
+func (r requirements) describeModules() string {
+	var parts []string
 	for _, module := range r.Modules.Mandatory {
-		names = append(names, fmt.Sprintf("module %s", module))
+		parts = append(parts, module.String())
 	}
 	for _, module := range r.Modules.Conditional {
-		names = append(names, fmt.Sprintf("module %s, if enabled", module))
+		parts = append(parts, module.String()+" if enabled")
 	}
 	for _, group := range r.Modules.AnyOf {
-		names = append(names, fmt.Sprintf("one of the modules %s", group))
+		parts = append(parts, "one of "+group.String())
 	}
 	for _, group := range r.Modules.NoneOf {
-		names = append(names, fmt.Sprintf("none of the modules %s", group))
+		parts = append(parts, "none of "+group.String())
 	}
-	return names
+	return strings.Join(parts, "; ")
 }
 
 func (g moduleGroup) String() string {

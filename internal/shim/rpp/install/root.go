@@ -71,7 +71,7 @@ type Installed struct {
 	Version     Version
 	Description string
 
-	needs needs
+	contract Contract
 }
 
 // Find returns a plugin whose current link leads to a file.
@@ -85,8 +85,10 @@ func (r Root) Find(name string) (Installed, bool) {
 	if version.Known() && !sameFile(os.Stat, r.current(name), r.binary(name, version)) {
 		version = Version{} // An install was killed between writing the contract and switching the link.
 	}
-	return Installed{name, version, rpp.Printable(contract.Description), contract.Requirements.Plugins}, true
+	return Installed{name, version, rpp.Printable(contract.Description), contract}, true
 }
+
+func (i Installed) needs() needs { return i.contract.Requirements.Plugins }
 
 // List returns the installed plugins, by name.
 func (r Root) List() ([]Installed, error) {
@@ -115,7 +117,7 @@ func (r Root) Names() ([]string, error) {
 	visit = func(name string) {
 		if i := indexOf(installed, name); i >= 0 && !seen[name] {
 			seen[name] = true
-			for _, want := range installed[i].needs.all() {
+			for _, want := range installed[i].needs().all() {
 				visit(want.Name)
 			}
 			names = append(names, name)

@@ -18,37 +18,53 @@ var (
 	word = regexp.MustCompile(`[0-9A-Za-z.-]+`)
 )
 
-// askVersion runs a program with --version, or else version, which also checks that it runs. The version is unknown if it prints none.
-func askVersion(ctx context.Context, program string) (Version, error) {
-	output, err := run(ctx, program, "--version")
+// printout is what a program wrote, without the space around it.
+type printout struct{ stdout, stderr string }
+
+func (p printout) String() string { return strings.TrimSpace(p.stdout + "\n" + p.stderr) }
+
+// printVersion runs a program with --version, or else version.
+func printVersion(ctx context.Context, program string) (printout, error) {
+	printed, err := run(ctx, program, "--version")
 	if _, refused := errors.AsType[*exec.ExitError](err); refused {
-		output, err = run(ctx, program, "version")
+		return run(ctx, program, "version")
 	}
+	return printed, err
+}
+
+// askVersion also checks that a program runs. The version is unknown if it prints none.
+func askVersion(ctx context.Context, program string) (Version, error) {
+	printed, err := printVersion(ctx, program)
+	output := printed.String()
+	if version, err := ParseVersion(output); err == nil {
+		return version, nil
+	}
+	// Among other words only three numbers count, or a year or a build number would.
 	for _, text := range word.FindAllString(output, -1) {
-		if version, err := ParseVersion(strings.TrimRight(text, ".")); err == nil {
+		text = strings.TrimRight(text, ".")
+		if version, err := ParseVersion(text); err == nil && strings.TrimPrefix(text, "v") == version.number.String() {
 			return version, nil
 		}
 	}
 	return Version{}, err
 }
 
-// run returns what the program wrote to stdout, and then what it wrote to stderr.
-func run(ctx context.Context, program, argument string) (string, error) {
+func run(ctx context.Context, program, argument string) (printout, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, runTimeout, fmt.Errorf("no answer to %s within %s", argument, runTimeout))
 	defer cancel()
 	var stdout, stderr outputHead
 	cmd := exec.CommandContext(ctx, program, argument)
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	err := cmd.Run()
-	switch output := strings.TrimSpace(string(stdout) + "\n" + string(stderr)); {
+	switch output := (printout{strings.TrimSpace(string(stdout)), strings.TrimSpace(string(stderr))}); {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return output, nil
 	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	case output != "":
-		return "", fmt.Errorf("%w: %s", err, rpp.Printable(output))
+		return printout{}, context.Cause(ctx)
+	case output != printout{}:
+		return printout{}, fmt.Errorf("%w: %s", err, rpp.Printable(output.String()))
 	}
-	return "", err
+	return printout{}, err
 }
 
 // outputHead keeps the first 512 bytes of a program's output.

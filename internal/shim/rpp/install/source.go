@@ -92,18 +92,27 @@ func (s *Source) manifest(ctx context.Context, image rpp.Image, reference string
 	return parsed, nil
 }
 
-// platformManifest returns the release's manifest for this machine. Like the proxy, it takes the first matching entry of an index.
-func (s *Source) platformManifest(ctx context.Context, r release) (manifest, error) {
+// build returns the digest of the release's manifest for this machine. Like the proxy, it takes the first
+// matching entry of an index, and a single image whatever its platform. Its only error is that there is none.
+func (r release) build() (string, error) {
 	if len(r.Children) == 0 {
-		return r.manifest, nil
+		return r.digest, nil
 	}
 	var others []string
 	for _, child := range r.Children {
 		builtFor := child.Platform.OS + "-" + child.Platform.Architecture
 		if builtFor == platform {
-			return s.manifest(ctx, r.image, child.Digest)
+			return child.Digest, nil
 		}
 		others = append(others, builtFor)
 	}
-	return manifest{}, fmt.Errorf("there is no build for %s, only for %s", platform, rpp.Printable(strings.Join(slices.Compact(others), ", ")))
+	return "", fmt.Errorf("there is no build for %s, only for %s", platform, rpp.Printable(strings.Join(slices.Compact(others), ", ")))
+}
+
+func (s *Source) platformManifest(ctx context.Context, r release) (manifest, error) {
+	digest, err := r.build()
+	if err != nil || digest == r.digest {
+		return r.manifest, err
+	}
+	return s.manifest(ctx, r.image, digest)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,9 +23,9 @@ type Version struct {
 	number *semver.Version
 }
 
-// ParseVersion takes all three numbers, so that tags such as 20260101 and v2 are not releases.
+// ParseVersion takes what d8 takes, so the v and the later numbers may be missing.
 func ParseVersion(tag string) (Version, error) {
-	number, err := semver.StrictNewVersion(strings.TrimPrefix(tag, "v"))
+	number, err := semver.NewVersion(tag)
 	if err != nil || rpp.CheckTag(tag) != nil {
 		return Version{}, fmt.Errorf("%q is not a version such as v1.2.3", tag)
 	}
@@ -34,17 +35,18 @@ func ParseVersion(tag string) (Version, error) {
 // Known reports whether there is a version.
 func (v Version) Known() bool { return v.number != nil }
 
-// Stable reports whether the version is not a pre-release.
-func (v Version) Stable() bool { return v.Known() && v.number.Prerelease() == "" }
+// prerelease matches the suffixes that come before a release. To d8, any other names a build of it: v1.77.0-main, v1.30.2-eks-1.
+var prerelease = regexp.MustCompile(`(?i)^(alpha|beta|rc|pre|snapshot)`)
+
+// isStableOf reports whether the version may be chosen without being named. For its own binary, d8 takes no suffix at all.
+func (v Version) isStableOf(image rpp.Image) bool {
+	suffix := v.number.Prerelease()
+	return suffix == "" || image != rpp.CLI && !prerelease.MatchString(suffix)
+}
 
 // Is reports whether both are one known version, with or without the v.
 func (v Version) Is(other Version) bool {
 	return v.Known() && other.Known() && v.number.Equal(other.number)
-}
-
-// release is the number without its pre-release.
-func (v Version) release() *semver.Version {
-	return semver.New(v.number.Major(), v.number.Minor(), v.number.Patch(), "", "")
 }
 
 // upgrades reports whether the version is a later one of the other's major.
@@ -84,6 +86,14 @@ type Choice struct {
 	Major   *uint64
 }
 
+// allowsKeeping reports whether the installed version is an answer when no later one fits.
+func (c Choice) allowsKeeping(installed Version) bool {
+	if c.Version.Known() {
+		return c.Version.Is(installed)
+	}
+	return installed.Known() && (c.Major == nil || *c.Major == installed.number.Major())
+}
+
 // candidates returns the versions to try, best first. None, without an error, means that the installed one is the newest.
 func (s *Source) candidates(ctx context.Context, image rpp.Image, choice Choice, installed Version) ([]Version, error) {
 	published, err := s.Versions(ctx, image)
@@ -93,13 +103,13 @@ func (s *Source) candidates(ctx context.Context, image rpp.Image, choice Choice,
 	if choice.Version.Known() {
 		return exactly(choice.Version, published)
 	}
-	upgrade := installed.Known() && (choice.Major == nil || *choice.Major == installed.number.Major())
+	upgrade := choice.allowsKeeping(installed)
 	if upgrade && choice.Major == nil {
 		choice.Major = new(installed.number.Major())
 		s.mentionNewerMajor(image, published, *choice.Major)
 	}
 	matching := slices.DeleteFunc(slices.Clone(published), func(v Version) bool {
-		return !v.Stable() || choice.Major != nil && v.number.Major() != *choice.Major ||
+		return !v.isStableOf(image) || choice.Major != nil && v.number.Major() != *choice.Major ||
 			upgrade && !v.number.GreaterThan(installed.number)
 	})
 	switch {
@@ -112,7 +122,8 @@ func (s *Source) candidates(ctx context.Context, image rpp.Image, choice Choice,
 }
 
 func (s *Source) mentionNewerMajor(image rpp.Image, published []Version, major uint64) {
-	if i := slices.IndexFunc(published, Version.Stable); i >= 0 && published[i].number.Major() > major {
+	isStable := func(v Version) bool { return v.isStableOf(image) }
+	if i := slices.IndexFunc(published, isStable); i >= 0 && published[i].number.Major() > major {
 		fmt.Fprintf(s.Log, "%s %s is a new major version: --use-major %d moves to it\n", image.Name(), published[i], published[i].number.Major())
 	}
 }
@@ -144,10 +155,24 @@ type Change struct {
 	Name     string
 	From, To Version
 	Path     string
+	// Downloaded tells a forced install from a version that stays.
+	Downloaded bool
+	// Needed holds the plugins that were installed or updated for this one.
+	Needed []Change
 }
 
 func (c Change) String() string {
+	var lines []string
+	for _, needed := range c.Needed {
+		lines = append(lines, needed.String())
+	}
+	return strings.Join(append(lines, c.line()), "\n")
+}
+
+func (c Change) line() string {
 	switch {
+	case c.From.Is(c.To) && c.Downloaded:
+		return fmt.Sprintf("%s %s is installed again at %s", c.Name, c.To, c.Path)
 	case c.From.Is(c.To):
 		return fmt.Sprintf("%s stays at %s", c.Name, c.To)
 	case c.From.Known():

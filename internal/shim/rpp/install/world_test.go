@@ -34,8 +34,14 @@ func newWorld(t *testing.T) *world {
 	ca := filepath.Join(t.TempDir(), "ca.crt")
 	w.must(os.WriteFile(ca, w.proxy.CA(), 0o600))
 	w.Plugins = &Plugins{
-		Root:       Root(filepath.Join(w.home, "root")),
-		Kubernetes: func() (string, error) { return "v1.30.2-eks-1", nil },
+		Root: Root(filepath.Join(w.home, "root")),
+		Cluster: Cluster{
+			Kubernetes: func() (string, error) { return "v1.30.2-eks-1", nil },
+			Deckhouse:  func() (string, error) { return "v1.72.0-main+abc", nil },
+			Modules: func() (map[string]string, error) {
+				return map[string]string{"on": "v1.4.0", "bare": "", "early": "v2.0.0-rc.1"}, nil
+			},
+		},
 		Source: &Source{Log: &w.log, Connect: func() (*rpp.Client, error) {
 			return rpp.Connect(t.Context(), &rest.Config{Host: w.proxy.URL}, rpp.Options{Endpoint: w.proxy.URL, CAFile: ca})
 		}},
