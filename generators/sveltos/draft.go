@@ -9,6 +9,7 @@ import (
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/domain/sveltos"
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/generate/identity"
 	"precast.dev/precast/internal/pipeline/patch"
@@ -26,7 +27,7 @@ type draft struct {
 func newDraft(tree *node.Node) *draft {
 	return &draft{
 		Stencil: node.NewStencil(tree, slots),
-		stored:  sync.OnceValue(func() *generate.Mould { return &generate.Mould{Stencil: node.NewStencil(asStored(tree), slots)} }),
+		stored:  sync.OnceValue(func() *generate.Mould { return &generate.Mould{Pattern: object.NewPattern(asStored(tree), slots)} }),
 	}
 }
 

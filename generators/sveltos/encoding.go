@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/patch"
 )
 
@@ -48,6 +49,15 @@ func (c *component) format(p bodyAndTarget, isShared bool) encoded {
 		return c.formatted.Get(p, write)
 	}
 	return write()
+}
+
+// formatMerge passes a strategic merge on with another target. One that was read from text need not be read again.
+func (c *component) formatMerge(p *namedPatch, id object.ID) encoded {
+	e := c.format(bodyAndTarget{p.Body(), id.Group, id.Kind}, p.isShared)
+	if p.user == nil && !p.isShared {
+		e.parse = func() (*patch.Patch, error) { return p.ForKind(id.Group, id.Kind), nil }
+	}
+	return e
 }
 
 func texts(keys map[string]encoded) map[string]string {
@@ -122,7 +132,7 @@ func (a *instance) encode(p *part, e encoding) map[string]encoded {
 		case applied == a.imagePatch && a.imageIsReplaced(p):
 			// Omit this patch, which Sveltos might otherwise apply last.
 		case applied.IsMerge():
-			keys[prefix+"-merge-"+strconv.Itoa(len(keys)+1)] = a.format(bodyAndTarget{applied.Body(), id.Group, id.Kind}, applied.isShared)
+			keys[prefix+"-merge-"+strconv.Itoa(len(keys)+1)] = a.formatMerge(applied, id)
 		default:
 			operations, operationsAreShared = append(operations, applied.Operations()...), operationsAreShared && applied.isShared
 		}

@@ -25,14 +25,14 @@ func (a *instance) upstream(p *part, name string) *node.Node {
 	return a.fill(name, "")
 }
 
-// The slots of a draft. No user's text has their values.
+// The slots of a draft.
 var (
-	nameSlot, clusterNameSlot, clusterNamespaceSlot = node.String("\x00name"), node.String("\x00cluster"), node.String("\x00namespace")
+	nameSlot, clusterNameSlot, clusterNamespaceSlot = node.NewSlot("name"), node.NewSlot("cluster"), node.NewSlot("namespace")
 	// slots go on with one for each of sveltos.ClusterArgs.
 	slots = func() []*node.Node {
 		all := []*node.Node{nameSlot, clusterNameSlot, clusterNamespaceSlot}
 		for _, flag := range sveltos.ClusterArgs {
-			all = append(all, node.String("\x00"+flag))
+			all = append(all, node.NewSlot(flag))
 		}
 		return all
 	}()

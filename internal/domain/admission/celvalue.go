@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,7 +12,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// largeNode is the number of children from which a mapping is indexed and a value is kept, so that a loop over it is not quadratic.
+// largeNode is the number of children from which a value is kept, so that a loop over it is not quadratic.
 const largeNode = 64
 
 // celValues shows trees to one evaluation. It converts only the nodes that an expression visits.
@@ -41,7 +40,7 @@ func (v *celValues) of(n *node.Node) ref.Val {
 
 func (v *celValues) collection(n *node.Node) ref.Val {
 	if node.IsMap(n) {
-		return &celMap{values: v, tree: n}
+		return &celMap{values: v, tree: n, fields: node.Index{Of: n}}
 	}
 	items := make([]ref.Val, len(n.Content))
 	for i, item := range n.Content {
@@ -68,22 +67,12 @@ func celScalar(n *node.Node) ref.Val {
 type celMap struct {
 	values *celValues
 	tree   *node.Node
-	index  map[string]*node.Node
-}
-
-func (m *celMap) field(name string) *node.Node {
-	if len(m.tree.Content) < largeNode {
-		return node.Get(m.tree, name)
-	}
-	if m.index == nil {
-		m.index = maps.Collect(node.Fields(m.tree))
-	}
-	return m.index[name]
+	fields node.Index
 }
 
 func (m *celMap) Find(key ref.Val) (ref.Val, bool) {
 	if name, isString := key.(types.String); isString {
-		if value := m.field(string(name)); value != nil {
+		if value := m.fields.Get(string(name)); value != nil {
 			return m.values.of(value), true
 		}
 	}
@@ -99,7 +88,7 @@ func (m *celMap) Get(key ref.Val) ref.Val {
 
 func (m *celMap) Contains(key ref.Val) ref.Val {
 	name, isString := key.(types.String)
-	return types.Bool(isString && m.field(string(name)) != nil)
+	return types.Bool(isString && m.fields.Get(string(name)) != nil)
 }
 
 // Iterator goes through the keys in their sorted order, so that a message does not depend on how a manifest was written.

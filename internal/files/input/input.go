@@ -26,6 +26,8 @@ type Options struct {
 	// It is called concurrently, and a second time for the items of a large list that
 	// has to be parsed again as a whole.
 	Keep func(*object.Object) *object.Object
+	// Recognize may return the object of a YAML document whose text it knows, which is then not parsed. It is called concurrently.
+	Recognize func(file string, line int, document []byte) *object.Object
 	// Rendered also reads the files in a folder that `render -o` wrote.
 	Rendered bool
 	// Exclude holds gitignore patterns, which start from the working directory and from each named folder.

@@ -86,7 +86,7 @@ func (s *source) read(data []byte) result {
 
 func (s *source) readBatch(b batch) result {
 	var out result
-	if b.shareParser && !s.limitReached() {
+	if b.shareParser && s.Recognize == nil && !s.limitReached() {
 		if roots, err := parseYAML(b.text, b.start.line); err == nil {
 			s.addDocuments(&out, roots...)
 			return out
@@ -96,6 +96,7 @@ func (s *source) readBatch(b batch) result {
 		switch {
 		case s.limitReached():
 			return out
+		case s.recognizes(&out, document):
 		case startsLikeJSON(document):
 			s.readJSON(&out, document)
 		default:
@@ -103,6 +104,17 @@ func (s *source) readBatch(b batch) result {
 		}
 	}
 	return out
+}
+
+func (s *source) recognizes(out *result, document span) bool {
+	if s.Recognize == nil {
+		return false
+	}
+	o := s.Recognize(s.name, document.start.line, document.text)
+	if o != nil {
+		out.objects, out.hasManifests = append(out.objects, o), true
+	}
+	return o != nil
 }
 
 func (s *source) readYAML(out *result, document span) {

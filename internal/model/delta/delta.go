@@ -49,8 +49,9 @@ func betweenMaps(changes []Change, path string, before, after *node.Node) []Chan
 		}
 	}
 	slices.Sort(keys)
+	oldFields, newFields := node.Index{Of: before}, node.Index{Of: after}
 	for _, key := range slices.Compact(keys) {
-		if old, value := node.Get(before, key), node.Get(after, key); !node.Equal(old, value) {
+		if old, value := oldFields.Get(key), newFields.Get(key); !node.Equal(old, value) {
 			changes = between(changes, Join(path, key), old, value)
 		}
 	}
@@ -100,18 +101,30 @@ func Names(list *node.Node) []string {
 	names := []string{}
 	for _, item := range node.Items(list) {
 		name := node.Text(item, "name")
-		if name == "" || slices.Contains(names, name) {
+		if name == "" {
 			return nil
 		}
 		names = append(names, name)
 	}
+	if len(positions(names)) < len(names) {
+		return nil
+	}
 	return names
+}
+
+func positions(names []string) map[string]int {
+	at := make(map[string]int, len(names))
+	for i, name := range names {
+		at[name] = i
+	}
+	return at
 }
 
 func betweenNamed(changes []Change, path string, before, after *node.Node, oldNames, newNames []string) []Change {
 	var keptInOldOrder, keptInNewOrder []*node.Node
+	oldAt, newAt := positions(oldNames), positions(newNames)
 	for i, name := range oldNames {
-		if slices.Contains(newNames, name) {
+		if _, isKept := newAt[name]; isKept {
 			keptInOldOrder = append(keptInOldOrder, node.String(name))
 		} else {
 			changes = append(changes, Change{Path: path + "[name=" + name + "]", Old: before.Content[i]})
@@ -119,7 +132,7 @@ func betweenNamed(changes []Change, path string, before, after *node.Node, oldNa
 	}
 	for i, name := range newNames {
 		var old *node.Node
-		if j := slices.Index(oldNames, name); j >= 0 {
+		if j, isKept := oldAt[name]; isKept {
 			old, keptInNewOrder = before.Content[j], append(keptInNewOrder, node.String(name))
 		}
 		changes = between(changes, path+"[name="+name+"]", old, after.Content[i])

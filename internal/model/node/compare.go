@@ -17,10 +17,11 @@ func Equal(a, b *Node) bool {
 	case IsList(a):
 		return slices.EqualFunc(a.Content, b.Content, Equal)
 	case IsMap(a):
+		fields := Index{Of: b}
 		for i := 0; i+1 < len(a.Content); i += 2 {
 			other := b.Content[i+1]
 			if key := a.Content[i].Value; key != b.Content[i].Value {
-				other = Get(b, key)
+				other = fields.Get(key)
 			}
 			if !Equal(a.Content[i+1], other) {
 				return false

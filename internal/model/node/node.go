@@ -93,6 +93,24 @@ func Get(n *Node, path ...string) *Node {
 	return n
 }
 
+// Index finds the fields of a mapping, so that a loop over the keys of a large one is not quadratic.
+type Index struct {
+	Of    *Node
+	byKey map[string]*Node
+}
+
+// Get returns the value of a key, or nil.
+func (x *Index) Get(key string) *Node {
+	const fewChildren = 64 // Comparing so few is quicker than hashing them.
+	if x.Of == nil || len(x.Of.Content) < fewChildren {
+		return Get(x.Of, key)
+	}
+	if x.byKey == nil {
+		x.byKey = maps.Collect(Fields(x.Of))
+	}
+	return x.byKey[key]
+}
+
 // Text returns the scalar at path as it is spelled, or "" for null and for anything else.
 func Text(n *Node, path ...string) string {
 	if n = Get(n, path...); IsScalar(n) && n.Tag != TagNull {

@@ -13,6 +13,12 @@ type Stencil struct {
 	uses, copies, children int
 }
 
+// SlotPrefix begins the value of every slot, and no text that Kubernetes accepts as a name, label or argument.
+const SlotPrefix = "\x00"
+
+// NewSlot returns a string that stands for a value.
+func NewSlot(name string) *Node { return String(SlotPrefix + name) }
+
 // branch is a node on the way to a slot.
 type branch struct {
 	node *Node

@@ -1,6 +1,8 @@
 package object
 
 import (
+	"sync"
+
 	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/node"
 )
@@ -19,7 +21,15 @@ type Cast interface{ Pattern() (*Pattern, []string) }
 // Pattern is a stencil and its text.
 type Pattern struct {
 	*node.Stencil
+	// Head is the stencil without its spec, for those who read only the metadata.
+	Head *node.Stencil
 	Form func() *emit.Form
+}
+
+// NewPattern returns the pattern of an object's tree.
+func NewPattern(tree *node.Node, slots []*node.Node) *Pattern {
+	stencil := node.NewStencil(tree, slots)
+	return &Pattern{stencil, node.NewStencil(node.Without(tree, "spec"), slots), sync.OnceValue(func() *emit.Form { return emit.NewForm(stencil) })}
 }
 
 // AppendYAML appends the object as a document, without a separator.

@@ -41,6 +41,14 @@ func (o *Object) Marked() object.Manifest {
 	return object.Manifest{ID: o.ID, Cast: (*casting)(o), Build: (*casting)(o).build}
 }
 
+// Unmarked returns the object as Build gives it.
+func (o *Object) Unmarked() object.Manifest {
+	if o.Mould == nil {
+		return object.Manifest{ID: o.ID, Build: o.Build}
+	}
+	return object.Manifest{ID: o.ID, Cast: (*plainCasting)(o), Build: o.Build}
+}
+
 // IsMark reports whether a label or annotation is precast's own, or one that it writes for other tools.
 func IsMark(key string) bool {
 	return strings.HasPrefix(key, object.KeyPrefix) || keep.IsMark(key) || key == SyncWaveAnnotation

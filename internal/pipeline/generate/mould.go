@@ -2,21 +2,19 @@ package generate
 
 import (
 	"slices"
-	"sync"
 
 	"precast.dev/precast/internal/base/parallel"
-	"precast.dev/precast/internal/model/emit"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 )
 
 // Mould is what many objects have in common: all but a few strings. It is marked and written once for them all.
 type Mould struct {
-	*node.Stencil
+	*object.Pattern
 	marked parallel.Cache[marks, *object.Pattern]
 }
 
-var sourceSlot = node.String("\x00source")
+var sourceSlot = node.NewSlot("source")
 
 // casting is an object that has a Mould.
 type casting Object
@@ -26,10 +24,15 @@ func (c *casting) Pattern() (*object.Pattern, []string) {
 	source := c.Source.String()
 	m := (*Object)(c).marks(source, c.Mould.Tree)
 	return c.Mould.marked.Get(m, func() *object.Pattern {
-		stencil := node.NewStencil(m.on(c.Mould.Tree, sourceSlot), append(slices.Clip(c.Mould.Slots), sourceSlot))
-		return &object.Pattern{Stencil: stencil, Form: sync.OnceValue(func() *emit.Form { return emit.NewForm(stencil) })}
+		return object.NewPattern(m.on(c.Mould.Tree, sourceSlot), append(slices.Clip(c.Mould.Slots), sourceSlot))
 	}), append(c.Values(), source)
 }
+
+// plainCasting is a casting without marks.
+type plainCasting Object
+
+// Pattern returns the mould, and the object's values for it.
+func (c *plainCasting) Pattern() (*object.Pattern, []string) { return c.Mould.Pattern, c.Values() }
 
 func (c *casting) build() *node.Node {
 	pattern, values := c.Pattern()

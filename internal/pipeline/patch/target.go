@@ -113,9 +113,17 @@ type matcher struct {
 	labels, annotations                   labels.Selector
 }
 
-func defaultMatcher() matcher {
-	target := Target{Group: "apps", Kind: "Deployment"}
-	return matcher{target: target, group: pattern{literal: target.Group}, kind: pattern{literal: target.Kind}}
+func defaultMatcher() matcher { return kindMatcher("apps", "Deployment") }
+
+func kindMatcher(group, kind string) matcher {
+	return matcher{target: Target{Group: group, Kind: kind}, group: pattern{literal: group}, kind: pattern{literal: kind}}
+}
+
+// ForKind returns the patch with a target of every object of one kind.
+func (p *Patch) ForKind(group, kind string) *Patch {
+	changed := *p
+	changed.matcher = kindMatcher(group, kind)
+	return &changed
 }
 
 func (m *matcher) set(part TargetPart, value string) (err error) {

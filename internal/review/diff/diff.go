@@ -104,7 +104,8 @@ func (r *Report) noteForms(before, after *side, opts Options) {
 }
 
 func (r *Report) compare(before, after []*item, folded overrideRefs) {
-	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.compare(folded) })
+	var known patternOutcomes
+	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.compare(folded, &known) })
 	keepAgentsOfKeptClusters(outcomes)
 	var changed []*outcome
 	for _, o := range outcomes {

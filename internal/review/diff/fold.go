@@ -2,8 +2,8 @@ package diff
 
 import (
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"precast.dev/precast/internal/base/parallel"
@@ -22,11 +22,20 @@ type entryKey struct {
 func fold(outcomes []*outcome) []Entry {
 	slices.SortStableFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
 	general := generalise(outcomes)
+	keys := parallel.Map(general, func(changes []line) string {
+		var key []byte
+		for _, l := range changes {
+			for _, text := range []string{l.path, l.before, l.after} {
+				key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
+			}
+		}
+		return string(key)
+	})
 	var groups []*group
 	groupOf := map[entryKey]*group{}
 	for i, o := range outcomes {
 		it := o.latest()
-		key := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, fmt.Sprintf("%q", general[i])}
+		key := entryKey{o.consequence, it.Group, it.Kind, o.warning, it.IsAgent, it.predicted, keys[i]}
 		if groupOf[key] == nil {
 			groupOf[key] = &group{general: general[i]}
 			groups = append(groups, groupOf[key])
@@ -90,9 +99,7 @@ func newEntry(g *group) Entry {
 			New:  json.RawMessage(showPlaceholders.Replace(l.after)),
 		})
 	}
-	for _, o := range g.members {
-		entry.Members = append(entry.Members, o.member())
-	}
+	entry.Members = parallel.Map(g.members, (*outcome).member)
 	return entry
 }
 

@@ -25,6 +25,9 @@ type item struct {
 
 	json  []byte
 	build func() *node.Node
+	// pattern is set for an object that differs from others only in its values.
+	pattern *object.Pattern
+	values  []string
 }
 
 // describe returns the item of an object, without its content or target.
@@ -48,16 +51,22 @@ func compactItem(o *object.Object) *item {
 	return it
 }
 
-func lazyItem(target string, build func() *node.Node) *item {
-	it := describe(object.New(build()))
-	it.target, it.build = target, build
+func lazyItem(target string, m object.Manifest) (it *item) {
+	if m.Cast == nil {
+		it = describe(object.New(m.Build()))
+	} else {
+		pattern, values := m.Cast.Pattern()
+		it = describe(object.New(pattern.Head.Fill(values)))
+		it.pattern, it.values = pattern, values
+	}
+	it.target, it.build = target, m.Build
 	return it
 }
 
 // predictedItem marks the object as if it were written, so that a change of mode shows only what else changes.
 // A webhook's edits are left out, since a rendered side cannot foresee them.
 func predictedItem(o *generate.Object) *item {
-	it := lazyItem(o.Target, cmp.Or(o.BeforeAdmission, o).Marked().Build)
+	it := lazyItem(o.Target, cmp.Or(o.BeforeAdmission, o).Marked())
 	it.predicted, it.operator = true, o.Operator
 	return it
 }

@@ -19,9 +19,11 @@ type matchKey struct {
 	identity string
 }
 
+func (it *item) exactKey() matchKey { return matchKey{it.target, it.ID, it.Identity} }
+
 // matchKeys are tried in turn: the very same object, an agent under another name, a name that passes to another agent.
 var matchKeys = []func(*item) (key matchKey, applies bool){
-	func(it *item) (matchKey, bool) { return matchKey{it.target, it.ID, it.Identity}, true },
+	func(it *item) (matchKey, bool) { return it.exactKey(), true },
 	func(it *item) (matchKey, bool) {
 		return matchKey{target: it.target, identity: it.Identity}, it.Identity != ""
 	},
@@ -31,6 +33,10 @@ var matchKeys = []func(*item) (key matchKey, applies bool){
 // match pairs the items of the two sides, and overwrites both slices.
 func match(before, after []*item) []pair {
 	pairs := make([]pair, 0, max(len(before), len(after)))
+	// Two renders list the same objects in the same order, up to the first that comes or goes.
+	for len(before) > 0 && len(after) > 0 && before[0].exactKey() == after[0].exactKey() {
+		pairs, before, after = append(pairs, pair{before[0], after[0]}), before[1:], after[1:]
+	}
 	for _, keyOf := range matchKeys {
 		waiting, taken := map[matchKey][]*item{}, map[*item]bool{}
 		for _, it := range before {

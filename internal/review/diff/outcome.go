@@ -43,7 +43,7 @@ const (
 )
 
 // compare compares the two objects. The effect of the folded overrides is shown on the agents and not here.
-func (p pair) compare(folded overrideRefs) *outcome {
+func (p pair) compare(folded overrideRefs, known *patternOutcomes) *outcome {
 	o := &outcome{pair: p, isOverride: p.latest().IsOverride && folded[p.latest().Namespace+"/"+p.latest().Name] && (p.before == nil || p.after == nil)}
 	switch {
 	case p.before == nil:
@@ -62,6 +62,7 @@ func (p pair) compare(folded overrideRefs) *outcome {
 		case kept && !p.before.predicted:
 			o.warning = neverPruneWarning
 		}
+	case known.serve(o):
 	case p.before.json == nil || !bytes.Equal(p.before.json, p.after.json):
 		o.compareFields(folded)
 	}

@@ -190,14 +190,18 @@ func (s *side) setFindings(findings finding.List) {
 }
 
 func writtenItems(result *render.Result) []*item {
-	var items []*item
+	type written struct {
+		target   string
+		manifest *object.Manifest
+	}
+	var all []written
 	byTarget := result.ByTarget()
 	for _, target := range slices.Sorted(maps.Keys(byTarget)) {
-		for _, m := range byTarget[target] {
-			items = append(items, &item{target: target, build: m.Build})
+		for i := range byTarget[target] {
+			all = append(all, written{target, &byTarget[target][i]})
 		}
 	}
-	items = parallel.Map(items, func(it *item) *item { return lazyItem(it.target, it.build) })
+	items := parallel.Map(all, func(w written) *item { return lazyItem(w.target, *w.manifest) })
 	return slices.DeleteFunc(items, func(it *item) bool { return it.isSeal })
 }
 

@@ -90,7 +90,7 @@ func predictions(result *render.Result) map[string][]object.Manifest {
 	}
 	byTarget := map[string][]object.Manifest{}
 	for _, o := range result.Predicted() {
-		byTarget[o.Target] = append(byTarget[o.Target], object.Manifest{ID: o.ID, Build: o.Build})
+		byTarget[o.Target] = append(byTarget[o.Target], o.Unmarked())
 	}
 	return byTarget
 }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/files/outdir"
 	"precast.dev/precast/internal/files/output"
 	"precast.dev/precast/internal/model/object"
@@ -50,7 +51,7 @@ func (c Case) removeHandWritten() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	found, _ := c.readExpected() // What cannot be read stays, and the next comparison names it.
+	found, _ := c.readExpected(input.Options{Keep: func(o *object.Object) *object.Object { return &object.Object{File: o.File} }}) // What cannot be read stays, and the next comparison names it.
 	stale := map[string]bool{filepath.Join(c.expected(), findingsFile): true}
 	for _, o := range found {
 		stale[filepath.FromSlash(o.File)] = true

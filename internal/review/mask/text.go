@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -71,13 +70,13 @@ func parse(text string) *node.Node {
 
 // isPlain reports whether a tree is a collection in which each value has one place, under a key of its own.
 func isPlain(n *node.Node) bool {
-	var keys []string
+	keys := map[string]bool{}
 	for i, child := range n.Content {
 		if node.IsMap(n) && i%2 == 0 {
-			if !node.IsScalar(child) || slices.Contains(keys, child.Value) {
+			if !node.IsScalar(child) || keys[child.Value] {
 				return false
 			}
-			keys = append(keys, child.Value)
+			keys[child.Value] = true
 		}
 		if !node.IsScalar(child) && !isPlain(child) {
 			return false
