@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,6 +35,7 @@ With --check nothing goes to stdout. The exit code is 0 if the pins in PATH are 
 
 type importOptions struct {
 	checked, dir string
+	only         []string
 	template     bool
 	limit        inputLimit
 }
@@ -55,6 +57,7 @@ func newImport() *cobra.Command {
 	cmd.Flags().StringVarP(&o.dir, "output", "o", "", "write a folder that renders as it stands into `DIR`")
 	cmd.Flags().BoolVar(&o.template, "template", false, "write the SveltosRelease of Sveltos' own agent manifests")
 	cmd.Flags().StringVar(&o.checked, "check", "", "write nothing, and fail if the pins in `PATH` are stale")
+	cmd.Flags().StringSliceVar(&o.only, "only", nil, "read only the part of the export that is this `GENERATOR`'s: "+strings.Join(importer.Names(), " or "))
 	cmd.Flags().Var(&o.limit, "max-input", "refuse an export that is larger than this")
 	addFindingsFormat(cmd)
 	return cmd
@@ -70,6 +73,10 @@ func (o *importOptions) validate(cmd *cobra.Command, args []string) error {
 		return cli.Usagef("-o needs a folder")
 	case o.checked != "" && (o.template || o.dir != ""), o.template && o.dir != "":
 		return cli.Usagef("use only one of -o, --template and --check")
+	case slices.ContainsFunc(o.only, func(name string) bool { return !slices.Contains(importer.Names(), name) }):
+		return cli.Usagef("--only takes %s", strings.Join(importer.Names(), " or "))
+	case len(o.only) > 0 && o.template:
+		return cli.Usagef("--only is for an export, and --template reads none")
 	case o.checked == "-" && slices.Contains(args, "-"):
 		return cli.Usagef("the export and --check cannot both be stdin")
 	}
@@ -79,7 +86,7 @@ func (o *importOptions) validate(cmd *cobra.Command, args []string) error {
 func (o *importOptions) run(cmd *cobra.Command, args []string) error {
 	options := input.Options{MaxBytes: o.limit.bytes}
 	if !o.template {
-		options.Keep = importer.NewFilter()
+		options.Keep = importer.NewFilter(o.only...)
 	}
 	objects, findings := input.Paths(args, cmd.InOrStdin(), options)
 	switch {

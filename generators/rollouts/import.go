@@ -37,7 +37,8 @@ func (r *liveCluster) Import(into *generate.Imported, render generate.RenderFunc
 		if name := owningManager(i.Object); name != "" {
 			into.Findings.Add(finding.New(finding.OwnedLiveObject, finding.At(i.Object, adopt.OwnersPath...),
 				"deleting RolloutManager %s, or its CRD, deletes this install and its notification Secret, even after precast has applied them", name,
-			).WithFix("stop the operator, apply, run kubectl delete rolloutmanager -n %s %s --cascade=orphan, and only then remove the operator", i.Namespace, name))
+			).WithFix("stop the operator, run precast-shim adopt and then apply, run kubectl delete rolloutmanager -n %s %s --cascade=orphan, "+
+				"and remove the operator without the five Rollouts CRDs in its manifests", i.Namespace, name))
 		}
 	}
 	into.Findings.Add(adopt.OwnerWarning(deployments, schemas.KindRolloutManager)...)

@@ -10,7 +10,7 @@ var (
 		"have its owner recreate the Deployment with the usual selector, and export again")
 	OwnedLiveObject = Core.Define(Warning, "OwnedLiveObject",
 		"a live object has an owner reference, which an apply keeps, so deleting the owner deletes the object",
-		"remove the ownerReferences, or delete the owner only with --cascade=orphan")
+		"stop the owner's operator, and then remove the ownerReferences or delete the owner with --cascade=orphan")
 	ImportNotCompared = Core.Define(Warning, "ImportNotCompared",
 		"the imported settings do not render with the objects in the export, so import cannot say what would change",
 		"add what is missing to the export, or correct the live object")

@@ -12,12 +12,24 @@ import (
 	"precast.dev/precast/internal/pipeline/registry"
 )
 
-// NewFilter returns the input filter for one export. It drops what no generator wants, Secrets included.
+// Names returns those of the generators that can import.
+func Names() (names []string) {
+	for _, d := range registry.Definitions {
+		if d.Importer != nil {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+// NewFilter returns the input filter for one export. It drops what no generator wants, Secrets included. With names, only those generators count.
 // A fleet's agents are nearly alike, so their pod templates and managed fields share equal subtrees to save memory.
-func NewFilter() func(*object.Object) *object.Object {
+func NewFilter(only ...string) func(*object.Object) *object.Object {
 	var shared pool
 	return func(o *object.Object) *object.Object {
-		if !slices.ContainsFunc(registry.Definitions, func(d generate.Definition) bool { return d.Importer != nil && d.Importer.Wants(o) }) {
+		if !slices.ContainsFunc(registry.Definitions, func(d generate.Definition) bool {
+			return d.Importer != nil && (len(only) == 0 || slices.Contains(only, d.Name)) && d.Importer.Wants(o)
+		}) {
 			return nil
 		}
 		n := node.Without(node.Without(o.Node, "status"), "binaryData")
