@@ -102,10 +102,16 @@ func (r *liveCluster) pins() (pins []schemas.RolloutsPin) {
 	return pins
 }
 
-func (i liveInstall) plugins(key string) (list []schemas.RolloutsPlugin) {
-	if i.config != nil {
-		_ = yaml.Unmarshal([]byte(node.Text(i.config.Node, "data", key)), &list) // A list that cannot be read shows as a change.
+func (i liveInstall) plugins(key string) []schemas.RolloutsPlugin {
+	if i.config == nil {
+		return nil
 	}
+	return readPlugins(i.config.Node, key)
+}
+
+// readPlugins returns one list of the controller's ConfigMap, as far as it can be read.
+func readPlugins(configMap *node.Node, key string) (list []schemas.RolloutsPlugin) {
+	_ = yaml.Unmarshal([]byte(node.Text(configMap, "data", key)), &list) // In an import, the rest shows as a change.
 	return list
 }
 

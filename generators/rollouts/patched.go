@@ -18,10 +18,7 @@ func withPatches(in *generate.Inputs, install []*generate.Object) []*generate.Ob
 	if len(in.Patches) == 0 {
 		return install
 	}
-	indexOf := func(kind string) int {
-		return slices.IndexFunc(install, func(o *generate.Object) bool { return o.Kind == kind })
-	}
-	patched, config, deployment := patches.Objects(in, install), indexOf("ConfigMap"), indexOf("Deployment")
+	patched, config, deployment := patches.Objects(in, install), indexOf(install, "ConfigMap"), indexOf(install, "Deployment")
 	hash := node.Text(install[deployment].Build(), configHashPath...)
 	if data := node.Get(patched[config].Build(), "data"); !node.Equal(data, node.Get(install[config].Build(), "data")) {
 		hash = dataHash(data)
@@ -34,6 +31,10 @@ func withPatches(in *generate.Inputs, install []*generate.Object) []*generate.Ob
 		patched[deployment] = patched[deployment].WithSteps(generate.Step{Cause: cause, Node: node.With(built, node.String(hash), configHashPath...)})
 	}
 	return patched
+}
+
+func indexOf(install []*generate.Object, kind string) int {
+	return slices.IndexFunc(install, func(o *generate.Object) bool { return o.Kind == kind })
 }
 
 // dataHash does not depend on the order of the keys.

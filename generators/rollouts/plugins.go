@@ -19,6 +19,7 @@ const (
 	configHashAnnotation = schemas.Group + "/config-hash"
 	trafficPluginsKey    = "trafficRouterPlugins"
 	metricPluginsKey     = "metricProviderPlugins"
+	stepPluginsKey       = "stepPlugins"
 
 	openShiftPlugin         = "argoproj-labs/openshift"
 	openShiftPluginLocation = "https://github.com/argoproj-labs/rollouts-plugin-trafficrouter-openshift/releases/download/" +

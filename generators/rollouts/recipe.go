@@ -17,9 +17,15 @@ type recipe struct {
 	pin     pin
 }
 
+func (r recipe) install() install {
+	return install{
+		namespace: r.manager.Namespace, spec: r.manager.spec, settings: r.in.Settings.Rollouts,
+		pinned: r.pin.selector, confined: r.manager.confinement != nil,
+	}
+}
+
 func (r recipe) generate(parts []part) []*generate.Object {
-	whole := install{namespace: r.manager.Namespace, spec: r.manager.spec, settings: r.in.Settings.Rollouts, pinned: r.pin.selector}
-	whole.confined = r.manager.confinement != nil
+	whole := r.install()
 	var objects []*generate.Object
 	for _, p := range parts {
 		if p.wanted != nil && !p.wanted(whole) {

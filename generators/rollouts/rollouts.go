@@ -29,7 +29,7 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	findings.Add(checkSettings(in)...)
 	findings.Add(checkScopes(managers, in.Settings.Rollouts)...)
 	for _, m := range managers {
-		findings.Add(m.findings...)
+		findings.Add(recipe{in: in, manager: m}.install().withPatchFixes(m)...)
 	}
 	if findings.Failed() || len(managers) == 0 {
 		return generate.Output{Findings: findings}
@@ -38,6 +38,9 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	installs := parallel.Map(managers, func(m manager) []*generate.Object {
 		return withPatches(in, recipe{in: in, manager: m, pin: pins[m.Namespace]}.generate(installParts))
 	})
+	for i, m := range managers {
+		findings.Add(recipe{in: in, manager: m}.checkPluginRights(installs[i])...)
+	}
 	if wanted := in.Settings.Rollouts.AggregateRoles; wanted == nil || *wanted {
 		installs = append(installs, recipe{in: in, manager: consensus(managers)}.generate(sharedParts))
 	}

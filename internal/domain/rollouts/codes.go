@@ -48,6 +48,9 @@ var (
 	MisspeltKind = Rules.Define(finding.Warning, "MisspeltKind",
 		"an input has the kind RolloutsManager, which precast reads as RolloutManager but no cluster knows",
 		"write kind: RolloutManager")
+	PluginRightsMissing = Rules.Define(finding.Warning, "PluginRightsMissing",
+		"a Rollouts traffic plugin needs rights that no input gives the controller",
+		"add the Patch that the finding gives, or the role and binding that grant them")
 	OddPluginLocation = Rules.Define(finding.Warning, "OddPluginLocation",
 		"a Rollouts plugin's location is not an http, https or file URL, so the controller would exit at start",
 		"write an https://, http:// or file:// URL")
