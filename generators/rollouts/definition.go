@@ -19,10 +19,12 @@ func (g Generator) Definition() generate.Definition {
 			// A common misspelling, which is read with a warning.
 			{Group: schemas.RolloutsGroup, Name: schemas.KindRolloutsManager, Versions: []string{"v1alpha1"}, Namespaced: true, Local: true},
 		},
-		Rules:    rollouts.Rules,
-		Generate: g.Generate,
-		Importer: importer,
-		Reads:    scopeReaders,
+		Rules:       rollouts.Rules,
+		Generate:    g.Generate,
+		Importer:    importer,
+		Reads:       scopeReaders,
+		Keeps:       rollouts.IsCRD,
+		FirstFormat: asFirstRecorded,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"precast.dev/precast/internal/domain/rollouts"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/schemas"
 )
 
@@ -28,10 +29,31 @@ func (i install) deployment() any {
 		Spec: appsv1.DeploymentSpec{
 			Replicas: &replicas,
 			Selector: i.selector(),
-			Strategy: appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType},
+			Strategy: i.strategy(),
 			Template: corev1.PodTemplateSpec{ObjectMeta: i.podMeta(), Spec: i.pod()},
 		},
 	}
+}
+
+// oneAtATime frees a node before it starts a pod. The default starts the pod first, which the anti-affinity never allows on two nodes.
+var oneAtATime = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))}
+
+func (i install) strategy() appsv1.DeploymentStrategy {
+	strategy := appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType}
+	if highlyAvailable(i.spec) {
+		strategy.RollingUpdate = oneAtATime
+	}
+	return strategy
+}
+
+// asFirstRecorded leaves out oneAtATime, which golden folders of the first format lack.
+func asFirstRecorded(rendered, expected *node.Node) *node.Node {
+	path := node.Path{"spec", "strategy", "rollingUpdate"}
+	isOurs := node.Text(rendered, "metadata", "name") == rollouts.Name && node.Equal(node.Get(rendered, path...), node.From(oneAtATime))
+	if !isOurs || node.Get(expected, path...) != nil {
+		return rendered
+	}
+	return node.Without(rendered, path...)
 }
 
 // selector leaves out additional labels, since a Deployment's selector can never change.

@@ -122,7 +122,8 @@ func TestFields(t *testing.T) {
 			given{spec: "extraCommandArgs: [--qps=9], ha: {enabled: true}, namespaceScoped: true"},
 			deployment, container + "args", "[--namespaced, --leader-elect, 'true', --qps=9]",
 		},
-		"empty resources": {given{spec: "controllerResources: {}"}, deployment, container + "resources", "{}"},
+		"HA frees a node first": {given{spec: "ha: {enabled: true}"}, deployment, "spec.strategy.rollingUpdate", "{maxUnavailable: 1, maxSurge: 0}"},
+		"empty resources":       {given{spec: "controllerResources: {}"}, deployment, container + "resources", "{}"},
 		"canonical resources": {
 			given{spec: "controllerResources: {limits: {cpu: 0.5, memory: 1024Mi}}"},
 			deployment, container + "resources",

@@ -201,6 +201,7 @@ var _ = DescribeTable("a fleet that already runs moves to precast and changes", 
 	}
 
 	By("finding nothing left to do")
+	serveRolloutsCRDs()
 	markAllReady(rolloutsNamespace)
 	proxy := intercept(nil)
 	proxy.shim(repo.merge(), "apply", "--prune", "--wait").exits(0)

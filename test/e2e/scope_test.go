@@ -102,6 +102,7 @@ var _ = Describe("for a confined controller,", func() {
 	)
 
 	It("apply, diff and status report a binding that still grants cluster-wide rights", func() {
+		serveRolloutsCRDs()
 		stream := confined("rollouts", ns, cart)
 		applied(stream)
 		markAllReady(ns)

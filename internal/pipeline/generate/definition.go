@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"precast.dev/precast/internal/model/finding"
+	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/schemas"
 )
@@ -34,6 +35,11 @@ type Definition struct {
 	// Consults, if set, picks the inputs that steer the generator, though nothing is generated from them alone.
 	// They need not be of its Kinds, and precast-shim run takes them from its config.
 	Consults func(object.ID) bool
+
+	// Keeps, if set, picks the inputs that always get keep marks, since users' objects would be deleted with them.
+	Keeps func(object.ID) bool
+	// FirstFormat, if set, leaves out of a generated object what a golden folder of the first format cannot have.
+	FirstFormat func(rendered, expected *node.Node) *node.Node
 
 	// Operator and Importer are optional, and serve diff, explain and import.
 	Operator *Operator

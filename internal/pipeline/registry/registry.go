@@ -105,6 +105,16 @@ func IsConsulted(id object.ID) bool {
 	return slices.ContainsFunc(Definitions, func(d generate.Definition) bool { return d.Consults != nil && d.Consults(id) })
 }
 
+// IsAlwaysKept reports whether a generator wants keep marks on an input.
+func IsAlwaysKept(id object.ID) bool {
+	for i := range Definitions {
+		if keeps := Definitions[i].Keeps; keeps != nil && keeps(id) {
+			return true
+		}
+	}
+	return false
+}
+
 // IsSettings reports whether an input only configures what is generated from others, as a RenderConfig does.
 func IsSettings(id object.ID) bool { return find(settingsKinds, id) != nil }
 

@@ -28,7 +28,7 @@ func protectsClusters(in *generate.Inputs, opts Options, findings *finding.List)
 	return !opts.Live && (opts.HostPrunes || !in.Shard.IsWhole() || slices.ContainsFunc(fleet.ClusterKinds, isDelegated))
 }
 
-// protection says which inputs get keep marks. The zero value protects none.
+// protection says which inputs get keep marks. The zero value protects no cluster.
 type protection struct {
 	protecting bool
 	// vital are the objects whose deletion would take a cluster with it.
@@ -48,7 +48,7 @@ func newProtection(inputs []*object.Object) protection {
 }
 
 func (p protection) protects(o *object.Object) bool {
-	return p.protecting && (fleet.IsCluster(o.ID) || p.vital[o.ID]) && o.IsApplied()
+	return (p.protecting && (fleet.IsCluster(o.ID) || p.vital[o.ID]) || registry.IsAlwaysKept(o.ID)) && o.IsApplied()
 }
 
 // protected returns an input with the keep marks, if it is to have them.

@@ -39,6 +39,16 @@ func isLaterWarning(f finding.Finding) bool {
 	return f.Severity == finding.Warning && !slices.Contains(firstFormatWarnings, f.Code)
 }
 
+// inFirstFormat returns a rendered object as the first format would have recorded it.
+func inFirstFormat(rendered, expected *node.Node) *node.Node {
+	for _, d := range registry.Definitions {
+		if d.FirstFormat != nil && registry.IsGenerated(object.New(rendered)) {
+			rendered = d.FirstFormat(rendered, expected)
+		}
+	}
+	return withoutLaterMarks(rendered, expected)
+}
+
 // withoutLaterMarks removes from a rendered object the keep marks that the first format did not write,
 // unless the expected object has them.
 func withoutLaterMarks(rendered, expected *node.Node) *node.Node {

@@ -71,7 +71,7 @@ func (all objects) narrowTo(expected objects) {
 		if key.predicted && !holdsPredictions {
 			delete(all, key)
 		} else if want := expected[key]; want != nil && want.sameAs != e {
-			e.Manifest = e.Edited(func(n *node.Node) *node.Node { return withoutLaterMarks(n, want.Build()) })
+			e.Manifest = e.Edited(func(n *node.Node) *node.Node { return inFirstFormat(n, want.Build()) })
 		}
 	}
 }

@@ -3,8 +3,6 @@
 package rollouts
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -19,7 +17,9 @@ import (
 )
 
 // Policy holds the applier's rules for Argo Rollouts.
-var Policy = apply.Policy{Sharing: sharing, Stale: rbacOfOtherScopes, Protect: keepAggregateRoles, Check: checkInstalls, Audit: auditOldBinding}
+var Policy = apply.Policy{
+	Sharing: sharing, Stale: rbacOfOtherScopes, Protect: keepAggregateRoles, Check: checkInstalls, NotInEffect: lacksCRDs, Audit: auditOldBinding,
+}
 
 func isAggregateRole(id object.ID) bool {
 	return id.Is(rbacv1.GroupName, "ClusterRole") && strings.HasPrefix(id.Name, rollouts.Name+"-aggregate-to-")
@@ -33,10 +33,10 @@ func sharing(id object.ID, _ string) apply.Sharing {
 }
 
 // controllerSteps returns the Deployment of each install in the stream.
-func controllerSteps(c *apply.ChangeSet) []*apply.Step {
-	return apply.Where(c.Steps, func(s *apply.Step) bool {
-		return s.Is("apps", "Deployment") && s.Name == rollouts.Name && strings.HasPrefix(s.Source, "Rollout")
-	})
+func controllerSteps(c *apply.ChangeSet) []*apply.Step { return apply.Where(c.Steps, isController) }
+
+func isController(s *apply.Step) bool {
+	return s.Is("apps", "Deployment") && s.Name == rollouts.Name && strings.HasPrefix(s.Source, "Rollout")
 }
 
 func installOf(b kube.Body) rollouts.Manager { return rollouts.Read(object.New(node.From(b))) }
@@ -100,24 +100,5 @@ func checkInstalls(c *apply.ChangeSet) {
 			s.Refuse("%s: %s; %s", found[0].Rule.Code, found[0].Message, found[0].Fix)
 		}
 	}
-	unserved, _ := apply.Ask(c, unservedCRDs{})
-	if missing := apply.Where(unserved, func(name string) bool {
-		return c.Step(object.ID{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: name}) == nil
-	}); len(missing) > 0 {
-		c.Warn("Argo Rollouts cannot work until these CRDs are installed, which precast does not emit: %s", strings.Join(missing, ", "))
-	}
-}
-
-// unservedCRDs is the query for the names of those Rollouts CRDs that the cluster lacks.
-type unservedCRDs struct{}
-
-func (unservedCRDs) Read(ctx context.Context, client *kube.Client) (names []string, _ error) {
-	for _, kind := range []string{"Rollout", "Experiment", "AnalysisRun", "AnalysisTemplate", "ClusterAnalysisTemplate"} {
-		if _, err := client.Resource(ctx, schemas.RolloutsGroup+"/v1alpha1", kind); errors.Is(err, kube.ErrNotServed) {
-			names = append(names, strings.ToLower(kind)+"s."+schemas.RolloutsGroup)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return names, nil
+	warnOfMissingCRDs(c, controllers)
 }
