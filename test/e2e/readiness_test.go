@@ -77,6 +77,29 @@ var _ = Describe("readiness", func() {
 		shim(rollout(2), "apply", "--wait", "--timeout=1h").exits(1).says("the Rollout is Degraded")
 	})
 
+	It("of a Rollout with a workloadRef comes when its controller has seen that workload too", func() {
+		serveCRD(testenv.CRD(schemas.RolloutsGroup, "Rollout", "v1alpha1"))
+		stream := func(image string) string {
+			return fmt.Sprintf(`{apiVersion: v1, kind: PodTemplate, metadata: {name: pods, namespace: %[1]s},
+  template: {spec: {containers: [{name: web, image: %[2]q}]}}}
+---
+{apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web, namespace: %[1]s},
+  spec: {workloadRef: {apiVersion: v1, kind: PodTemplate, name: pods}}}`, ns, image)
+		}
+		setHealthy := func(workloadGeneration string) {
+			patch := fmt.Appendf(nil, `{"status": {"observedGeneration": "1", "workloadObservedGeneration": %q, "phase": "Healthy"}}`, workloadGeneration)
+			rollouts := untyped.Resource(schema.GroupVersionResource{Group: schemas.RolloutsGroup, Version: "v1alpha1", Resource: "rollouts"})
+			must(rollouts.Namespace(ns).Patch(ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{}, "status"))
+		}
+		applied(stream("web:1"))
+		setHealthy("1")
+		shim(stream("web:1"), "status").exits(0)
+		shim(stream("web:2"), "apply", "--wait", "--timeout=1s").exits(1).says("has not seen this version of PodTemplate pods")
+		shim(stream("web:2"), "status").exits(1)
+		setHealthy("2")
+		shim(stream("web:2"), "apply", "--wait").exits(0)
+	})
+
 	It("of its server is not enough for a webhook configuration whose Service was rejected", func() {
 		standInForKubelet(ns)
 		service := coreInput("Service", ns, "web", "spec: {selector: {app: web}, ports: [{port: 70000}]}")

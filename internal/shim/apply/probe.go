@@ -20,6 +20,8 @@ type probe struct {
 	step *Step
 	// index is into the step's Dependents, or itself.
 	index int
+	// template is zero unless the object is a Rollout with a workloadRef.
+	template workloadRef
 
 	// problem is empty if the object was ready when it was last seen. isSettled says that waiting will not change that.
 	problem             string
@@ -70,6 +72,8 @@ func (p *probe) judge(live *unstructured.Unstructured) {
 		p.problem = "it has no " + d.Name
 	case p.isBehind:
 		p.problem = fmt.Sprintf("its %s, %s, is behind: %s", d.Name, live.GetName(), cmp.Or(d.Deferred, "it has not taken the change"))
+	case live != nil && p.template.unseenBy(live.Object) != "":
+		p.problem = p.template.unseenBy(live.Object)
 	default:
 		verdict, reason := readiness(live)
 		p.isSettled = verdict == status.CurrentStatus || verdict == status.FailedStatus && !hasStaleFailure(live)

@@ -12,10 +12,12 @@ import (
 	"precast.dev/precast/internal/shim/kube"
 )
 
+var rolloutKind = schema.GroupKind{Group: "argoproj.io", Kind: "Rollout"}
+
 // ownReadiness has the kinds that kstatus misjudges: it takes a Job that has started, and a Rollout without a status, for ready.
 var ownReadiness = map[schema.GroupKind]func(kube.Body) (status.Status, string){
-	{Group: "batch", Kind: "Job"}:           jobReadiness,
-	{Group: "argoproj.io", Kind: "Rollout"}: rolloutReadiness,
+	{Group: "batch", Kind: "Job"}: jobReadiness,
+	rolloutKind:                   rolloutReadiness,
 }
 
 // readiness judges a live object, which is nil if it is gone.

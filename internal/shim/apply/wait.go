@@ -84,7 +84,12 @@ func (x *Executor) lateness() error {
 }
 
 // await polls until the probes are ready. The steps of those that fail, or are not ready in time, become NotReady.
-func (x *Executor) await(ctx context.Context, probes []*probe, timeout time.Duration) error {
+func (x *Executor) await(ctx context.Context, probes []*probe, timeout time.Duration) (err error) {
+	for _, p := range probes {
+		if p.template, err = x.readWorkloadRef(ctx, p.step); err != nil {
+			return err
+		}
+	}
 	done, mayRestart := x.counter("waiting", len(probes)), x.RestartOperator
 	for deadline, pause := time.Now().Add(timeout), kube.PollInterval; len(probes) > 0; pause = min(2*time.Second, pause*3/2) {
 		isLast := !time.Now().Before(deadline)
