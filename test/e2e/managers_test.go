@@ -108,6 +108,25 @@ var _ = Describe("beside other field managers, apply", func() {
 		shim(hookInput(ns, "b"), "apply").exits(1).says("kubectl-edit", "namespaceSelector")
 	})
 
+	It("keeps the revision that Argo Rollouts has added to a Service's selector", func() {
+		services := typed.CoreV1().Services(ns)
+		stream := func(app string, port int) string {
+			return coreInput("Service", ns, "stable", fmt.Sprintf("spec: {selector: {app: %s}, ports: [{port: 80, targetPort: %d}]}", app, port))
+		}
+		applyAs("helm", stream("web", 8080))
+		patch := []byte(`{"spec": {"selector": {"rollouts-pod-template-hash": "abc"}}}`)
+		must(services.Patch(ctx, "stable", types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: "rollouts-controller"}))
+		applied(stream("web", 8080))
+		expectSettled(stream("web", 8080))
+		shim(stream("web", 8080), "status").exits(0)
+
+		applied(stream("web", 9090), "--force-conflicts")
+		Expect(must(services.Get(ctx, "stable", metav1.GetOptions{})).Spec).To(And(
+			HaveField("Selector", map[string]string{"app": "web", "rollouts-pod-template-hash": "abc"}),
+			HaveField("Ports", ConsistOf(HaveField("TargetPort.IntVal", int32(9090))))))
+		shim(stream("shop", 9090), "apply").exits(1).says("rollouts-controller", ".spec.selector")
+	})
+
 	It("shows both values of a conflict, but not those of a Secret", func() {
 		secret := func(value string) string { return coreInput("Secret", ns, "s", "data: {p: "+value+"}") }
 		applyAs("helm", secret("dGhlaXJz"), webInput(ns, "", "env: [{name: A, value: old}],"))

@@ -158,19 +158,21 @@ func (o *Options) amendmentCheck(id object.ID) AmendmentCheck {
 }
 
 // acceptAmendments leaves the fields that the platform has amended as they are, for as long as the stream's object stays the same.
-// When that changes, precast takes them back, and the platform amends them again.
+// When that changes, precast takes them back, and the platform amends them again. What is AmendedForGood stays even then.
 func (c comparer) acceptAmendments(o *Located, live *kube.Meta, whole map[string]any) {
 	check := c.amendmentCheck(o.ID)
-	if check == nil || o.Diff.Body == nil || !ownership.HasManager(live, kube.FieldManager) {
+	if check == nil || o.Diff.Body == nil {
 		return
 	}
+	wasApplied := ownership.HasManager(live, kube.FieldManager)
 	desired, amended := map[string]any(kube.ParseBody(o.Diff.Body)), fieldpath.NewSet()
 	for _, entry := range c.otherManagers(o, live) {
 		fields := c.Fields.Of(entry)
 		fields.Leaves().Iterate(func(path fieldpath.Path) {
 			switch verdict := check(path, ownership.ValueAt(fields, path, desired), ownership.ValueAt(fields, path, whole)); {
-			case verdict == OnlyAmended && o.Diff.SameDigest:
+			case verdict == AmendedForGood, verdict == OnlyAmended && wasApplied && o.Diff.SameDigest:
 				amended.Insert(path.Copy())
+			case !wasApplied: // There is nothing to take back.
 			case verdict == OnlyAmended, verdict == AmendedAndChanged && !o.Diff.SameDigest && !strings.HasPrefix(entry.Manager, "kubectl"):
 				o.Diff.Reclaimed = append(o.Diff.Reclaimed, path.String())
 			}
@@ -181,7 +183,8 @@ func (c comparer) acceptAmendments(o *Located, live *kube.Meta, whole map[string
 	}
 	rest := kube.Body(ownership.Without(amended, desired))
 	o.Diff.Body = rest.JSON()
-	if rest.Remove("metadata", "annotations", sealedAnnotation); !o.Diff.ClientSide && ownsAll(c.Fields.Applied(live, kube.FieldManager), o.ID, rest) {
+	rest.Remove("metadata", "annotations", sealedAnnotation)
+	if o.Diff.SameDigest && !o.Diff.ClientSide && ownsAll(c.Fields.Applied(live, kube.FieldManager), o.ID, rest) {
 		o.Diff.Body = nil
 	}
 }

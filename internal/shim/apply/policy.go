@@ -58,6 +58,8 @@ const (
 	OnlyAmended
 	// AmendedAndChanged is another value with the platform's additions.
 	AmendedAndChanged
+	// AmendedForGood is the desired value with additions that must not be gone even for a moment.
+	AmendedForGood
 )
 
 // Sharing says what happens when several sets render the same object.

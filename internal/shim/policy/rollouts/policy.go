@@ -18,7 +18,8 @@ import (
 
 // Policy holds the applier's rules for Argo Rollouts.
 var Policy = apply.Policy{
-	Sharing: sharing, Stale: rbacOfOtherScopes, Protect: keepAggregateRoles, Check: checkInstalls, NotInEffect: lacksCRDs, Audit: auditOldBinding,
+	Sharing: sharing, Amended: amended, Stale: rbacOfOtherScopes, Protect: keepAggregateRoles,
+	Check: checkInstalls, NotInEffect: lacksCRDs, Audit: auditOldBinding,
 }
 
 func isAggregateRole(id object.ID) bool {
