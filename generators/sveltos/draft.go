@@ -73,6 +73,14 @@ func (a *instance) subject(n *node.Node) patch.Subject {
 	return s
 }
 
+// unpatchedSubject is the subject of a.unpatched(p), which it does not build.
+func (a *instance) unpatchedSubject(p *part) patch.Subject {
+	if p.companion != nil {
+		return a.subject(p.companion)
+	}
+	return a.subject(a.firstDraft(a.cluster.provider).Tree)
+}
+
 // filledLabels are a draft's labels with one agent's values.
 type filledLabels struct {
 	labels *node.Node
@@ -87,9 +95,14 @@ func (l filledLabels) Get(key string) string {
 }
 
 func (l filledLabels) Lookup(key string) (string, bool) {
-	value := node.Get(l.labels, key)
-	if slot := slices.Index(slots, value); slot >= 0 {
-		return l.agent.values(l.agent.name)[slot], true
+	switch value := node.Get(l.labels, key); value {
+	case nameSlot:
+		return l.agent.name, true
+	case clusterNameSlot:
+		return l.agent.cluster.Name, true
+	case clusterNamespaceSlot:
+		return l.agent.cluster.Namespace, true
+	default:
+		return node.Text(value), value != nil
 	}
-	return node.Text(value), value != nil
 }

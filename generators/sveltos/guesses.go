@@ -107,24 +107,3 @@ func (a *instance) blameGuess() {
 		}
 	}
 }
-
-var chartValues = map[schemas.Placement]string{schemas.PlacementManagement: "true", schemas.PlacementManaged: "false, its default"}
-
-// otherPlacementWarning reports a patch that matches none of its agents, but would if they ran in the other place.
-func otherPlacementWarning(p *namedPatch, users []*instance) (finding.Finding, bool) {
-	for _, a := range users {
-		if a.cluster.pullMode {
-			continue
-		}
-		moved := &instance{component: a.component, cluster: a.cluster, pin: a.pin, managed: !a.managed, template: a.templatesFor(!a.managed)[0]}
-		matches := func(n *node.Node) bool { return p.Mismatch(n) == "" }
-		if matches(a.unpatched(&a.parts[0])) || !matches(moved.fill(moved.deploymentName(), a.cluster.provider)) && !slices.ContainsFunc(moved.companions, matches) {
-			continue
-		}
-		return finding.New(finding.PatchMatchedNothing, p.cause.Place,
-			"the target matches nothing with placement %s, but would with placement %s", a.placement, moved.placement,
-		).WithFix("set %s: %s if Sveltos' chart has agent.managementCluster: %s; or else correct the target",
-			a.settings.at("placement").Field, moved.placement, chartValues[moved.placement]), true
-	}
-	return finding.Finding{}, false
-}

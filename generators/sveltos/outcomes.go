@@ -19,11 +19,12 @@ func (a *instance) outcomes(p *part) []generate.Outcome {
 	if a.override != a.global {
 		candidates = slices.Concat(candidates, a.override.all())
 	}
-	outcomes, unpatched := make([]generate.Outcome, len(candidates)), a.unpatched(p)
+	outcomes, unpatched := make([]generate.Outcome, len(candidates)), a.unpatchedSubject(p)
 	for i, candidate := range candidates {
-		o := generate.Outcome{Cause: candidate.cause, Fate: generate.Applied}
+		o := generate.Outcome{Cause: &candidate.cause, Fate: generate.Applied}
 		if !slices.Contains(p.applied, candidate) {
-			o.Fate, o.Why = a.whyNotApplied(p, candidate, unpatched)
+			o.Fate, o.Why = a.whyNotApplied(p, candidate, &unpatched)
+			o.Nearness = candidate.Nearness(&unpatched)
 			o.Otherwise = func() (generate.Step, bool) { return a.stepIfApplied(p, candidate) }
 		}
 		outcomes[i] = o
@@ -31,7 +32,7 @@ func (a *instance) outcomes(p *part) []generate.Outcome {
 	return outcomes
 }
 
-func (a *instance) whyNotApplied(p *part, candidate *namedPatch, unpatched *node.Node) (generate.Fate, func() generate.Reason) {
+func (a *instance) whyNotApplied(p *part, candidate *namedPatch, unpatched *patch.Subject) (generate.Fate, func() generate.Reason) {
 	because := func(format string, args ...any) func() generate.Reason {
 		return func() generate.Reason { return generate.Reason{Message: fmt.Sprintf(format, args...)} }
 	}
@@ -39,7 +40,7 @@ func (a *instance) whyNotApplied(p *part, candidate *namedPatch, unpatched *node
 	switch {
 	case failed >= 0:
 		return generate.Failed, because("%s", patches.Finding(p.failures[failed].code, finding.Place{}, "", p.failures[failed].err).Message)
-	case candidate.Mismatch(unpatched) != "":
+	case candidate.MismatchOf(unpatched) != "":
 		return generate.Unmatched, func() generate.Reason { return patches.Mismatch(candidate.Patch, a.unpatched(p)) }
 	case slices.Contains(p.discarded, candidate):
 		deleter := p.discarded[slices.IndexFunc(p.discarded, (*namedPatch).DeletesObject)]

@@ -1,10 +1,5 @@
 package generate
 
-import (
-	"slices"
-	"strings"
-)
-
 // Patch is a Patch, or one key of a patch ConfigMap, among the inputs.
 type Patch struct {
 	Cause Cause
@@ -30,8 +25,10 @@ const (
 
 // Outcome is the fate of one patch for one object.
 type Outcome struct {
-	Cause Cause
+	Cause *Cause
 	Fate  Fate
+	// Nearness ranks how near an object came to matching, for a patch that is Unmatched.
+	Nearness int
 	// Why is nil for a patch that applied.
 	Why func() Reason
 	// Otherwise is nil for a patch that applied. It returns the step that the patch
@@ -51,10 +48,3 @@ type Reason struct {
 
 // PartClusterSelector is the Part of a Patch whose target matches, but not its clusterSelector.
 const PartClusterSelector = "clusterSelector"
-
-var reasonParts = []string{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector", PartClusterSelector}
-
-// Nearness ranks how near an object came to matching: a later part is nearer, and a wrong value is nearer than a missing key.
-func (r Reason) Nearness() int {
-	return 2*slices.Index(reasonParts, r.Part) + min(1, strings.Count(r.Found, "="))
-}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -104,6 +105,31 @@ func (p *Patch) MismatchOf(s *Subject) TargetPart {
 		return PartAnnotationSelector
 	}
 	return ""
+}
+
+// Nearness ranks how near an object comes to matching: a later part is nearer, and a wrong value is nearer than a missing key.
+func (p *Patch) Nearness(s *Subject) int {
+	switch part := p.MismatchOf(s); part {
+	case "":
+		return 2 * len(targetParts)
+	case PartLabelSelector:
+		return 2*slices.Index(targetParts, part) + SelectorNearness(p.matcher.labels, s.Labels)
+	case PartAnnotationSelector:
+		return 2*slices.Index(targetParts, part) + SelectorNearness(p.matcher.annotations, s.Annotations)
+	default:
+		return 2 * slices.Index(targetParts, part)
+	}
+}
+
+// SelectorNearness is 1 if the labels fail a requirement by the value of its key, and else 0.
+func SelectorNearness(selector labels.Selector, present labels.Labels) int {
+	requirements, _ := selector.Requirements()
+	for i := range requirements {
+		if r := &requirements[i]; present.Has(r.Key()) && !r.Matches(present) {
+			return 1
+		}
+	}
+	return 0
 }
 
 // matcher is a compiled Target. Its zero value matches everything.

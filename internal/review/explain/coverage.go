@@ -2,6 +2,7 @@ package explain
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"precast.dev/precast/internal/base/parallel"
@@ -120,6 +121,8 @@ func patchesOf(result *render.Result) []generate.Patch {
 type tally struct {
 	PatchCoverage
 	read, matched bool
+	// nearest is the outcome of the object that comes nearest to matching.
+	nearest *generate.Outcome
 }
 
 func (t *tally) add(c *cluster, o generate.Outcome) {
@@ -134,14 +137,9 @@ func (t *tally) add(c *cluster, o generate.Outcome) {
 	case generate.Voided:
 		t.Voided = addIneffective(t.Voided, c, o)
 	case generate.Unmatched:
-		if !t.matched {
-			if reason := o.Why(); t.MatchesNothing == nil || reason.Nearness() > t.MatchesNothing.Nearness() {
-				t.MatchesNothing = &reason
-			}
+		if t.nearest == nil || o.Nearness > t.nearest.Nearness {
+			t.nearest = new(o)
 		}
-	}
-	if t.matched {
-		t.MatchesNothing = nil
 	}
 }
 
@@ -152,10 +150,10 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 		tallies[p.Cause.Name] = &tally{PatchCoverage: PatchCoverage{Patch: causeOf(p.Cause)}}
 	}
 	var shapes shapes
-	for _, c := range clustersOf(subjects) {
+	for c, ofObjects := range outcomesOf(clustersOf(subjects)) {
 		coverage.Fleet.add(c)
-		for _, o := range c.objects {
-			outcomes := o.Outcomes()
+		for i, o := range c.objects {
+			outcomes := ofObjects[i]
 			for _, outcome := range outcomes {
 				tallies[outcome.Cause.Name].add(c, outcome)
 			}
@@ -170,6 +168,8 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 		t := tallies[p.Cause.Name]
 		if !t.read {
 			t.Unread = whyUnread(p)
+		} else if !t.matched {
+			t.MatchesNothing = new(t.nearest.Why())
 		}
 		if t.read || !narrowed {
 			coverage.Patches = append(coverage.Patches, &t.PatchCoverage)
@@ -177,6 +177,26 @@ func coverageOf(result *render.Result, subjects []subject, narrowed bool) *Cover
 	}
 	coverage.Overlaps = shapes.overlaps(parallel.Map(shapes.samples, conflictsIn))
 	return coverage
+}
+
+// outcomesOf yields each cluster with the outcomes of each of its objects. It works on all cores, and holds those of only a few clusters.
+func outcomesOf(clusters []*cluster) iter.Seq2[*cluster, [][]generate.Outcome] {
+	return func(yield func(*cluster, [][]generate.Outcome) bool) {
+		for some := range slices.Chunk(clusters, 128) {
+			for i, outcomes := range parallel.Map(some, (*cluster).outcomes) {
+				if !yield(some[i], outcomes) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (c *cluster) outcomes() (all [][]generate.Outcome) {
+	for _, o := range c.objects {
+		all = append(all, o.Outcomes())
+	}
+	return all
 }
 
 // tallyOtherObjects adds the objects that are not generated for a cluster. Where a report names a cluster, it names their source.
@@ -190,7 +210,7 @@ func tallyOtherObjects(subjects []subject, tallies map[string]*tally, shapes *sh
 		outcomes := s.outcomes()
 		for _, outcome := range outcomes {
 			if t := tallies[outcome.Cause.Name]; outcome.Fate == generate.Applied {
-				t.read, t.matched, t.MatchesNothing, t.Objects = true, true, nil, append(t.Objects, s.String())
+				t.read, t.matched, t.Objects = true, true, append(t.Objects, s.String())
 			} else {
 				t.add(source, outcome)
 			}

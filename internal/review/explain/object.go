@@ -58,7 +58,7 @@ type Outcome struct {
 }
 
 func outcomeOf(o generate.Outcome) Outcome {
-	outcome := Outcome{Patch: causeOf(o.Cause), Fate: o.Fate}
+	outcome := Outcome{Patch: causeOf(*o.Cause), Fate: o.Fate}
 	if o.Why != nil {
 		outcome.Reason = new(o.Why())
 	}

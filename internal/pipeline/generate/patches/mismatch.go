@@ -18,13 +18,13 @@ import (
 func Mismatch(p *patch.Patch, n *node.Node) generate.Reason {
 	part := p.Mismatch(n)
 	r := generate.Reason{Part: string(part), Wanted: p.Target().Value(part)}
-	r.Found = FoundFor(part, r.Wanted, object.New(n))
+	r.Found = foundFor(part, r.Wanted, object.New(n))
 	r.Message = fmt.Sprintf("target.%s is %q, but the object has %s", part, r.Wanted, cmp.Or(r.Found, "none"))
 	return r
 }
 
-// FoundFor returns what an object has in place of the wanted part of a target.
-func FoundFor(part patch.TargetPart, wanted string, o *object.Object) string {
+// foundFor returns what an object has in place of the wanted part of a target.
+func foundFor(part patch.TargetPart, wanted string, o *object.Object) string {
 	switch part {
 	case patch.PartGroup:
 		return o.Group

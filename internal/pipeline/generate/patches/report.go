@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
@@ -33,8 +35,9 @@ func Report(in *generate.Inputs, out *generate.Output) {
 			if own != nil {
 				outcomes = own()
 			}
+			subject := patch.SubjectOf(o.Build())
 			for _, p := range in.Patches {
-				outcomes = append(outcomes, outcomeOf(p, o))
+				outcomes = append(outcomes, outcomeOf(p, o, &subject))
 			}
 			return outcomes
 		}
@@ -91,25 +94,29 @@ func unmatched(in *generate.Inputs, objects []*generate.Object) (findings findin
 			matched[r.Of] = true
 		}
 	}
+	subjects := sync.OnceValue(func() []patch.Subject {
+		return parallel.Map(objects, func(o *generate.Object) patch.Subject { return patch.SubjectOf(o.Build()) })
+	})
 	for _, p := range in.Patches {
 		if !matched[p] {
-			findings.Add(matchedNothing(p, objects, in.Objects))
+			findings.Add(matchedNothing(p, objects, subjects(), in.Objects))
 		}
 	}
 	return findings
 }
 
 // matchedNothing gives the reason of the object that comes nearest.
-func matchedNothing(p *generate.UserPatch, objects []*generate.Object, inputs []*object.Object) finding.Finding {
+func matchedNothing(p *generate.UserPatch, objects []*generate.Object, subjects []patch.Subject, inputs []*object.Object) finding.Finding {
 	if len(objects) == 0 {
 		return finding.New(finding.PatchMatchedNothing, finding.At(p.Source), "no object is generated").WithFix("add the inputs that it is for, or remove it")
 	}
-	nearest, reason := objects[0], whyUnmatched(p, objects[0])
-	for _, o := range objects[1:] {
-		if other := whyUnmatched(p, o); other.Nearness() > reason.Nearness() {
-			nearest, reason = o, other
+	nearest, rank := objects[0], 0
+	for i, o := range objects {
+		if other := nearness(p, o, &subjects[i]); other > rank {
+			nearest, rank = o, other
 		}
 	}
+	reason := whyUnmatched(p, nearest)
 	f := finding.New(finding.PatchMatchedNothing, finding.At(p.Source, "spec", "target"),
 		"matches nothing; the nearest is the %s of %s: %s", nearest.Kind, nearest.Source, reason.Message)
 	if reason.Part == generate.PartClusterSelector {
@@ -133,11 +140,12 @@ func clusterLabelIn(selector string, o *generate.Object, inputs []*object.Object
 	return ""
 }
 
-func outcomeOf(p *generate.UserPatch, o *generate.Object) generate.Outcome {
-	outcome := generate.Outcome{Cause: p.Cause, Fate: generate.Applied}
+func outcomeOf(p *generate.UserPatch, o *generate.Object, subject *patch.Subject) generate.Outcome {
+	outcome := generate.Outcome{Cause: &p.Cause, Fate: generate.Applied}
 	switch i := slices.IndexFunc(o.PatchResults, func(r generate.PatchResult) bool { return r.Of == p }); {
 	case i < 0:
 		outcome.Fate, outcome.Why = generate.Unmatched, func() generate.Reason { return whyUnmatched(p, o) }
+		outcome.Nearness = nearness(p, o, subject)
 	case o.PatchResults[i].Err != nil:
 		outcome.Fate, outcome.Why = generate.Failed, func() generate.Reason { return generate.Reason{Message: failureOf(o.PatchResults[i], "").Message} }
 	default:
@@ -148,6 +156,20 @@ func outcomeOf(p *generate.UserPatch, o *generate.Object) generate.Outcome {
 		return generate.Step{Cause: p.Cause, Node: after}, result.Err == nil
 	}
 	return outcome
+}
+
+// nearness ranks an object that only the clusterSelector excludes above all others.
+func nearness(p *generate.UserPatch, o *generate.Object, subject *patch.Subject) int {
+	switch rank := p.Nearness(subject); {
+	case p.MismatchOf(subject) != "":
+		return rank
+	case Selects(p, o.Source): // Its annotationSelector failed before other patches changed the object.
+		return rank - 2
+	case fleet.IsCluster(o.Source.ID):
+		return rank + patch.SelectorNearness(p.Clusters, object.Labels{Node: node.Get(o.Source.Node, "metadata", "labels")})
+	default:
+		return rank
+	}
 }
 
 func whyUnmatched(p *generate.UserPatch, o *generate.Object) generate.Reason {
