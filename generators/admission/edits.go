@@ -17,6 +17,9 @@ func (r *review) edited(before *generate.Object) *generate.Object {
 	if before.Shape != "" && !slices.ContainsFunc(r.ops, func(op plugin.PatchOperation) bool { return op.From != "" }) {
 		ops, _ := json.Marshal(r.ops) // They have been applied.
 		after.Shape = before.Shape + "\n" + string(ops)
+		if before.Outline != "" {
+			after.Outline = before.Outline + "\n" + string(ops)
+		}
 		for _, edit := range r.edits {
 			after.Shape += "\n" + edit.Cause.Name
 		}

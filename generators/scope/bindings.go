@@ -19,7 +19,7 @@ func (c controller) moveRights() {
 	var moved rights
 	var referred []string
 	isBound := false
-	for _, binding := range c.ofKind(rbacv1.GroupName, clusterBindingKind) {
+	for _, binding := range c.ownBindings() {
 		c.checkGroups(binding)
 		removals := c.removals(binding)
 		if len(removals) == 0 {
@@ -49,6 +49,28 @@ func (c controller) moveRights() {
 	c.grant(moved, slices.Compact(slices.Sorted(slices.Values(referred))))
 }
 
+// ownBindings returns the ClusterRoleBindings that name the controller's ServiceAccount, or one of its groups.
+func (c controller) ownBindings() []*resource {
+	account := c.account()
+	found := slices.Concat(
+		c.bindings[rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}],
+		c.bindings[rbacv1.Subject{Kind: rbacv1.UserKind, Name: c.user()}])
+	for _, group := range c.groups() {
+		found = append(found, c.bindings[rbacv1.Subject{Kind: rbacv1.GroupKind, Name: group}]...)
+	}
+	slices.SortFunc(found, compareResources)
+	return slices.Compact(found)
+}
+
+func (c controller) user() string {
+	account := c.account()
+	return "system:serviceaccount:" + account.Namespace + ":" + account.Name
+}
+
+func (c controller) groups() []string {
+	return []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + c.deployment.Namespace}
+}
+
 func roleName(binding *resource) string { return node.Text(binding.tree(), "roleRef", "name") }
 
 func subjectsOf(binding *resource) []*node.Node {
@@ -76,8 +98,7 @@ func (c controller) grantedBy(binding *resource) role {
 
 // removals returns the changes that remove the controller's ServiceAccount from a binding, including a subject of kind User.
 func (c controller) removals(binding *resource) []undo.Change {
-	account := c.account()
-	user := "system:serviceaccount:" + account.Namespace + ":" + account.Name
+	account, user := c.account(), c.user()
 	var changes []undo.Change
 	for _, subject := range subjectsOf(binding) {
 		switch kind, name := node.Text(subject, "kind"), node.Text(subject, "name"); {
@@ -97,17 +118,11 @@ func (c controller) owns(binding *resource) bool {
 		return r != nil && r.generated != nil && r.generated.Source.ID == c.source().ID
 	}
 	name := roleName(binding)
-	if !isOwn(binding) || !isOwn(c.clusterRole(name)) || len(subjectsOf(binding)) != 1 {
-		return false
-	}
-	return !slices.ContainsFunc(c.all, func(other *resource) bool {
-		return other != binding && other.Group == rbacv1.GroupName &&
-			node.Text(other.tree(), "roleRef", "kind") == clusterRoleKind && roleName(other) == name
-	})
+	return isOwn(binding) && isOwn(c.clusterRole(name)) && len(subjectsOf(binding)) == 1 && c.bound[name] <= 1
 }
 
 func (c controller) checkGroups(binding *resource) {
-	groups := []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + c.deployment.Namespace}
+	groups := c.groups()
 	for i, subject := range subjectsOf(binding) {
 		group := node.Text(subject, "name")
 		if node.Text(subject, "kind") != rbacv1.GroupKind || !slices.Contains(groups, group) {

@@ -117,8 +117,8 @@ func accountOf(r *resource) object.ID {
 func (c controller) checkAccount() {
 	account := c.account()
 	var others []string
-	for _, r := range c.all {
-		if r == c.deployment || r.Namespace != account.Namespace || kinds.PodSpecPath(r.ID) == nil {
+	for _, r := range c.workloads[account.Namespace] {
+		if r == c.deployment {
 			continue
 		}
 		// An export may hold the controller's own ReplicaSets and pods.

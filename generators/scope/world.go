@@ -3,6 +3,8 @@ package scope
 import (
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"precast.dev/precast/internal/domain/scope"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
@@ -14,8 +16,12 @@ import (
 
 // world holds the management cluster's objects, both inputs and generated ones, and the output so far.
 type world struct {
-	all           []*resource
-	byID          map[object.ID]*resource
+	all  []*resource
+	byID map[object.ID]*resource
+	// bindings has the ClusterRoleBindings of each subject, bound how many bindings name each ClusterRole, and workloads those of each namespace.
+	bindings      map[rbacv1.Subject][]*resource
+	bound         map[string]int
+	workloads     map[string][]*resource
 	kinds         kinds.Scopes
 	generatedOnly bool
 	out           generate.Output
@@ -57,8 +63,34 @@ func newWorld(in *generate.Inputs, out generate.Output) *world {
 		}
 		add(&resource{ID: id, input: o})
 	}
-	slices.SortFunc(w.all, func(a, b *resource) int { return object.Compare(a.ID, b.ID) })
+	slices.SortFunc(w.all, compareResources)
+	w.index()
 	return w
+}
+
+func compareResources(a, b *resource) int { return object.Compare(a.ID, b.ID) }
+
+// index spares each of many scopes a search through the objects of all the others.
+func (w *world) index() {
+	w.bindings, w.bound, w.workloads = map[rbacv1.Subject][]*resource{}, map[string]int{}, map[string][]*resource{}
+	for _, r := range w.all {
+		if kinds.PodSpecPath(r.ID) != nil {
+			w.workloads[r.Namespace] = append(w.workloads[r.Namespace], r)
+		}
+		if r.Group == rbacv1.GroupName && node.Text(r.tree(), "roleRef", "kind") == clusterRoleKind {
+			w.bound[roleName(r)]++
+		}
+		if !r.Is(rbacv1.GroupName, clusterBindingKind) {
+			continue
+		}
+		for _, written := range subjectsOf(r) {
+			subject := rbacv1.Subject{Kind: node.Text(written, "kind"), Name: node.Text(written, "name")}
+			if subject.Kind == rbacv1.ServiceAccountKind {
+				subject.Namespace = node.Text(written, "namespace")
+			}
+			w.bindings[subject] = append(w.bindings[subject], r)
+		}
+	}
 }
 
 func (w *world) ofKind(group, kind string) []*resource {

@@ -23,24 +23,29 @@ type cluster struct {
 	*object.Object
 	pullMode bool
 	// provider is the value of the provider label, or "".
-	provider string
-	findings finding.List
+	provider        string
+	watchNamespaces string
+	findings        finding.List
 }
 
 // readClusters returns the valid clusters. Their names and namespaces are valid in every label and field in which an agent repeats them.
 func readClusters(in *generate.Inputs, findings *finding.List) []*cluster {
 	inputs := slices.DeleteFunc(slices.Clone(in.Objects), func(o *object.Object) bool { return !fleet.IsCluster(o.ID) })
-	return slices.DeleteFunc(parallel.Map(inputs, readCluster), func(c *cluster) bool {
-		findings.Add(c.findings...)
+	clusters := parallel.Map(inputs, func(o *object.Object) *cluster {
+		c := readCluster(o)
 		if reason := c.stubReason(); reason != "" && c.IsApplied() && !in.GeneratedOnly && !in.Live {
-			findings.Add(finding.New(sveltos.ClusterStub, finding.At(c.Object), "%s, and the tool that applies this output will take ownership of it", reason))
+			c.findings.Add(finding.New(sveltos.ClusterStub, finding.At(o), "%s, and the tool that applies this output will take ownership of it", reason))
 		}
+		return c
+	})
+	return slices.DeleteFunc(clusters, func(c *cluster) bool {
+		findings.Add(c.findings...)
 		return c.findings.Failed()
 	})
 }
 
 func readCluster(o *object.Object) *cluster {
-	c := &cluster{Object: o}
+	c := &cluster{Object: o, watchNamespaces: sveltos.WatchNamespaces(o)}
 	if o.Kind == schemas.KindCluster {
 		_, c.findings = decode.Input[schemas.Cluster](o.WithNode(node.Without(o.Node, "spec")))
 	} else {

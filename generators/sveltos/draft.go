@@ -1,6 +1,8 @@
 package sveltos
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -19,6 +21,8 @@ import (
 // the same order share it, so a patch is applied once for a fleet, and not once for each cluster.
 type draft struct {
 	*node.Stencil
+	// lineage stands for the names of its patches.
+	lineage string
 	// stored is the draft as the API server would store it.
 	stored func() *generate.Mould
 	next   parallel.Cache[*namedPatch, *draft]
@@ -46,6 +50,7 @@ func (d *draft) after(p *namedPatch, unpatched *draft) *draft {
 			return nil
 		}
 		if next := newDraft(patched); next.Uses() == d.Uses() {
+			next.lineage = fmt.Sprintf("%x", sha256.Sum256([]byte(d.lineage+"\n"+p.cause.Name)))[:32]
 			return next
 		}
 		return nil

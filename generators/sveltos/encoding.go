@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/patch"
@@ -33,8 +34,9 @@ func (a *instance) keysFor(p *part) map[string]string { return texts(a.encode(p,
 
 // encoded is the value of one key of an override, and what Sveltos will read from it.
 type encoded struct {
-	text  string
-	parse func() (*patch.Patch, error)
+	text     string
+	parse    func() (*patch.Patch, error)
+	isShared bool
 }
 
 type bodyAndTarget struct{ body, group, kind string }
@@ -43,7 +45,7 @@ type bodyAndTarget struct{ body, group, kind string }
 func (c *component) format(p bodyAndTarget, isShared bool) encoded {
 	write := func() encoded {
 		text := patch.Format(p.body, patch.Target{Group: p.group, Kind: p.kind})
-		return encoded{text, sync.OnceValues(func() (*patch.Patch, error) { return patch.Parse(text) })}
+		return encoded{text, sync.OnceValues(func() (*patch.Patch, error) { return patch.Parse(text) }), isShared}
 	}
 	if isShared {
 		return c.formatted.Get(p, write)
@@ -81,6 +83,37 @@ func (a *instance) encodingFor(p *part) encoding {
 		}
 	}
 	return unwritable
+}
+
+// encodings shares the search for an encoding, which is slow, among the clusters that differ only in plain values.
+type encodings struct {
+	byKey parallel.Cache[string, encoding]
+	// byOutline says whether asWritten serves whatever values the clusters' own patches have.
+	byOutline parallel.Cache[string, bool]
+}
+
+func (c *encodings) of(a *instance, p *part) encoding {
+	isPlain := p.hasPlainValues()
+	omits := func(patch.Filled) bool { return isPlain }
+	if isPlain && p.hasOwnPatch() && c.byOutline.Get(a.cluster.provider+"\n"+a.outlineOf(p, omits), func() bool { return a.ownPatchesStandApart(p) }) {
+		return asWritten
+	}
+	return c.byKey.Get(a.cluster.provider+"\n"+a.keyOf(p, omits), func() encoding { return a.encodingFor(p) })
+}
+
+// ownPatchesStandApart reports whether asWritten serves, and only keys that many agents share touch each other's fields.
+func (a *instance) ownPatchesStandApart(p *part) bool {
+	if a.encodingFor(p) != asWritten {
+		return false
+	}
+	var all, own []*patch.Patch
+	for _, key := range a.encode(a.repeatable(p.withStandIns()), asWritten) {
+		parsed, _ := key.parse() // It has just served.
+		if all = append(all, parsed); !key.isShared {
+			own = append(own, parsed)
+		}
+	}
+	return !slices.ContainsFunc(slices.Concat(patch.Entangled(a.upstream(p, a.name), all)...), func(n *patch.Patch) bool { return slices.Contains(own, n) })
 }
 
 // hasPlainValues reports whether the object's patches apply alike whatever plain values they are filled with.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/base/parallel"
+	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/schemas"
 )
@@ -14,20 +15,36 @@ import (
 type Generator struct{}
 
 // Generate returns the objects of every target.
-func (Generator) Generate(in *generate.Inputs) generate.Output {
-	var out generate.Output
-	settings := readSettings(in, &out.Findings)
-	clusters := readClusters(in, &out.Findings)
-	library := newLibrary(in, &out.Findings)
-	f := common{settings: settings, pins: readPins(in, &out.Findings)}
+func (Generator) Generate(in *generate.Inputs) generate.Output { return readFleet(in).generate() }
+
+// fleetRun is the inputs, read and ready to generate from.
+type fleetRun struct {
+	settings   *settings
+	clusters   []*cluster
+	library    *library
+	components []*component
+	pins       pins
+	// agents are grouped by cluster.
+	agents   []*instance
+	findings finding.List
+}
+
+func readFleet(in *generate.Inputs) *fleetRun {
+	f := &fleetRun{}
+	f.settings, f.clusters = readSettings(in, &f.findings), readClusters(in, &f.findings)
+	f.library, f.pins = newLibrary(in, &f.findings), readPins(in, &f.findings)
 	for _, kind := range kinds {
-		f.components = append(f.components, newComponent(kind, settings, library))
+		f.components = append(f.components, newComponent(kind, f.settings, f.library))
 	}
+	f.library.compileAhead(f.clusters)
+	f.agents = f.listAgents()
+	return f
+}
 
-	library.compileAhead(clusters)
-	agents := f.agents(clusters, library)
-	parallel.Map(agents, (*instance).evaluate)
-
+func (f *fleetRun) generate() generate.Output {
+	settings, clusters, library, in := f.settings, f.clusters, f.library, f.settings.in
+	agents := parallel.Map(f.agents, (*instance).evaluate)
+	out := generate.Output{Findings: f.findings}
 	out.Findings.Add(patchFailures(agents)...)
 	out.Findings.Add(coverageWarnings(agents, library)...)
 	out.Findings.Add(selectorWarnings(agents, in)...)
@@ -53,17 +70,9 @@ func (Generator) Generate(in *generate.Inputs) generate.Output {
 	return out
 }
 
-// common holds the settings, components and pinned names that all clusters share.
-type common struct {
-	settings   *settings
-	components []*component
-	pins       pins
-}
-
-// agents returns every cluster's agents, grouped by cluster.
-func (f *common) agents(clusters []*cluster, library *library) []*instance {
-	agents := make([]*instance, 0, 2*len(clusters))
-	for _, c := range clusters {
+func (f *fleetRun) listAgents() []*instance {
+	agents := make([]*instance, 0, 2*len(f.clusters))
+	for _, c := range f.clusters {
 		for _, component := range f.components {
 			if !component.runsFor(c, f.settings) {
 				continue
@@ -74,7 +83,7 @@ func (f *common) agents(clusters []*cluster, library *library) []*instance {
 				managed:   c.pullMode || f.settings.Placement == schemas.PlacementManaged,
 			}
 			a.pin = f.pins[a.identity()]
-			if override, ok := library.overrideFor(c, component.kind); ok {
+			if override, ok := f.library.overrideFor(c, component.kind); ok {
 				a.override = override
 				agents = append(agents, a)
 			}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -27,6 +28,8 @@ type namedPatch struct {
 	user *generate.PatchResult
 	// isShared says that many agents get the patch.
 	isShared bool
+	// outline is set for the key of a ConfigMap.
+	outline func() string
 }
 
 func settingPatch(cause generate.Cause, operations ...patch.Operation) *namedPatch {
@@ -187,7 +190,7 @@ func compile(source *object.Object) *patchSet {
 			set.findings.Add(patches.Finding(finding.InvalidPatch, cause.Place, "", err))
 			continue
 		}
-		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause})
+		set.patches = append(set.patches, &namedPatch{Patch: compiled, cause: cause, outline: sync.OnceValue(compiled.Outline)})
 	}
 	return set
 }

@@ -3,7 +3,6 @@ package sveltos
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/domain/sveltos"
@@ -11,7 +10,6 @@ import (
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
-	"precast.dev/precast/internal/pipeline/patch"
 	"precast.dev/precast/schemas"
 )
 
@@ -58,6 +56,9 @@ func (a *instance) object(p *part) *generate.Object {
 		Outcomes:  func() []generate.Outcome { return a.outcomes(p) },
 	}
 	o.Patching, o.PatchResults = generate.Patched, p.results
+	if o.Shape != "" && p.hasOwnPatch() {
+		o.Outline = a.outlineOf(p, isChecked)
+	}
 	if p.isDrafted() {
 		o.Mould, o.Values = p.draft.stored(), func() []string { return a.values(a.name) }
 	}
@@ -96,36 +97,10 @@ func (a *instance) build(p *part) *node.Node {
 	return asStored(current)
 }
 
-// shape returns a key that is equal for objects which differ only in the cluster's and agent's names, and in the checked values of a Patch, which are
-// validated already. It is empty if a patch copies or moves values, since those could then reach a field with other rules.
-func (a *instance) shape(p *part) string {
-	if slices.ContainsFunc(p.applied, (*namedPatch).MovesValues) {
-		return ""
-	}
-	return a.keyOf(p, func(f patch.Filled) bool { return f.Checked })
-}
-
-// buildKey returns a key that is equal for objects with the same template and the same list of patches.
-func (a *instance) buildKey(p *part) string {
-	return a.keyOf(p, func(patch.Filled) bool { return false })
-}
-
-// keyOf is buildKey without the values of the Patches that omits picks.
-func (a *instance) keyOf(p *part, omits func(patch.Filled) bool) string {
-	words := append(make([]string, 0, 8), a.kind.name, p.kind(), a.key)
-	for _, applied := range p.applied {
-		words = append(words, applied.cause.Name)
-		if user := applied.user; user != nil && !omits(user.Filled) {
-			words = append(words, user.Filled.Key)
-		}
-	}
-	return strings.Join(words, "\n")
-}
-
 // sharedNamespace merges another agent's labels and annotations into the Namespace that both agents use.
 func sharedNamespace(first generate.Object, other *generate.Object) generate.Object {
 	shared := first
-	shared.Shape, shared.PatchResults = "", slices.Concat(first.PatchResults, other.PatchResults)
+	shared.Shape, shared.Outline, shared.PatchResults = "", "", slices.Concat(first.PatchResults, other.PatchResults)
 	if first.Shape != "" && other.Shape != "" {
 		shared.Shape = first.Shape + "\n" + other.Shape
 	}

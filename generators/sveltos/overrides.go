@@ -15,7 +15,6 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/pipeline/generate"
-	"precast.dev/precast/internal/pipeline/patch"
 )
 
 // override is the content of a ConfigMap that makes Sveltos build an agent as precast would.
@@ -31,7 +30,7 @@ type override struct {
 func overridesFor(agents []*instance, s *settings) generate.Output {
 	var known parallel.Cache[string, *override]
 	var nativeOrder parallel.Cache[string, bool]
-	var encodings parallel.Cache[string, encoding]
+	var encodings encodings
 	overrides := parallel.Map(agents, func(a *instance) *override {
 		if a.failed() || a.needsNoOverride(&nativeOrder) {
 			return nil
@@ -128,13 +127,11 @@ func (a *instance) overrideKey() string {
 	return strings.Join(words, "\n")
 }
 
-func (a *instance) newOverride(encodings *parallel.Cache[string, encoding]) *override {
+func (a *instance) newOverride(encodings *encodings) *override {
 	data, o := map[string]string{}, &override{}
 	for i := range a.parts {
 		p := &a.parts[i]
-		// Finding the encoding is slow, so clusters that differ only in plain values share the answer.
-		key := a.keyOf(p, func(patch.Filled) bool { return p.hasPlainValues() })
-		e := encodings.Get(a.cluster.provider+"\n"+key, func() encoding { return a.encodingFor(p) })
+		e := encodings.of(a, p)
 		if maps.Copy(data, texts(a.encode(p, e))); e == unwritable {
 			o.unordered = p.applied
 		}

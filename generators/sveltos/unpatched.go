@@ -129,7 +129,7 @@ func (a *instance) argument(flag string) string {
 	case flag == sveltos.KubeconfigArg:
 		return a.cluster.Name + "-sveltos-kubeconfig"
 	case flag == sveltos.WatchNamespacesArg:
-		return sveltos.WatchNamespaces(a.cluster.Object)
+		return a.cluster.watchNamespaces
 	case a.cluster.Kind == schemas.KindCluster:
 		return "Capi"
 	}

@@ -94,22 +94,86 @@ func writeFile(name, head string, clusters iter.Seq[cluster], entry func(cluster
 	return errors.Join(w.Flush(), file.Close())
 }
 
-// writeFleet writes BASE.yaml for precast and BASE.values.yaml for the chart.
-func writeFleet(base string, clusters iter.Seq[cluster]) error {
-	return errors.Join(
-		writeFile(base+".yaml", settings+"---\n"+patches, clusters, func(c cluster) string { return "---\n" + c.manifest() }),
-		writeFile(base+".values.yaml", "clusters:\n", clusters, func(c cluster) string {
-			return fmt.Sprintf("- {name: %s, namespace: %s, spec: s%d}\n", c.name, c.namespace, c.spec)
-		}),
-	)
+// fleet is the inputs of one row. Its zero value, given a size, is the plain fleet.
+type fleet struct {
+	size int
+	// settings are more lines below spec.sveltos, keys more global patches, and more is further documents.
+	settings, keys, more string
+	// hasOwn gives each cluster a patch ConfigMap, which is merged with the global one.
+	hasOwn bool
 }
 
-// writePatchFleets writes the fleet in Overrides mode, and the Patch to render either mode with.
-func writePatchFleets(in func(string) string, clusters iter.Seq[cluster]) error {
-	return errors.Join(
-		os.WriteFile(in("patch.yaml"), []byte(perCluster), 0o600),
-		writeFile(in("overrides.yaml"), settings+"    mode: Overrides\n---\n"+patches, clusters, func(c cluster) string { return "---\n" + c.manifest() }),
-	)
+const (
+	inOverrides = "    mode: Overrides\n"
+	mirrored    = "    registry: mirror.example.org\n"
+
+	policy   = "apiVersion: precast.dev/v1alpha1\nkind: AdmissionPolicy\nmetadata: {name: bench}\nspec:\n  plugins:\n"
+	builtins = policy + `  - {builtin: registry_cache, configuration: "replacements: [{find: '^docker[.]io/(.*)$', replace: 'mirror.example.org/$1'}]"}
+  - {builtin: forbid_tag, configuration: "tagToForbid: ':latest$'"}
+`
+	celRule = policy + `  - {kinds: ^Deployment$, cel: {expression: "object.spec.template.spec.containers.all(c, has(c.resources))", message: set resources}}
+`
+)
+
+// annotating returns a key of a patch ConfigMap: a strategic merge that sets a pod annotation.
+func annotating(key, value, selector string) string {
+	return fmt.Sprintf("  %s: |\n    target: {kind: Deployment, labelSelector: %q}\n    patch: |\n      kind: Deployment\n      metadata: {name: any}\n"+
+		"      spec: {template: {metadata: {annotations: {example.org/%[1]s: %[3]s}}}}\n", key, selector, value)
+}
+
+func repeated(count int, line func(i int) string) string {
+	var text strings.Builder
+	for i := range count {
+		text.WriteString(line(i))
+	}
+	return text.String()
+}
+
+func globalKeys(count int) string {
+	return repeated(count, func(i int) string { return annotating(fmt.Sprint("key-", i), "set", "") })
+}
+
+// selectingKeys each pick one of 3,000 clusters.
+func selectingKeys(count int) string {
+	return repeated(count, func(i int) string {
+		return annotating(fmt.Sprint("key-", i), "set", fmt.Sprintf("cluster-name=workload-%06d", i*3000/count))
+	})
+}
+
+func (f fleet) write(name string) error {
+	head := settings + f.settings
+	if f.hasOwn {
+		head += "    overridePolicy: Merge\n"
+	}
+	return writeFile(name, head+"---\n"+patches+f.keys+"---\n"+f.more, fleetOf(f.size), func(c cluster) string {
+		if !f.hasOwn {
+			return "---\n" + c.manifest()
+		}
+		annotation := fmt.Sprintf("metadata:\n  annotations: {%s: %s}\n", sveltos.AgentOverrideAnnotation, c.name)
+		return fmt.Sprintf("---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s, namespace: %s}\ndata:\n%s---\n%s",
+			c.name, c.namespace, annotating("site", c.name, ""), strings.Replace(c.manifest(), "metadata:\n", annotation, 1))
+	})
+}
+
+func writeValues(name string, size int) error {
+	return writeFile(name, "clusters:\n", fleetOf(size), func(c cluster) string {
+		return fmt.Sprintf("- {name: %s, namespace: %s, spec: s%d}\n", c.name, c.namespace, c.spec)
+	})
+}
+
+func confinedManagers(count int) string {
+	return "{apiVersion: precast.dev/v1alpha1, kind: RenderConfig, metadata: {name: bench}, spec: {shim: {image: 'registry.example.org/shim:v1'}}}\n" +
+		repeated(count, func(i int) string {
+			return fmt.Sprintf("---\n{apiVersion: argoproj.io/v1alpha1, kind: RolloutManager, metadata: {name: rollouts, namespace: team-%d}}\n"+
+				"---\n{apiVersion: precast.dev/v1alpha1, kind: ControllerScope, metadata: {name: rollouts, namespace: team-%[1]d},"+
+				" spec: {deployment: argo-rollouts, namespaces: [shop-%[1]d]}}\n", i)
+		})
+}
+
+// largeMap has its keys in the order of a step, so that two sides differ in order and in every value.
+func largeMap(keys, step int) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: large, namespace: bench}\ndata:\n" +
+		repeated(keys, func(i int) string { return fmt.Sprintf("  key-%d: value-%d\n", i*step%keys, step) })
 }
 
 func writeResourceList(name string, clusters iter.Seq[cluster]) error {

@@ -12,7 +12,6 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,7 +22,7 @@ var (
 	precast = flag.String("precast", "bin/precast", "the precast binary")
 	helm    = flag.String("helm", ".tools/bin/helm", "the Helm binary")
 	only    = flag.String("only", "", "run only the rows whose name has this text")
-	rounds  = flag.Int("rounds", 3, "how often to run each command")
+	rounds  = flag.Int("rounds", 5, "how often to run each command")
 )
 
 func main() {
@@ -42,75 +41,56 @@ type job struct {
 	name    string
 	command []string
 	stdin   string
-	runs    []measurement
+	// differs says that the command ends with 1.
+	differs bool
+	// base is the job that this one is compared with, if any.
+	base *job
+	runs []measurement
 }
 
 type measurement struct {
-	wall, cpu time.Duration
-	peakKiB   int64
+	wall    time.Duration
+	peakKiB int64
+}
+
+func (j *job) median() measurement {
+	return slices.SortedFunc(slices.Values(j.runs), func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })[len(j.runs)/2]
+}
+
+func (j *job) comparison() string {
+	if j.base == nil {
+		return ""
+	}
+	ratio := j.median().wall.Seconds() / j.base.median().wall.Seconds()
+	if j.base.command[0] == *helm {
+		return fmt.Sprintf("%.1f times Helm's speed", 1/ratio)
+	}
+	return fmt.Sprintf("%.1f times the time of: %s", ratio, j.base.name)
 }
 
 func run(dir string) error {
-	in := func(name string) string { return filepath.Join(dir, name) }
-	if err := prepare(in); err != nil {
+	w := &workshop{dir: dir}
+	all := w.jobs()
+	if err := errors.Join(append(w.errs, w.checkChart())...); err != nil {
 		return err
 	}
-	render := func(fleet string) []string { return []string{*precast, "render", "--generated-only", in(fleet)} }
-	overrides := []string{*precast, "render", in("overrides.yaml")} // The annotated clusters are part of the result.
-	jobs := []*job{
-		{name: "`helm template`, 10,000 clusters", command: helmTemplate(in, "10000")},
-		{name: "`precast render`, 10,000 clusters", command: render("10000.yaml")},
-		{name: "`precast render`, 10,000 clusters, per-cluster `Patch`", command: append(render("10000.yaml"), in("patch.yaml"))},
-		{name: "`precast render`, 10,000 clusters, `Overrides` mode", command: overrides},
-		{name: "`precast render`, 10,000 clusters, `Overrides` mode, per-cluster `Patch`", command: append(slices.Clone(overrides), in("patch.yaml"))},
-		{name: "`precast render`, 100,000 clusters", command: render("100000.yaml")},
-		{name: "`precast render`, 1 cluster", command: render("1.yaml")},
-		{name: "`precast fn`, 10,000 clusters", command: []string{*precast, "fn"}, stdin: in("first-pass.yaml")},
-		{name: "`precast fn`, second pass", command: []string{*precast, "fn"}, stdin: in("second-pass.yaml")},
-	}
-	jobs = slices.DeleteFunc(jobs, func(j *job) bool { return !strings.Contains(j.name, *only) })
+	isAsked := func(j *job) bool { return strings.Contains(j.name, *only) }
+	jobs := slices.DeleteFunc(slices.Clone(all), func(j *job) bool {
+		return !isAsked(j) && !slices.ContainsFunc(all, func(other *job) bool { return other.base == j && isAsked(other) })
+	})
 	// Rounds take turns, so that a busy moment does not fall on one job alone.
 	for range *rounds {
 		for _, j := range jobs {
-			m, err := measure(j.command, j.stdin, os.DevNull)
+			m, err := j.measure(os.DevNull)
 			if err != nil {
 				return err
 			}
 			j.runs = append(j.runs, m)
 		}
 	}
-	fmt.Println("| Run | Wall time | CPU time | Peak memory |\n|---|---|---|---|")
+	fmt.Println("| Work | Wall time | Peak memory | Ratio |\n|---|---|---|---|")
 	for _, j := range jobs {
-		slices.SortFunc(j.runs, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
-		median := j.runs[len(j.runs)/2]
-		fmt.Printf("| %s | %.2f s | %.2f s | %d MiB |\n", j.name, median.wall.Seconds(), median.cpu.Seconds(), median.peakKiB/1024)
-	}
-	return nil
-}
-
-func helmTemplate(in func(string) string, fleet string) []string {
-	return []string{*helm, "template", "fleet", in("chart"), "--values", in(fleet + ".values.yaml")}
-}
-
-func prepare(in func(string) string) error {
-	for _, size := range []int{1, 8, 10_000, 100_000} {
-		if err := writeFleet(in(fmt.Sprint(size)), fleetOf(size)); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(writeChart(in), writePatchFleets(in, fleetOf(10_000)), writeResourceList(in("first-pass.yaml"), fleetOf(10_000))); err != nil {
-		return err
-	}
-	if _, err := measure([]string{*precast, "fn"}, in("first-pass.yaml"), in("second-pass.yaml")); err != nil {
-		return err
-	}
-	ours, ourErr := documents(*precast, "render", "--generated-only", in("8.yaml"))
-	theirs, theirErr := documents(helmTemplate(in, "8")...)
-	if err := errors.Join(ourErr, theirErr); err != nil {
-		return err
-	}
-	if len(ours) != 16 || !slices.Equal(ours, theirs) {
-		return errors.New("the chart and precast do not render the same agents")
+		fmt.Printf("| %s | %.2f s | %d MiB | %s |\n", j.name, j.median().wall.Seconds(), j.median().peakKiB/1024, j.comparison())
 	}
 	return nil
 }
@@ -128,8 +108,8 @@ func documents(command ...string) ([]string, error) {
 	return all, err
 }
 
-func measure(command []string, stdin, stdout string) (measurement, error) {
-	input, err := os.Open(cmp.Or(stdin, os.DevNull))
+func (j *job) measure(stdout string) (measurement, error) {
+	input, err := os.Open(cmp.Or(j.stdin, os.DevNull))
 	if err != nil {
 		return measurement{}, err
 	}
@@ -141,12 +121,12 @@ func measure(command []string, stdin, stdout string) (measurement, error) {
 	defer output.Close()
 
 	var stderr bytes.Buffer
-	cmd := exec.Command(command[0], command[1:]...)
+	cmd := exec.Command(j.command[0], j.command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, &stderr
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
-		return measurement{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
+	if err := cmd.Run(); !j.differs && err != nil || j.differs && cmd.ProcessState.ExitCode() != 1 {
+		return measurement{}, errors.Join(fmt.Errorf("%s ended wrongly:\n%s", cmd, &stderr), err)
 	}
 	state := cmd.ProcessState
-	return measurement{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peakKiB: state.SysUsage().(*syscall.Rusage).Maxrss}, nil
+	return measurement{wall: time.Since(start), peakKiB: state.SysUsage().(*syscall.Rusage).Maxrss}, nil
 }

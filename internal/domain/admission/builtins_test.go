@@ -115,6 +115,17 @@ func TestBuiltins(t *testing.T) {
 			if want := node.JSON(treeOf(t, cmp.Or(c.want, c.object))); !jsonpatch.Equal(verdict.Object, want) {
 				t.Errorf("got  %s\nwant %s", verdict.Object, want)
 			}
+			asTree := request
+			asTree.Scope, asTree.Object, asTree.Tree = Mutating, nil, treeOf(t, c.object)
+			edited := asTree.Tree
+			for _, step := range chain.Review(t.Context(), asTree).Steps {
+				if step.Edited != nil {
+					edited, _ = step.Edited()
+				}
+			}
+			if !jsonpatch.Equal(node.JSON(edited), verdict.Object) {
+				t.Errorf("as a tree, got %s", node.JSON(edited))
+			}
 			request.Scope, request.Object = Mutating, verdict.Object
 			if again := chain.Review(t.Context(), request); again.Patch != nil {
 				t.Errorf("a second pass patches %s", again.Patch)

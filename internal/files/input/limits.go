@@ -119,17 +119,18 @@ func (r *run) finalFindings(findings finding.List) finding.List {
 // two nodes at most. Those within text count too, as only a parser could tell them apart.
 func countSeparators(text []byte) int {
 	count := 0
-	for i, c := range text {
-		switch c {
-		case ',', ':', '[', '{', '?':
+	for _, c := range []byte(",:[{?") {
+		count += bytes.Count(text, []byte{c})
+	}
+	for {
+		dash := bytes.IndexByte(text, '-')
+		if dash < 0 {
+			return count
+		}
+		if text = text[dash+1:]; len(text) == 0 || isSpace(text[0]) || text[0] >= utf8.RuneSelf { // Unicode has line ends of its own.
 			count++
-		case '-':
-			if i+1 == len(text) || isSpace(text[i+1]) || text[i+1] >= utf8.RuneSelf { // Unicode has line ends of its own.
-				count++
-			}
 		}
 	}
-	return count
 }
 
 func isTooDense(text []byte) bool {

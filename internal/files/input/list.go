@@ -12,7 +12,7 @@ import (
 // Unwrap returns the objects in a List, a typed list or a ResourceList, and in lists
 // within it. It reports false for any other object.
 func Unwrap(o *object.Object) ([]*object.Object, bool) {
-	if !isList(o.Node) {
+	if !strings.HasSuffix(o.Kind, "List") || !isList(o.Node) {
 		return nil, false
 	}
 	var objects []*object.Object

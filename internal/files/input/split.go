@@ -43,6 +43,9 @@ func (s span) documents() iter.Seq[span] {
 	return func(yield func(span) bool) {
 		start, opened, filled := s.start, false, false
 		for at, line := range s.lines() {
+			if filled && line[0] != '-' && line[0] != '.' && line[0] != '%' {
+				continue
+			}
 			opens := hasMarker(line, "---")
 			closes := hasMarker(line, "...") && isBlank(line[3:])
 			directive := hasPrefix(line, "%YAML ") || hasPrefix(line, "%TAG ")

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -34,7 +35,7 @@ func decodeText(data []byte) ([]byte, *finding.Finding) {
 
 // toNewlines makes a newline of each old, and copies text only if it has to.
 func toNewlines(text []byte, old string) []byte {
-	if !bytes.Contains(text, []byte(old)) {
+	if !bytes.Contains(text, []byte(strings.TrimPrefix(old, "\n"))) { // A search is slow if its first byte is common.
 		return text
 	}
 	return bytes.ReplaceAll(text, []byte(old), newline)

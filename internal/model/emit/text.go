@@ -92,7 +92,16 @@ func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 func fitsLiteral(s string) bool {
 	return strings.Contains(s, "\n") && s[0] != ' ' && s[0] != '\n' &&
 		!strings.HasSuffix(s, "\n\n") && !strings.HasSuffix(s, " ") && !strings.Contains(s, " \n") &&
-		!strings.ContainsFunc(s, func(r rune) bool { return r == utf8.RuneError || r != '\n' && !unicode.IsPrint(r) })
+		isPrintable(s)
+}
+
+func isPrintable(s string) bool {
+	for _, r := range s {
+		if isASCII := r >= ' ' && r <= '~' || r == '\n'; !isASCII && (r == utf8.RuneError || !unicode.IsPrint(r)) {
+			return false
+		}
+	}
+	return true
 }
 
 func literal(out []byte, s string, indent int) []byte {

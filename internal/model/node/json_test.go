@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -60,5 +61,19 @@ func BenchmarkFromValidJSON(b *testing.B) {
 	text := []byte("[" + strings.Repeat(`{"name":"manager","args":["--v=5"],"port":8443,"privileged":false},`, 50) + "null]")
 	for b.Loop() {
 		FromValidJSON(text)
+	}
+}
+
+func TestAsJSONIsWhatJSONReadsBack(t *testing.T) {
+	spelled := parse(t, "{1: [0x1F, 0644, -3, True, ~, 1.0, 1e3, .inf, 2001-01-01, !custom a], true: ''}")
+	var same func(a, b *Node) bool
+	same = func(a, b *Node) bool {
+		return a.Tag == b.Tag && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, same)
+	}
+	for seed := range uint64(300) {
+		tree := List(randomTree(rand.New(rand.NewPCG(seed, 1)), 3), spelled)
+		if !same(AsJSON(tree), FromValidJSON(JSON(tree))) {
+			t.Fatalf("seed %d: the trees of %s differ", seed, JSON(tree))
+		}
 	}
 }

@@ -31,6 +31,8 @@ type Object struct {
 	// Shape is equal, unless it is empty, for objects that differ only in values that
 	// their generator has checked. The last check looks at one object of each shape.
 	Shape string
+	// Outline, if set, is equal for shapes that are equally valid, though other inputs have made them.
+	Outline string
 	// Build returns the tree, the same at every call, without precast's marks.
 	Build func() *node.Node
 	// Mould, if set, gives the same tree when it is filled with Values.

@@ -10,7 +10,7 @@ import (
 // WithSteps returns a copy of the object as the last of the steps leaves it. The copy has no Shape, so it is validated by itself.
 func (o *Object) WithSteps(steps ...Step) *Object {
 	after := o.WithBuild(func() *node.Node { return steps[len(steps)-1].Node })
-	after.Shape = ""
+	after.Shape, after.Outline = "", ""
 	after.History = func() []Step {
 		if o.History != nil {
 			return slices.Concat(o.History(), steps)

@@ -28,6 +28,8 @@ type strategicMerge struct {
 	// changes is the patch without apiVersion, kind, name and namespace, since the target selects the object.
 	changes   *node.Node
 	directive string
+	// isUnquoted says that it gives a number or a boolean to a field of text.
+	isUnquoted bool
 }
 
 func readMerge(source *yaml.Node, at origin) (*strategicMerge, error) {
@@ -52,7 +54,17 @@ func readMerge(source *yaml.Node, at origin) (*strategicMerge, error) {
 			return nil, err
 		}
 	}
+	m.isUnquoted = hasUnquoted(m.changes, nil)
 	return m, nil
+}
+
+func hasUnquoted(n *node.Node, path node.Path) bool {
+	for i, child := range n.Content {
+		if node.IsList(n) && hasUnquoted(child, append(path, "-")) || node.IsMap(n) && i%2 == 1 && hasUnquoted(child, append(path, n.Content[i-1].Value)) {
+			return true
+		}
+	}
+	return node.IsScalar(n) && !node.IsString(n) && !node.IsNull(n) && ruleAt(path) != nil
 }
 
 func checkMergeBody(d *document) error {

@@ -93,7 +93,7 @@ func TestPatchDescribesItself(t *testing.T) {
 		Format(move, Target{}):    {body: move, moves: true, operations: 1},
 	} {
 		p := mustParse(t, text)
-		if got := (facts{p.Body(), p.IsLegacy(), p.IsMerge(), p.skipsAbsentRemoves, p.MovesValues(), len(p.Operations()), p.Target()}); got != want {
+		if got := (facts{p.Body(), p.IsLegacy(), p.IsMerge(), p.skipsAbsentRemoves, p.DependsOnValues(), len(p.Operations()), p.Target()}); got != want {
 			t.Errorf("%q: got %+v, want %+v", text, got, want)
 		}
 	}

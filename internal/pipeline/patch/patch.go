@@ -128,9 +128,10 @@ func (p *Patch) IsLegacy() bool { return p.legacy }
 // Upstream then deploys the unpatched object, whatever the patches before and after it say.
 func (p *Patch) DeletesObject() bool { return p.IsMerge() && p.merge.directive == directiveDelete }
 
-// MovesValues reports whether the patch has a copy or move operation.
-func (p *Patch) MovesValues() bool {
-	return slices.ContainsFunc(p.steps, func(s step) bool { return s.readsFrom() })
+// DependsOnValues reports whether the result may be valid or not by a text that the object has, such as its cluster's name.
+// A copy or move takes it to a field with other rules, and a merge puts a number in quotes only if the text that it replaces has them.
+func (p *Patch) DependsOnValues() bool {
+	return p.IsMerge() && p.merge.isUnquoted || slices.ContainsFunc(p.steps, func(s step) bool { return s.readsFrom() })
 }
 
 // ReadsValues reports whether the patch has a copy, move or test operation.

@@ -167,7 +167,8 @@ func (t *Template) with(values []*node.Node) *Patch {
 		p.steps[i].Value = t.substitute(p.steps[i].Value, values)
 	}
 	if p.IsMerge() {
-		p.merge = &strategicMerge{document: p.merge.document, changes: t.substitute(p.merge.changes, values), directive: p.merge.directive}
+		p.merge = new(*p.merge)
+		p.merge.changes = t.substitute(p.merge.changes, values)
 	}
 	return &p
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/distribution/reference"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/node"
 )
 
@@ -95,7 +96,14 @@ func isShortLine(text string) bool {
 
 // namesItem reports whether a path may end in the key by which a list is merged, or in an item of a merged list of scalars.
 func namesItem(path node.Path) bool {
-	return regexp.MustCompile(itemKeys).MatchString(node.Pointer(path...))
+	return matchesPointer(itemKeys, node.Pointer(path...))
+}
+
+// pointerPatterns are compiled on first use, since most runs need none.
+var pointerPatterns parallel.Cache[string, *regexp.Regexp]
+
+func matchesPointer(pattern, pointer string) bool {
+	return pointerPatterns.Get(pattern, func() *regexp.Regexp { return regexp.MustCompile(pattern) }).MatchString(pointer)
 }
 
 const itemKeys = `/(-|\d+)/(name|mountPath|devicePath|protocol|ip|topologyKey|whenUnsatisfiable|uid|type)$|/finalizers/`
@@ -128,8 +136,9 @@ func passes(check func(string) []string) func(string) bool {
 
 // ruleAt returns nil for a field that valueRules lacks.
 func ruleAt(path node.Path) func(string) bool {
+	pointer := node.Pointer(path...)
 	for _, rule := range valueRules {
-		if regexp.MustCompile(rule.pointer).MatchString(node.Pointer(path...)) {
+		if matchesPointer(rule.pointer, pointer) {
 			return rule.accepts
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/decode"
 	"precast.dev/precast/internal/model/finding"
@@ -54,10 +55,9 @@ func readInputs(objects []*object.Object, opts Options) inputs {
 
 // restore drops what an earlier pass generated, and undoes its edits.
 func restore(objects []*object.Object, findings *finding.List) []*object.Object {
-	restored := make([]*object.Object, 0, len(objects))
-	for _, o := range objects {
+	return mapObjects(objects, findings, func(o *object.Object, findings *finding.List) *object.Object {
 		if registry.IsGenerated(o) {
-			continue
+			return nil
 		}
 		damaged := func(annotation string, err error) {
 			findings.Add(finding.New(finding.InvalidOriginal, finding.At(o, "metadata", "annotations", annotation), "cannot be read: %v", err))
@@ -70,9 +70,26 @@ func restore(objects []*object.Object, findings *finding.List) []*object.Object 
 		if err != nil {
 			damaged(object.OriginalAnnotation, err)
 		}
-		restored = append(restored, unedited)
+		return unedited
+	})
+}
+
+// mapObjects changes each object on all cores, and drops those for which change returns nil. The findings keep the objects' order.
+func mapObjects(objects []*object.Object, findings *finding.List, change func(*object.Object, *finding.List) *object.Object) []*object.Object {
+	type changed struct {
+		object   *object.Object
+		findings finding.List
 	}
-	return restored
+	kept := make([]*object.Object, 0, len(objects))
+	for _, c := range parallel.Map(objects, func(o *object.Object) (c changed) {
+		c.object = change(o, &c.findings)
+		return c
+	}) {
+		if findings.Add(c.findings...); c.object != nil {
+			kept = append(kept, c.object)
+		}
+	}
+	return kept
 }
 
 // compareInputs orders even copies of one object, and objects without a name, by what they hold.

@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/generate"
@@ -30,20 +31,25 @@ func (r *Result) generatedFor(target string) []*generate.Object {
 // names goes among the inputs, after their Namespaces, so that no applier leaves the reference dangling meanwhile.
 func (r *Result) stream(target string, generated []*generate.Object) []object.Manifest {
 	applied := r.appliedInputs(target)
+	if len(applied) == 0 || !slices.ContainsFunc(generated, isNamed) {
+		return slices.Concat(applied, r.sealed(generated))
+	}
 	var named, rest []object.Manifest
 	for i, m := range r.sealed(generated) {
-		if i < len(generated) && generated[i].NamedBy != (object.ID{}) && len(applied) > 0 {
+		if i < len(generated) && isNamed(generated[i]) {
 			named = append(named, m)
 		} else {
 			rest = append(rest, m)
 		}
 	}
 	at := 0
-	for len(named) > 0 && at < len(applied) && applied[at].Stage() <= named[0].Stage() {
+	for at < len(applied) && applied[at].Stage() <= named[0].Stage() {
 		at++
 	}
 	return slices.Concat(applied[:at], named, applied[at:], rest)
 }
+
+func isNamed(o *generate.Object) bool { return o.NamedBy != (object.ID{}) }
 
 // ByTarget returns what is to be applied to each target, or to the managed cluster that was asked for.
 func (r *Result) ByTarget() map[string][]object.Manifest {
@@ -64,12 +70,12 @@ func (r *Result) ByTarget() map[string][]object.Manifest {
 }
 
 func (r *Result) sealed(generated []*generate.Object) []object.Manifest {
-	manifests := make([]object.Manifest, 0, len(generated)+1)
-	ids := make([]object.ID, len(generated))
-	for i, o := range generated {
-		ids[i], manifests = o.ID, append(manifests, o.Marked())
-	}
+	manifests := parallel.Map(generated, (*generate.Object).Marked)
 	if r.set != nil {
+		ids := make([]object.ID, len(generated))
+		for i, o := range generated {
+			ids[i] = o.ID
+		}
 		manifests = append(manifests, generate.New(r.config, seal.New(r.set.Set, r.set.Namespace, r.shard, ids).ConfigMap()).Marked())
 	}
 	return manifests
@@ -79,7 +85,7 @@ func (r *Result) appliedInputs(target string) []object.Manifest {
 	if target != "" || r.generatedOnly {
 		return nil
 	}
-	var manifests []object.Manifest
+	manifests := make([]object.Manifest, 0, len(r.Inputs))
 	for _, o := range r.Inputs {
 		isCopy := o.Name != "" && len(manifests) > 0 && manifests[len(manifests)-1].ID == o.ID
 		if !isLocal(o) && !isCopy && r.shard.Holds(o.ID) {

@@ -44,16 +44,15 @@ func newPreparer(in *generate.Inputs, objects []*object.Object, opts Options, fi
 }
 
 func (p preparer) prepareAll(objects []*object.Object, findings *finding.List) []*object.Object {
-	prepared := make([]*object.Object, len(objects))
-	for i, o := range objects {
-		prepared[i] = p.prepare(o, findings)
+	prepared := mapObjects(objects, findings, func(o *object.Object, findings *finding.List) *object.Object {
 		items, _ := input.Unwrap(o)
 		for _, item := range items {
 			if needs := p.prepare(item, new(finding.List)); needs.External || needs.ID != item.ID && registry.KindOf(item.ID) != nil {
 				findings.Add(editInsideList(item))
 			}
 		}
-	}
+		return p.prepare(o, findings)
+	})
 	for i, selector := range p.external.selectors {
 		if selector != nil && !p.in.Live && !slices.ContainsFunc(prepared, selector.matches) {
 			findings.Add(finding.New(finding.ExternalMatchedNothing, p.in.Setting("inputs", "external", strconv.Itoa(i)), "selects none of the inputs"))

@@ -5,6 +5,7 @@ package render
 import (
 	"slices"
 
+	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/keep"
@@ -139,9 +140,7 @@ func DropGenerated(o *object.Object) *object.Object {
 // edited returns the inputs with the edits.
 func (r *Result) edited(edits []generate.Edit, findings *finding.List) []*object.Object {
 	byObject := generate.GroupEdits(edits)
-	result := slices.Clone(r.Inputs)
-	for i, o := range result {
-		result[i] = byObject.Apply(o)
+	for _, o := range r.Inputs {
 		items, _ := input.Unwrap(o)
 		for _, item := range items {
 			if byObject[item.ID] != nil || r.protects(item) {
@@ -149,7 +148,7 @@ func (r *Result) edited(edits []generate.Edit, findings *finding.List) []*object
 			}
 		}
 	}
-	return result
+	return parallel.Map(r.Inputs, byObject.Apply)
 }
 
 func editInsideList(item *object.Object) finding.Finding {

@@ -129,20 +129,3 @@ func TestColourOnlyWhenAsked(t *testing.T) {
 		t.Errorf("got %q and %q", plain.String(), coloured.String())
 	}
 }
-
-func BenchmarkImageBump(b *testing.B) {
-	const clusters = 10_000
-	before, after := fleetOf(clusters, "example.com/a:1"), fleetOf(clusters, "example.com/a:2")
-	run := func(name, before, after string) {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if entries := mustCompare(b, before, after, Auto).Entries; len(entries) != 1 || len(entries[0].Members) != clusters {
-					b.Fatalf("got %d entries", len(entries))
-				}
-			}
-		})
-	}
-	run("inputs", before, after)
-	run("rendered", rendered(b, before), rendered(b, after))
-}

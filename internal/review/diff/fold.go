@@ -20,7 +20,7 @@ type entryKey struct {
 
 // fold makes one entry of outcomes that are alike, the most severe and then the largest first.
 func fold(outcomes []*outcome) []Entry {
-	slices.SortStableFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
+	slices.SortFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
 	general := generalise(outcomes)
 	keys := parallel.Map(general, func(changes []line) string {
 		var key []byte
