@@ -36,9 +36,8 @@ var fileOrHost = regexp.MustCompile(`\.(ya?ml|json|xml|txt|go|mod|sum|wasm|so|cr
 
 // foreignTypes are those whose fields a user edits beside precast's own.
 var foreignTypes = []any{
-	corev1.ConfigMap{}, networkingv1.NetworkPolicy{},
-	appsv1.Deployment{}, corev1.Pod{}, corev1.Service{}, corev1.Secret{}, rbacv1.ClusterRole{}, rbacv1.RoleBinding{},
-	admissionregistrationv1.MutatingWebhookConfiguration{}, admissionv1.AdmissionReview{}, kustomize.Kustomization{},
+	&appsv1.Deployment{}, &corev1.ConfigMap{}, &corev1.Pod{}, &corev1.Service{}, &corev1.Secret{}, &rbacv1.ClusterRole{}, &rbacv1.RoleBinding{},
+	&admissionregistrationv1.MutatingWebhookConfiguration{}, &admissionv1.AdmissionReview{}, &networkingv1.NetworkPolicy{}, &kustomize.Kustomization{},
 }
 
 // vocabulary is what a message may name.

@@ -2,6 +2,7 @@ package rollouts_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -81,11 +82,13 @@ func TestPatchesInFixesWork(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			before, inputs := rendered(g, append(test.others, manager("a", test.kept+test.dropped))...), append(test.others, manager("a", test.kept))
+			before := rendered(g, append(slices.Clone(test.others), manager("a", test.kept+test.dropped))...)
+			inputs := append(slices.Clone(test.others), manager("a", test.kept))
 			g.Expect(jsonOf(before, test.object)).To(And(Not(BeEmpty()), Not(ContainSubstring(test.want))))
 			for _, f := range before.Findings {
 				g.Expect(f.Fix).To(ContainSubstring(": {apiVersion"), f.String())
-				inputs = append(inputs, f.Fix[strings.Index(f.Fix, "{apiVersion"):])
+				_, patch, _ := strings.Cut(f.Fix, ": {apiVersion")
+				inputs = append(inputs, "{apiVersion"+patch)
 			}
 			after := rendered(g, inputs...)
 			g.Expect(after.Findings).To(BeEmpty())
@@ -96,7 +99,7 @@ func TestPatchesInFixesWork(t *testing.T) {
 
 func TestFixesWithoutAPatch(t *testing.T) {
 	g := NewWithT(t)
-	for spec, want := range map[string]string{"resources: {}": "spec.controllerResources", "verison: v2": "version"} {
+	for spec, want := range map[string]string{"resources: {}": "spec.controllerResources", "vrsion: v2": "version"} {
 		g.Expect(rendered(g, manager("a", spec)).Findings).To(ConsistOf(HaveField("Fix", And(ContainSubstring(want), Not(ContainSubstring("Patch"))))))
 	}
 }

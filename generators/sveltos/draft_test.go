@@ -51,7 +51,8 @@ func randomFleet(t *testing.T, random *rand.Rand) *generate.Inputs {
 	t.Helper()
 	randomKeys := func(most int) (keys []string) {
 		for range random.IntN(most + 1) {
-			keys = append(keys, patch.Format(pick(random, pick(random, testBodies, valueBodies)...), pick(random, pick(random, testTargets[:1], testTargets, nameTargets)...)))
+			body := pick(random, pick(random, testBodies, valueBodies)...)
+			keys = append(keys, patch.Format(body, pick(random, pick(random, testTargets[:1], testTargets, nameTargets)...)))
 		}
 		return keys
 	}
@@ -61,7 +62,8 @@ func randomFleet(t *testing.T, random *rand.Rand) *generate.Inputs {
 		for i, key := range keys {
 			data[fmt.Sprint("key-", i)] = strings.ReplaceAll(key, "VALUE", pick(random, append(oddNames, "not valid!")...))
 		}
-		fmt.Fprintf(&text, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %q, namespace: projectsveltos}, data: %s}\n", name, node.JSON(node.StringMap(data)))
+		fmt.Fprintf(&text, "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: %q, namespace: projectsveltos}, data: %s}\n",
+			name, node.JSON(node.StringMap(data)))
 	}
 	configMap("global", randomKeys(4))
 	configMap("shared", randomKeys(2))

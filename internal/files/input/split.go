@@ -43,12 +43,12 @@ func (s span) documents() iter.Seq[span] {
 	return func(yield func(span) bool) {
 		start, opened, filled := s.start, false, false
 		for at, line := range s.lines() {
-			if filled && line[0] != '-' && line[0] != '.' && line[0] != '%' {
+			if filled && !mayBeBoundary(line) {
 				continue
 			}
 			opens := hasMarker(line, "---")
 			closes := hasMarker(line, "...") && isBlank(line[3:])
-			directive := hasPrefix(line, "%YAML ") || hasPrefix(line, "%TAG ")
+			directive := isDirective(line)
 			if closes || (opens || directive) && (opened || filled) {
 				if filled && !yield(s.between(start, at)) {
 					return
@@ -69,6 +69,10 @@ func (s span) documents() iter.Seq[span] {
 		}
 	}
 }
+
+func isDirective(line []byte) bool { return hasPrefix(line, "%YAML ") || hasPrefix(line, "%TAG ") }
+
+func mayBeBoundary(line []byte) bool { return line[0] == '-' || line[0] == '.' || line[0] == '%' }
 
 // batch is a series of documents that one goroutine parses.
 type batch struct {

@@ -66,8 +66,8 @@ func AsJSON(n *Node) *Node {
 	switch {
 	case !IsScalar(n):
 		result := n
-		for i := len(n.Content) - 1; i >= 0; i-- {
-			if child := n.Content[i]; IsMap(n) && i%2 == 0 && child.Tag != TagString {
+		for i, child := range n.Content {
+			if IsMap(n) && i%2 == 0 && child.Tag != TagString {
 				result = WithChild(result, i, String(child.Value))
 			} else if child.Tag != TagString {
 				result = WithChild(result, i, AsJSON(child))

@@ -15,7 +15,7 @@ type marks struct {
 }
 
 func (o *Object) marks(source string, n *node.Node) marks {
-	m := marks{o.Marks, o.Traits.written(source, node.Get(n, "metadata", "labels"))}
+	m := marks{o.Marks, o.written(source, node.Get(n, "metadata", "labels"))}
 	if m.keep == (keep.Marks{}) && (o.Is("", "Secret") || o.Is("", "Namespace")) {
 		m.keep = keep.Always
 	}

@@ -19,12 +19,13 @@ func TestPatternsGiveTheReportOfTheObjects(t *testing.T) {
 		"{op: remove, path: /spec/template/spec/containers/0/args/0}",
 	}
 	randomFleet := func(random *rand.Rand) string {
-		patch := "- {op: add, path: /spec/paused, value: false}"
+		patch := []string{"- {op: add, path: /spec/paused, value: false}"}
 		for range random.IntN(3) {
-			patch += `\n- ` + operations[random.IntN(len(operations))]
+			patch = append(patch, operations[random.IntN(len(operations))])
 		}
 		fleet := fleetOf(4+random.IntN(2), fmt.Sprint("example.com/agent:", random.IntN(2)))
-		return strings.Replace(fleet, "agent: {", "namespace: team, agent: {patchConfigMap: patches, ", 1) + document("v1", "ConfigMap", "patches", `data: {a: "`+patch+`"}`)
+		return strings.Replace(fleet, "agent: {", "namespace: team, agent: {patchConfigMap: patches, ", 1) +
+			document("v1", "ConfigMap", "patches", `data: {a: "`+strings.Join(patch, `\n- `)+`"}`)
 	}
 	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -51,7 +51,8 @@ func (c Case) removeHandWritten() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	found, _ := c.readExpected(input.Options{Keep: func(o *object.Object) *object.Object { return &object.Object{File: o.File} }}) // What cannot be read stays, and the next comparison names it.
+	// What cannot be read stays, and the next comparison names it.
+	found, _ := c.readExpected(input.Options{Keep: func(o *object.Object) *object.Object { return &object.Object{File: o.File} }})
 	stale := map[string]bool{filepath.Join(c.expected(), findingsFile): true}
 	for _, o := range found {
 		stale[filepath.FromSlash(o.File)] = true

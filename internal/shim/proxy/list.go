@@ -87,7 +87,7 @@ func (m *merge) writeList(ctx context.Context, w *deadlineWriter, first *page) e
 			envelope = part
 		}
 		if w.err != nil {
-			return nil //nolint:nilerr // The client has gone.
+			return nil // The client has gone.
 		}
 	}
 	out.end(envelope, metadata())

@@ -91,7 +91,7 @@ func (p *planner) fetch(ctx context.Context, image rpp.Image, version Version) (
 // It fails only when the cluster or the proxy cannot be asked, which says nothing in favour of an older version.
 func (p *planner) judge(ctx context.Context, sofar plan, name string, version Version, contract Contract) ([]step, verdict, error) {
 	if err := contract.check(); err != nil {
-		return nil, verdict{unmet: []string{"d8 refuses its contract: " + err.Error()}}, nil
+		return nil, verdict{unmet: []string{"d8 refuses its contract: " + err.Error()}}, nil //nolint:nilerr // An older version may do.
 	}
 	i := indexOf(p.installed, name)
 	replacesWorking := i >= 0 && !p.installed[i].contract.Requirements.concernCluster() && !p.choice.Version.Known()
@@ -148,7 +148,7 @@ func (p *planner) provide(ctx context.Context, sofar plan, want requirement) (st
 	case present && (why == "" || planned || !have.Known()):
 		return sofar.steps, why, nil
 	case nameErr != nil:
-		return nil, "but " + nameErr.Error(), nil
+		return nil, "but " + nameErr.Error(), nil //nolint:nilerr // An older version may do.
 	}
 	published, known := p.published[image]
 	if !known {

@@ -59,11 +59,12 @@ func (p *Plugins) judgeCluster(wants requirements, replacesWorking bool) (verdic
 			return verdict{}, fmt.Errorf("needs %s, and what the cluster has is unknown: %w%s", what, err, skipHint)
 		}
 	}
-	if p.SkipClusterChecks {
+	switch {
+	case p.SkipClusterChecks:
 		return verdict{warnings: slices.Concat(v.unmet, v.warnings)}, nil
-	} else if len(v.unmet) > 0 {
+	case len(v.unmet) > 0:
 		v.unmet[len(v.unmet)-1] += skipHint
-	} else if wants.concernCluster() && p.Cluster.hasGap() {
+	case wants.concernCluster() && p.Cluster.hasGap():
 		const why = "d8 runs it only with D8_PLUGINS_SKIP_CLUSTER_CHECKS=1, or for a user who can get Deployment d8-system/deckhouse and list modules.deckhouse.io"
 		if replacesWorking {
 			v.unmet = append(v.unmet, why+skipHint)
