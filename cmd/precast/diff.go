@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"precast.dev/precast/internal/base/cli"
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/review/diff"
+	"precast.dev/precast/internal/review/field"
 )
 
 // diffInputBytes is above render's limit, since output is many times the size of its inputs.
@@ -19,7 +22,9 @@ const diffInputBytes = 2 << 30
 type diffFlags struct {
 	renderFlags
 	ref, format      string
-	failOn           []string
+	failOn, ignore   []string
+	groupBy          string
+	ignored          []field.Path
 	oldForm, newForm diff.Form
 	all              bool
 }
@@ -36,7 +41,7 @@ Identical changes fold into one entry. Secret values are masked.
 
 Exit codes: 0 no difference; 1 different; 2 could not compare. With --fail-on, only those consequences give 1.`,
 		Example: `  precast diff --git origin/main fleet/
-  precast diff rendered/ fleet/
+  precast diff rendered/ fleet/ --group-by env --ignore spec.replicas
   precast diff --git origin/main fleet/ --fail-on replace,prune,rbac --format markdown`,
 		Args: f.checkArgs,
 		RunE: f.compare,
@@ -51,6 +56,8 @@ Exit codes: 0 no difference; 1 different; 2 could not compare. With --fail-on, o
 	flags.BoolVar(&f.GeneratedOnly, "generated-only", false, "leave the inputs out of the comparison")
 	flags.StringVar(&f.ref, "git", "", "take the old side from the paths as they are at the Git `REF`")
 	flags.StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 only on these `CONSEQUENCES`: create, update, restart, replace, prune, rbac")
+	flags.StringArrayVar(&f.ignore, "ignore", nil, "leave this `FIELD` out of the report and the exit code, as in spec.replicas; may be repeated")
+	flags.StringVar(&f.groupBy, "group-by", "", "count each change by this `LABEL` of the clusters")
 	flags.BoolVar(&f.all, "all", false, "list every entry, field and object")
 	cli.ChoiceVar(cmd, &f.format, "format", "", "how to write the report", "text", "json", "markdown")
 	cli.ChoiceVar(cmd, &f.oldForm, "old-is", "", "what the old side holds", diff.Auto, diff.Inputs, diff.Rendered)
@@ -75,6 +82,23 @@ func (f *diffFlags) checkArgs(cmd *cobra.Command, args []string) error {
 			return cli.Usagef("--fail-on %q: %s", word, text.OneOf(word, diff.Consequences))
 		}
 	}
+	if cmd.Flags().Changed("group-by") && len(validation.IsQualifiedName(f.groupBy)) > 0 {
+		return cli.Usagef("--group-by %q is not the key of a label; write one such as env or example.com/tier", f.groupBy)
+	}
+	return f.readIgnored()
+}
+
+func (f *diffFlags) readIgnored() error {
+	for _, written := range f.ignore {
+		path, err := field.Parse(written)
+		if err != nil {
+			return cli.Usagef("--ignore %w", err)
+		}
+		if len(path.Steps) == 0 || len(path.Steps) == 1 && written != strings.ToLower(written[:1])+written[1:] {
+			return cli.Usagef("--ignore %q is not a field; write one from the top of the object, such as spec.replicas", written)
+		}
+		f.ignored = append(f.ignored, path)
+	}
 	return nil
 }
 
@@ -91,7 +115,7 @@ func (f *diffFlags) compare(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return cli.CouldNotCompare(err)
 	}
-	result, findings, err := diff.Compare(before, after, diff.Options(f.loadOptions()))
+	result, findings, err := diff.Compare(before, after, diff.Options{Options: f.loadOptions(), Ignore: f.ignored, GroupBy: f.groupBy})
 	_ = report(cmd, findings) // The error of Compare says which side is at fault.
 	if err != nil {
 		return cli.CouldNotCompare(fmt.Errorf("%w; nothing was compared", err))

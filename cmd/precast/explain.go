@@ -10,6 +10,7 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/pipeline/render"
 	"precast.dev/precast/internal/review/explain"
+	"precast.dev/precast/internal/review/field"
 )
 
 type explainFlags struct {
@@ -62,7 +63,7 @@ func (f *explainFlags) validate() error {
 	case f.Field != "" && f.Object == "" && f.Cluster == "":
 		return cli.Usagef("--field needs --object or --cluster")
 	}
-	if err := explain.CheckField(f.Field); err != nil {
+	if _, err := field.Parse(f.Field); err != nil {
 		return cli.Usagef("--field %w", err)
 	}
 	return (&renderFlags{Options: render.Options{Target: f.Target}}).validate()

@@ -53,7 +53,6 @@ func (f *fleetRun) generate() generate.Output {
 	out.Findings.Add(templateFindings(agents, settings)...)
 	out.Findings.Add(pinWarnings(f.components, agents)...)
 	out.Findings.Add(profileWarnings(clusters, settings)...)
-	out.Objects = objectsOf(agents)
 	out.Patches = append(out.Patches, library.inventory)
 	if settings.Mode == schemas.ModeOverrides {
 		out.Add(overridesFor(agents, settings))
@@ -63,6 +62,7 @@ func (f *fleetRun) generate() generate.Output {
 	} else if len(agents) > 0 {
 		out.Findings.Add(f.pins.findings(agents, settings)...)
 	}
+	out.Objects = append(objectsOf(f.agents), out.Objects...)
 	if len(agents) > 0 {
 		out.Findings.Add(settings.versionFindings()...)
 		out.Findings.Add(imageWarnings(agents)...)

@@ -30,6 +30,8 @@ type instance struct {
 	// lacksHeld is a patch that the template holds and the agent does not get, and emptyArguments are those that nothing has filled in.
 	lacksHeld      *heldPatch
 	emptyArguments []string
+	// overrideHash is that of the generated override, if the agent gets one. overridesFor sets it.
+	overrideHash string
 }
 
 func (a *instance) identity() sveltos.Identity {

@@ -65,7 +65,9 @@ func (a *instance) object(p *part) *generate.Object {
 	if p.companion == nil {
 		o.Marks, o.IdentityLabels = agentMarks, sveltos.IdentityLabels
 	}
-	if p.companion == nil && !o.Predicted {
+	if o.Predicted {
+		o.Steering = generate.Steering{Override: a.overrideHash, Wave: a.settings.waveOf(a.cluster)}
+	} else if p.companion == nil {
 		o.Wave = a.settings.waveOf(a.cluster)
 	}
 	if a.managed {

@@ -37,7 +37,7 @@ func roleOf(o *object.Object) (generate.Role, bool) {
 	}
 	role := generate.Role{Alias: o.Name, IsAgent: o.Is("apps", "Deployment")}
 	if identity, isCentralized := sveltos.IdentityOf(o.Label); isCentralized && role.IsAgent {
-		role.Alias, role.Identity = identity.Feature, identity.Feature+" "+identity.Cluster.String()
+		role.Alias, role.Identity, role.Cluster = identity.Feature, identity.Feature+" "+identity.Cluster.String(), identity.Cluster
 	}
 	k := kindNamed(role.Alias)
 	if k == driftDetection {

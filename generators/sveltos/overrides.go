@@ -43,7 +43,10 @@ func overridesFor(agents []*instance, s *settings) generate.Output {
 	mode := func() generate.Cause { return s.cause("mode") }
 	for i, o := range overrides {
 		a := agents[i]
-		if o == nil || o.unordered != nil || a.leftToShim() {
+		if o == nil || o.unordered != nil {
+			continue
+		}
+		if a.overrideHash = o.hash; a.leftToShim() {
 			continue
 		}
 		name := o.nameFor(a)

@@ -145,7 +145,7 @@ func (w *walk) addLink(link place) {
 	case err != nil && isDocumentOrScript(link.Name):
 	case err != nil:
 		w.findings.Add(finding.New(finding.UnreadableInput, finding.Place{File: link.Name}, "cannot follow the symlink: %v", cause(err)).
-			WithFix("restore its target, remove the link, or leave it out with --exclude"))
+			WithFix("restore its target, remove the link, or leave it out with spec.inputs.exclude"))
 	case resolved == "." || strings.HasPrefix(link.Resolved, strings.TrimSuffix(resolved, "/")+"/"):
 		// A link to a folder above itself is a loop.
 	default:

@@ -46,7 +46,7 @@ func ReadOptions(getenv func(string) string) (render.Options, error) {
 	}
 	opts := render.Options{
 		Target: values["target"], Shard: values["shard"], Settings: map[string]string{},
-		DestinationNamespace: getenv("ARGOCD_APP_NAMESPACE"), HostPrunes: true, WarningsHidden: true, MostObjects: mostObjects,
+		DestinationNamespace: getenv("ARGOCD_APP_NAMESPACE"), Hosted: true, HostPrunes: true, WarningsHidden: true, MostObjects: mostObjects,
 	}
 	for _, p := range registry.Parameters() {
 		if values[p.Name] != "" {

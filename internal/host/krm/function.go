@@ -49,7 +49,7 @@ func Run(items []*object.Object, config *object.Object, readFindings finding.Lis
 		return Reply{Findings: finding.List{finding.New(finding.UsedAsGenerator, finding.At(config), "precast was given nothing but its own config")}}
 	}
 	// A package may lose its last cluster, and that cluster's files must then go.
-	result := render.Run(items, render.Options{FunctionConfig: config, AllowEmpty: true, ReadFindings: readFindings})
+	result := render.Run(items, render.Options{FunctionConfig: config, AllowEmpty: true, Hosted: true, ReadFindings: readFindings})
 	reply := Reply{Findings: result.Findings, request: items}
 	if reply.Findings.Failed() {
 		return reply

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,7 +23,7 @@ func TestPlacesInCIFormats(t *testing.T) {
 		"outside the dir": {"/other/a.yaml", "file=/other/a.yaml,line=3,", "file:///other/a.yaml"},
 		"punctuation":     {"a:b, 5%#?.yaml", "file=a%3Ab%2C 5%25#?.yaml,line=3,", "./a:b,%205%25%23%3F.yaml"},
 		"line break":      {"a\n::b", "file=a%0A%3A%3Ab,line=3,", "./a%0A::b"},
-		"stdin":           {stdinName, "", "."},
+		"stdin":           {stdinName, "", "stdin"},
 		"no file":         {"", "", "."},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -37,5 +38,16 @@ func TestPlacesInCIFormats(t *testing.T) {
 				t.Errorf("got URI %q, want %q", uri, c.uri)
 			}
 		})
+	}
+}
+
+func TestSARIFKeepsToGitHubsLimit(t *testing.T) {
+	report := Report{Findings: append(slices.Repeat(List{New(UnknownField, Place{}, "a")}, maxSARIFResults), New(InvalidField, Place{}, "b"))}
+	run := report.sarif().Runs[0]
+	if last := run.Results[len(run.Results)-1]; len(run.Results) != maxSARIFResults || last.Level != "error" || last.Locations[0].Physical.Region.StartLine != 1 {
+		t.Errorf("got %d results, the last of them %+v", len(run.Results), last)
+	}
+	if notes := run.Invocations[0].Notifications; len(notes) != 1 || !strings.HasPrefix(notes[0].Message.Text, "1 result left out") {
+		t.Errorf("got the notifications %+v", notes)
 	}
 }

@@ -2,8 +2,10 @@ package finding
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"precast.dev/precast/internal/base/version"
@@ -58,7 +60,7 @@ type (
 			} `json:"artifactLocation"`
 			Region struct {
 				StartLine int `json:"startLine"`
-			} `json:"region,omitzero"`
+			} `json:"region"`
 		} `json:"physicalLocation"`
 	}
 	sarifText struct {
@@ -79,13 +81,35 @@ func (r Report) sarif() sarifLog {
 		rule.Configuration.Level = sarifLevels[m.Severity]
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, rule)
 	}
-	for i, f := range r.Findings {
+	shown := r.mostSevere(maxSARIFResults)
+	if left := len(r.Findings) - len(shown); left > 0 {
+		message := fmt.Sprintf("%s left out, since GitHub takes %d; --format json has them all", Plural(left, "result"), maxSARIFResults)
+		run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, sarifNotification{Level: "warning", Message: sarifText{message}})
+	}
+	for _, i := range shown {
+		f := r.Findings[i]
 		run.Results = append(run.Results, sarifResult{
 			RuleID: f.Code, Level: sarifLevels[f.Severity], Message: sarifText{escapeLinks(f.described(r.Details[i]))},
 			Locations: []sarifLocation{r.location(f)},
 		})
 	}
 	return sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
+}
+
+// maxSARIFResults is GitHub's limit for a run. It rejects the whole file if there are more.
+const maxSARIFResults = 25_000
+
+// mostSevere returns the indices of at most so many findings, in their own order. Errors go before warnings, and those before the rest.
+func (r Report) mostSevere(most int) (indices []int) {
+	for _, severity := range []Severity{Error, Warning, Info} {
+		for i, f := range r.Findings {
+			if f.Severity == severity && len(indices) < most {
+				indices = append(indices, i)
+			}
+		}
+	}
+	slices.Sort(indices)
+	return indices
 }
 
 // invocation counts a refusal as a success: the analysis ran, and its results say what is wrong.
@@ -96,17 +120,18 @@ func (r Report) invocation() sarifInvocation {
 	return sarifInvocation{Notifications: []sarifNotification{{Level: "error", Message: sarifText{escapeLinks(r.Failure)}}}}
 }
 
-// location puts a finding without a file on the working directory, since code scanning needs a location for each.
+// location gives every finding a file and a line, since code scanning needs both. One that has no file is put on the working directory.
 func (r Report) location(f Finding) sarifLocation {
 	var location sarifLocation
 	file := r.fileOf(f)
+	if f.File == stdinName {
+		file = "stdin"
+	}
 	uri := url.URL{Path: cmp.Or(file, ".")}
 	if filepath.IsAbs(file) {
 		uri = url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(file, "/")}
 	}
 	location.Physical.Artifact.URI = uri.String()
-	if file != "" {
-		location.Physical.Region.StartLine = f.Line
-	}
+	location.Physical.Region.StartLine = max(1, f.Line)
 	return location
 }

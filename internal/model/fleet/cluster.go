@@ -40,11 +40,12 @@ const ClusterForms = "SveltosCluster/NAMESPACE/NAME or Cluster/NAMESPACE/NAME"
 
 // ParseCluster reads a reference in one of the ClusterForms.
 func ParseCluster(reference string) (object.ID, bool) {
-	parts := strings.Split(reference, "/")
-	if len(parts) != 3 || parts[1] == "" || parts[2] == "" {
+	kind, rest, _ := strings.Cut(reference, "/")
+	namespace, name, _ := strings.Cut(rest, "/")
+	if namespace == "" || name == "" || strings.Contains(name, "/") {
 		return object.ID{}, false
 	}
-	cluster := object.ID{Group: schemas.SveltosGroup, Kind: parts[0], Namespace: parts[1], Name: parts[2]}
+	cluster := object.ID{Group: schemas.SveltosGroup, Kind: kind, Namespace: namespace, Name: name}
 	if cluster.Kind == schemas.KindCluster {
 		cluster.Group = schemas.ClusterAPIGroup
 	}

@@ -93,6 +93,15 @@ func optionName(option string) string {
 // IsMark reports whether an annotation is one that the keep marks use.
 func IsMark(key string) bool { return node.Get(Always.annotations, key) != nil }
 
+// IsKeptByAny reports whether an object's annotations stop at least one tool from pruning it.
+func IsKeptByAny(n *node.Node) bool {
+	annotations := node.Get(n, "metadata", "annotations")
+	return slices.Contains(options(node.Text(annotations, ArgoCDSyncOptions)), "Prune=false") ||
+		slices.ContainsFunc([]string{FluxPrune, KptDeletion, HelmResourcePolicy}, func(key string) bool {
+			return node.Text(annotations, key) == node.Text(Always.annotations, key)
+		})
+}
+
 // IsKept reports whether an object's annotations stop Argo CD, kpt and Flux from pruning it.
 // Helm's mark is not asked for, since output of the first format has the other three alone.
 func IsKept(n *node.Node) bool {

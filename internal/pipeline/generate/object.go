@@ -26,6 +26,7 @@ type Object struct {
 	IdentityLabels []string
 	// Predicted says that only the operator builds the object: it is checked and reviewed, never written.
 	Predicted bool
+	Steering  Steering
 	// BeforeAdmission is a predicted object without the edits that a webhook will make, if there are any.
 	BeforeAdmission *Object
 	// Shape is equal, unless it is empty, for objects that differ only in values that
@@ -45,6 +46,13 @@ type Object struct {
 	PatchResults []PatchResult
 	// Outcomes, if set, tells what became of each patch that was meant for objects like this one.
 	Outcomes func() []Outcome
+}
+
+// Steering is how a change reaches a predicted object: its cluster gets another override, in its wave.
+type Steering struct {
+	// Override tells one override from another. It is empty if the operator needs none.
+	Override string
+	Wave     int
 }
 
 // New returns the generated object for a typed Kubernetes object, which has its apiVersion and kind set.

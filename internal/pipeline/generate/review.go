@@ -28,6 +28,8 @@ type Role struct {
 	Alias string
 	// Identity is what the operator finds the object by under any name, or "" if it goes by name.
 	Identity string
+	// Cluster is the one that an agent's own labels name, if they do.
+	Cluster object.ID
 	// IsAgent marks a workload that runs for one cluster, and IsOverride a ConfigMap of patches for such agents.
 	IsAgent, IsOverride bool
 	// RestartNote is added to a report in which the operator restarts the agent.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -121,6 +122,20 @@ func (read *inputs) relevant(findings finding.List) finding.List {
 		isUnused[o.ID] = (soFar || !hasCopy) && o.Kind != "" && !isWritten && !isRead && registry.KindOf(o.ID) == nil
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return isUnused[f.Object] })
+}
+
+// hostedFixes replace the fixes that name a flag, where a host calls precast and its user has none.
+var hostedFixes = map[finding.Code]string{
+	finding.NoInputs.Code:              "check the folder that the host renders",
+	finding.OnlySettings.Code:          "check that the host passes the clusters too, or add OnlySettings to spec.ignore if an empty render is intended",
+	finding.HelmTemplateSkipped.Code:   "render the chart with Helm and precast's post-renderer, or leave it out with spec.inputs.exclude",
+	finding.ManagedClusterObjects.Code: "render each in a package or Application of its own, with the setting target: KIND/NAMESPACE/NAME",
+}
+
+func withHostedFixes(findings finding.List) {
+	for i, f := range findings {
+		findings[i].Fix = cmp.Or(hostedFixes[f.Code], f.Fix)
+	}
 }
 
 var variable = regexp.MustCompile(`\$\{[A-Za-z_][^}]*\}`)

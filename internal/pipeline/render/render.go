@@ -27,6 +27,8 @@ type Options struct {
 	Target, Shard string
 	// Namespace overrides the setting inputs.namespace, and DestinationNamespace is the host's default for it.
 	Namespace, DestinationNamespace string
+	// Hosted says that kustomize, kpt or Argo CD calls precast, so that a fix may name no flag.
+	Hosted bool
 	// HostPrunes says that the host deletes whatever leaves the output, so clusters get keep marks by default.
 	HostPrunes bool
 	// Live says that the inputs were read from the cluster, and that the caller writes the
@@ -100,7 +102,9 @@ func Run(objects []*object.Object, opts Options) *Result {
 		findings.Add(result.checkSize(opts.MostObjects)...)
 	}
 	opts.ReadFindings = read.readFindings
-	result.Findings = applySeverities(withVariableFixes(findings), in, opts)
+	if result.Findings = applySeverities(withVariableFixes(findings), in, opts); opts.Hosted {
+		withHostedFixes(result.Findings)
+	}
 	return result
 }
 

@@ -7,16 +7,24 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/fleet"
+	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/load"
+	"precast.dev/precast/internal/review/field"
 )
 
 // Options adjust a comparison. Target, Shard and GeneratedOnly narrow both sides.
 // Strict holds for the new side only, or a change could never remove a warning.
-type Options load.Options
+type Options struct {
+	load.Options
+	// Ignore are the fields to leave out, and GroupBy the label of the clusters by which each change is counted.
+	Ignore  []field.Path
+	GroupBy string
+}
 
 // Compare reads both sides and returns their difference with the new side's warnings.
 // With an error, the findings are those of the sides that are at fault.
@@ -34,7 +42,7 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 		return nil, findings, errors.New(strings.Join(problems, ", and "))
 	}
 
-	report := &Report{Entries: []Entry{}, Rights: []RightsEntry{}}
+	report := &Report{Warnings: newWarnings(before.findings, after.findings), oldIsRendered: before.Form == Rendered}
 	folded := report.predictAll(before, after)
 	if opts.Target != "" && !before.has(opts.Target) && !after.has(opts.Target) {
 		return nil, after.findings, fmt.Errorf("neither side has objects for the target %s: name a cluster that runs its agents itself", opts.Target)
@@ -47,7 +55,9 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	}
 	report.noteMissingPaths(oldSource)
 	report.noteForms(before, after, opts)
-	report.compare(before.items, after.items, folded)
+	report.compare(&comparison{
+		folded: folded, ignored: opts.Ignore, groupBy: opts.GroupBy, oldClusters: sync.OnceValue(before.clusters), newClusters: sync.OnceValue(after.clusters),
+	}, before.items, after.items)
 	return report, after.findings, nil
 }
 
@@ -103,10 +113,21 @@ func (r *Report) noteForms(before, after *side, opts Options) {
 	}
 }
 
-func (r *Report) compare(before, after []*item, folded overrideRefs) {
-	var known patternOutcomes
-	outcomes := parallel.Map(match(before, after), func(p pair) *outcome { return p.compare(folded, &known) })
-	keepAgentsOfKeptClusters(outcomes)
+// comparison is what the pairs of one report share.
+type comparison struct {
+	folded  overrideRefs
+	ignored []field.Path
+	groupBy string
+	// isExact lets every difference count, and does not ask what would be pruned.
+	isExact                  bool
+	oldClusters, newClusters func() map[object.ID]*object.Object
+	ofPatterns               parallel.Cache[patternPair, *outcome]
+}
+
+func (r *Report) compare(c *comparison, before, after []*item) {
+	outcomes := parallel.Map(match(before, after), c.compare)
+	c.followOwners(outcomes)
+	assignWaves(outcomes)
 	var changed []*outcome
 	for _, o := range outcomes {
 		r.count(o)
@@ -117,7 +138,17 @@ func (r *Report) compare(before, after []*item, folded overrideRefs) {
 			r.note("%s", o.after.RestartNote)
 		}
 	}
-	r.noteWaves(outcomes)
-	r.Entries = fold(changed)
-	r.Rights = compareRights(outcomes)
+	r.noteWaves(changed)
+	r.Entries, r.GroupBy = c.fold(changed), c.groupBy
+	r.Rights = c.compareRights(outcomes)
+	if c.groupBy != "" && !c.hasLabel() {
+		r.note("No cluster on either side has the label of --group-by.")
+	}
+	if r.Summary.Ignored > 0 {
+		r.note("Left out by --ignore: changes to %s.", finding.Plural(r.Summary.Ignored, "object"))
+		if !slices.ContainsFunc(changed, func(o *outcome) bool { return o.latest().predicted }) &&
+			slices.ContainsFunc(outcomes, func(o *outcome) bool { return o.hasIgnored && o.after.predicted }) {
+			r.Overrides = OverrideChurn{} // They carry only what is ignored.
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"precast.dev/precast/internal/files/input"
 	"precast.dev/precast/internal/files/output"
+	"precast.dev/precast/internal/pipeline/load"
 	"precast.dev/precast/internal/pipeline/render"
 )
 
@@ -17,7 +18,7 @@ func stream(text string, form Form) Source {
 
 func mustCompare(tb testing.TB, before, after string, form Form) *Report {
 	tb.Helper()
-	report, findings, err := Compare(stream(before, form), stream(after, form), Options{MaxBytes: 1 << 30})
+	report, findings, err := Compare(stream(before, form), stream(after, form), Options{Options: load.Options{MaxBytes: 1 << 30}})
 	if err != nil {
 		tb.Fatal(err, findings)
 	}
@@ -127,5 +128,18 @@ func TestColourOnlyWhenAsked(t *testing.T) {
 	if report.WriteText(&plain, false, false) != nil || report.WriteText(&coloured, true, false) != nil ||
 		strings.Contains(plain.String(), "\x1b") || !strings.Contains(coloured.String(), "\x1b") {
 		t.Errorf("got %q and %q", plain.String(), coloured.String())
+	}
+}
+
+func TestMarkdownListsClustersWhileTheyFit(t *testing.T) {
+	for clusters, want := range map[int]string{500: "All 500<", 4000: "All 4000<", 10_000: " of 10000; "} {
+		var out strings.Builder
+		if err := mustCompare(t, fleetOf(clusters, "a:1"), fleetOf(clusters, "a:2"), Inputs).WriteMarkdown(&out, false); err != nil {
+			t.Fatal(err)
+		}
+		listed := strings.Count(out.String(), "cluster-") - maxMembers
+		if !strings.Contains(out.String(), want) || out.Len() > markdownBytes || listed < min(clusters, 4000) {
+			t.Errorf("%d clusters: %d are listed in %d bytes, want %q in\n%.600s", clusters, listed, out.Len(), want, &out)
+		}
 	}
 }

@@ -19,8 +19,13 @@ type entryKey struct {
 }
 
 // fold makes one entry of outcomes that are alike, the most severe and then the largest first.
-func fold(outcomes []*outcome) []Entry {
-	slices.SortFunc(outcomes, func(a, b *outcome) int { return compareItems(a.latest(), b.latest()) })
+func (c *comparison) fold(outcomes []*outcome) []Entry {
+	slices.SortFunc(outcomes, func(a, b *outcome) int {
+		if a.wave != b.wave {
+			return cmp.Compare(waveOrder(a.wave), waveOrder(b.wave))
+		}
+		return compareItems(a.latest(), b.latest())
+	})
 	general := generalise(outcomes)
 	keys := parallel.Map(general, func(changes []line) string {
 		var key []byte
@@ -42,7 +47,7 @@ func fold(outcomes []*outcome) []Entry {
 		}
 		groupOf[key].members = append(groupOf[key].members, o)
 	}
-	entries := parallel.Map(groups, newEntry)
+	entries := parallel.Map(groups, c.newEntry)
 	slices.SortStableFunc(entries, func(a, b Entry) int {
 		return cmp.Or(slices.Index(bySeverity, a.Consequence)-slices.Index(bySeverity, b.Consequence), len(b.Members)-len(a.Members))
 	})
@@ -50,7 +55,10 @@ func fold(outcomes []*outcome) []Entry {
 }
 
 func compareItems(a, b *item) int {
-	return cmp.Or(object.Compare(a.cluster, b.cluster), cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID))
+	if order := object.Compare(a.cluster, b.cluster); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.ID, b.ID))
 }
 
 // generalise picks for each change the reading that the most objects share. On a tie it takes the one with the fewest placeholders.
@@ -83,11 +91,14 @@ type group struct {
 	general []line
 }
 
-func newEntry(g *group) Entry {
+func (c *comparison) newEntry(g *group) Entry {
 	first, it := g.members[0], g.members[0].latest()
 	entry := Entry{
 		Consequence: first.consequence, Kind: it.Kind, Agents: it.IsAgent, Predicted: it.predicted, operator: it.operator,
-		Restarts: first.restarts, Warning: first.warning, Changes: []Change{},
+		Restarts: first.restarts, Warning: first.warning, Changes: []Change{}, Waves: byWave(g.members), groupBy: c.groupBy, outcomes: g.members,
+	}
+	if c.groupBy != "" {
+		entry.Groups = c.byLabel(g.members)
 	}
 	for i, l := range g.general {
 		if !slices.ContainsFunc(g.members, func(o *outcome) bool { return o.changes[i] != first.changes[i] }) {
@@ -103,14 +114,14 @@ func newEntry(g *group) Entry {
 	return entry
 }
 
-func (p pair) member() Member {
-	it := p.latest()
-	m := Member{ID: it.ID, Target: it.target}
+func (o *outcome) member() Member {
+	it := o.latest()
+	m := Member{ID: it.ID, Target: it.target, Wave: o.wave}
 	if it.IsAgent {
 		m.Agent, m.Cluster = it.Alias, it.cluster.String()
 	}
-	if p.before != nil && p.before.Name != it.Name && !p.before.predicted && !it.predicted {
-		m.OldName = p.before.Name
+	if o.before != nil && o.before.Name != it.Name && !o.before.predicted && !it.predicted {
+		m.OldName = o.before.Name
 	}
 	return m
 }

@@ -22,6 +22,8 @@ type item struct {
 	generate.Role
 	generated, predicted, isSeal bool
 	wave                         int
+	// steering is known for an object that is predicted from inputs.
+	steering *generate.Steering
 
 	json  []byte
 	build func() *node.Node
@@ -53,7 +55,10 @@ func compactItem(o *object.Object) *item {
 
 func lazyItem(target string, m object.Manifest) (it *item) {
 	if m.Cast == nil {
-		it = describe(object.New(m.Build()))
+		n := m.Build()
+		if it = describe(object.New(n)); !it.generated { // An input's tree is in memory anyway.
+			m.Build = func() *node.Node { return n }
+		}
 	} else {
 		pattern, values := m.Cast.Pattern()
 		it = describe(object.New(pattern.Head.Fill(values)))

@@ -8,10 +8,8 @@ import (
 
 	"precast.dev/precast/internal/model/delta"
 	"precast.dev/precast/internal/model/fleet"
-	"precast.dev/precast/internal/model/keep"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
-	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/review/mask"
 )
 
@@ -24,6 +22,9 @@ type outcome struct {
 	warning     string
 	// restarts is also true of a workload that is replaced.
 	restarts bool
+	// wave is that in which an agent restarts, or 0.
+	wave       int
+	hasIgnored bool
 	// isOverride and repointed mark a created or pruned override, and a cluster whose annotation now names another one.
 	isOverride, repointed bool
 }
@@ -31,11 +32,6 @@ type outcome struct {
 const (
 	twoAgentsWarning = "The name changes, and the old agent carries the keep marks. If it runs, its cluster gets two agents, " +
 		"which breaks %s: delete the old one, or pin its name in an Adoption."
-	neverPruneWarning  = "Carries the keep marks: Argo CD, Flux, Helm and kpt leave it in place."
-	keptClusterWarning = "Leaves the output but carries the keep marks, so it stays in the management cluster, and its agents go on running. " +
-		"Delete it by hand to remove it. If it is to stay, list it as an external input, or it may name an override that is pruned."
-	prunedClusterWarning = "Has no keep marks unless Argo CD's plugin rendered it, so a tool that prunes deletes it. " +
-		"Deleting a Cluster API Cluster destroys its machines."
 	toOperatorWarning = "Leaves the output and passes to %s. Check that your tool does not prune it."
 	toPrecastWarning  = "Passes from %s to precast."
 	randomNameWarning = " A running agent has a random name: pin it in an Adoption or apply with " +
@@ -43,33 +39,46 @@ const (
 )
 
 // compare compares the two objects. The effect of the folded overrides is shown on the agents and not here.
-func (p pair) compare(folded overrideRefs, known *patternOutcomes) *outcome {
-	o := &outcome{pair: p, isOverride: p.latest().IsOverride && folded[p.latest().Namespace+"/"+p.latest().Name] && (p.before == nil || p.after == nil)}
+func (c *comparison) compare(p pair) *outcome {
+	o := &outcome{pair: p, isOverride: p.latest().IsOverride && c.folded[p.latest().Namespace+"/"+p.latest().Name] && (p.before == nil || p.after == nil)}
 	switch {
 	case p.before == nil:
 		n := p.after.tree()
-		o.consequence, o.changes = Create, lines(mask.For(p.after.ID, n), outline(p.after, n, false))
+		o.consequence, o.changes = Create, lines(mask.For(p.after.ID, n), outline(p.after, c.withoutIgnored(n), false))
 	case p.after == nil:
 		n := p.before.tree()
-		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, n, true))
-		switch kept := keep.IsKept(n); {
-		case fleet.IsCluster(p.before.ID) && kept:
-			o.consequence, o.changes, o.warning = Keep, nil, keptClusterWarning
-		case kept && node.Get(n, "metadata", "annotations", keep.ProtectedAnnotation) != nil:
-			o.consequence, o.changes = Keep, nil
-		case fleet.IsCluster(p.before.ID):
-			o.warning = prunedClusterWarning
-		case kept && !p.before.predicted:
-			o.warning = neverPruneWarning
+		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, c.withoutIgnored(n), true))
+		if !c.isExact {
+			o.leave(n)
 		}
-	case known.serve(o):
+	case c.comparePatterns(o):
 	case p.before.json == nil || !bytes.Equal(p.before.json, p.after.json):
-		o.compareFields(folded)
+		c.compareFields(o)
 	}
 	return o
 }
 
-func (o *outcome) compareFields(folded overrideRefs) {
+func (c *comparison) withoutIgnored(n *node.Node) *node.Node {
+	for _, path := range c.ignored {
+		n = path.RemoveFrom(n)
+	}
+	return n
+}
+
+// changes returns the changes between two trees that count, and whether others were ignored.
+func (c *comparison) changes(before, after *node.Node) (changes []delta.Change, hasIgnored bool) {
+	if changes = byField(delta.Between(before, after)); len(changes) == 0 || c.isExact {
+		return changes, false
+	}
+	if changes = onlyStored(changes, before, after); len(changes) == 0 || len(c.ignored) == 0 {
+		return changes, false
+	}
+	before, after = c.withoutIgnored(before), c.withoutIgnored(after)
+	rest := onlyStored(byField(delta.Between(before, after)), before, after)
+	return rest, len(rest) < len(changes)
+}
+
+func (c *comparison) compareFields(o *outcome) {
 	before, after := o.before.tree(), o.after.tree()
 	renamed := o.before.ID != o.after.ID
 	if renamed && (o.before.predicted || o.after.predicted) {
@@ -77,9 +86,10 @@ func (o *outcome) compareFields(folded overrideRefs) {
 		before = node.FromValidJSON(bytes.ReplaceAll(node.JSON(before), node.JSON(node.String(o.before.Name)), node.JSON(node.String(o.after.Name))))
 		renamed = o.before.Namespace != o.after.Namespace
 	}
-	changes := byField(delta.Between(before, after))
-	if all := len(changes); folded != nil && fleet.IsCluster(o.after.ID) {
-		changes = slices.DeleteFunc(changes, func(c delta.Change) bool { return folded.isRepointing(o.after.ID, c) })
+	var changes []delta.Change
+	changes, o.hasIgnored = c.changes(before, after)
+	if all := len(changes); c.folded != nil && fleet.IsCluster(o.after.ID) {
+		changes = slices.DeleteFunc(changes, func(change delta.Change) bool { return c.folded.isRepointing(o.after.ID, change) })
 		o.repointed = len(changes) < all
 	}
 	o.changes, o.warning = lines(mask.For(o.after.ID, before, after), changes), o.handoverWarning()
@@ -87,6 +97,8 @@ func (o *outcome) compareFields(folded overrideRefs) {
 		return
 	}
 	switch {
+	case c.isExact:
+		o.consequence = Update
 	case renamed:
 		o.consequence, o.restarts = Replace, true
 		if !o.before.predicted {
@@ -123,26 +135,4 @@ func isWithin(path string, fields ...string) bool {
 		rest, ok := strings.CutPrefix(path, field)
 		return ok && (rest == "" || strings.ContainsAny(rest[:1], ".[ "))
 	})
-}
-
-// keepAgentsOfKeptClusters corrects the outcome of agents whose cluster stays: an operator removes an agent only with its cluster.
-func keepAgentsOfKeptClusters(outcomes []*outcome) {
-	kept, prunedNamespaces := map[object.ID]bool{}, map[string]bool{}
-	for _, o := range outcomes {
-		if o.consequence == Prune && o.before.Is("", "Namespace") && o.before.target == "" && o.warning == "" {
-			prunedNamespaces[o.before.Name] = true
-		}
-	}
-	for _, o := range outcomes {
-		if o.consequence == Keep && prunedNamespaces[o.before.Namespace] {
-			o.consequence, o.warning = Prune, "Carries the keep marks, but its Namespace does not, and is pruned with all that is in it."
-		} else if o.consequence == Keep {
-			kept[o.before.ID] = true
-		}
-	}
-	for _, o := range outcomes {
-		if o.consequence == Prune && kept[o.before.cluster] && (o.before.predicted || o.before.IsAgent) {
-			o.consequence, o.changes, o.warning = Keep, nil, ""
-		}
-	}
 }

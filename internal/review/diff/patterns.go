@@ -4,15 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"precast.dev/precast/internal/base/parallel"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 )
-
-// patternOutcomes compares two patterns once, for all the objects that go from one to the other and keep their values.
-type patternOutcomes struct {
-	known parallel.Cache[patternPair, *outcome]
-}
 
 type patternPair struct {
 	before, after             *object.Pattern
@@ -22,22 +16,24 @@ type patternPair struct {
 // slotInJSON is how a line shows the start of a slot.
 var slotInJSON = strings.Trim(asJSON(node.String(node.SlotPrefix)), `"`)
 
-// serve fills in an outcome, and reports whether it could. It cannot if a value of the object is part of a change.
-func (c *patternOutcomes) serve(o *outcome) bool {
+// comparePatterns compares two patterns once, for all the objects that go from one to the other and keep their values.
+// It reports whether it could fill in the outcome, which it cannot if one of those values is part of a change.
+func (c *comparison) comparePatterns(o *outcome) bool {
 	before, after := o.before, o.after
 	if before.pattern == nil || after.pattern == nil || before.ID != after.ID || !slices.Equal(before.values, after.values) {
 		return false
 	}
-	shared := c.known.Get(patternPair{before.pattern, after.pattern, before.predicted, after.predicted}, func() *outcome {
+	shared := c.ofPatterns.Get(patternPair{before.pattern, after.pattern, before.predicted, after.predicted}, func() *outcome {
 		general := &outcome{pair: pair{before.unfilled(), after.unfilled()}}
-		general.compareFields(nil)
+		c.compareFields(general)
 		if slices.ContainsFunc(general.changes, func(l line) bool { return strings.Contains(l.before+l.after, slotInJSON) }) {
 			return nil
 		}
 		return general
 	})
 	if shared != nil {
-		o.consequence, o.changes, o.warning, o.restarts = shared.consequence, shared.changes, shared.warning, shared.restarts
+		*o = *shared
+		o.pair = pair{before, after}
 	}
 	return shared != nil
 }

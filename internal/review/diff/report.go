@@ -13,8 +13,8 @@ import (
 // Consequence is what a change does.
 type Consequence string
 
-// Each changed object has one of the first six. Keep is for a cluster that leaves the output but not the
-// management cluster, and for its agents. RBAC is any right that is gained or lost.
+// Each changed object has one of the first six. Keep is for an object that leaves the output
+// but is not deleted. RBAC is any right that is gained or lost.
 const (
 	Create  Consequence = "create"
 	Update  Consequence = "update"
@@ -32,7 +32,10 @@ var bySeverity = []Consequence{Prune, Keep, Replace, Restart, Update, Create}
 
 // Report is the difference between two sides. Its JSON form is that of --format json.
 type Report struct {
-	Summary Summary `json:"summary"`
+	Summary  Summary   `json:"summary"`
+	Warnings []Warning `json:"warnings,omitempty"`
+	// GroupBy is the label of the entries' groups.
+	GroupBy string `json:"groupBy,omitempty"`
 	// FailedOn says which consequences of the gate occur.
 	FailedOn []Failure     `json:"failedOn,omitempty"`
 	Entries  []Entry       `json:"entries"`
@@ -43,7 +46,7 @@ type Report struct {
 	AgentsUnknown bool     `json:"agentsUnknown,omitempty"`
 	Notes         []string `json:"notes,omitempty"`
 
-	lacksOldSide bool
+	lacksOldSide, oldIsRendered bool
 }
 
 // Summary counts each object once.
@@ -57,6 +60,8 @@ type Summary struct {
 	// Untouched includes UntouchedAgents.
 	Untouched       int `json:"untouched"`
 	UntouchedAgents int `json:"untouchedAgents"`
+	// Ignored counts, beside the others, the objects that have a change in an ignored field.
+	Ignored int `json:"ignored,omitempty"`
 }
 
 // Entry is one change, and all the objects that it happens to.
@@ -68,9 +73,12 @@ type Entry struct {
 	Restarts    bool        `json:"restarts,omitempty"`
 	Warning     string      `json:"warning,omitempty"`
 	Changes     []Change    `json:"changes"`
+	Waves       []WaveCount `json:"waves,omitempty"`
+	Groups      []Group     `json:"groups,omitempty"`
 	Members     []Member    `json:"members"`
 
-	operator string
+	operator, groupBy string
+	outcomes          []*outcome
 }
 
 // Change is one field. Old or New is empty where the field is absent.
@@ -88,6 +96,7 @@ type Member struct {
 	Target  string `json:"target,omitempty"`
 	Agent   string `json:"agent,omitempty"`
 	Cluster string `json:"cluster,omitempty"`
+	Wave    int    `json:"wave,omitempty"`
 }
 
 // RightsEntry is what one subject gains and loses in each of some targets.
@@ -156,6 +165,9 @@ func (r *Report) note(format string, args ...any) {
 }
 
 func (r *Report) count(o *outcome) {
+	if o.hasIgnored {
+		r.Summary.Ignored++
+	}
 	if o.repointed {
 		r.Overrides.Repointed++
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // compareRights returns what each subject gains and loses, once for all the targets in which that is the same.
-func compareRights(outcomes []*outcome) []RightsEntry {
+func (c *comparison) compareRights(outcomes []*outcome) []RightsEntry {
 	byTarget, changed := map[string][]pair{}, map[string]bool{}
 	for _, o := range outcomes {
 		if it := o.latest(); it.Group == "rbac.authorization.k8s.io" {
@@ -27,7 +27,7 @@ func compareRights(outcomes []*outcome) []RightsEntry {
 	var keys parallel.Cache[*rbacdiff.Change, string]
 	targets := slices.Sorted(maps.Keys(changed))
 	perTarget := parallel.Map(targets, func(target string) []rbacdiff.Change {
-		before, after := rbacObjects(byTarget[target])
+		before, after := c.rbacObjects(byTarget[target])
 		var text []byte
 		for _, o := range slices.Concat(before, after) {
 			text = append(text, node.JSON(o.Node)...)
@@ -38,10 +38,10 @@ func compareRights(outcomes []*outcome) []RightsEntry {
 
 	entries, entryOf := []RightsEntry{}, map[string]int{}
 	for i, changes := range perTarget {
-		for j, c := range changes {
-			key := keys.Get(&changes[j], func() string { return string(node.JSON(node.From(c))) })
+		for j, change := range changes {
+			key := keys.Get(&changes[j], func() string { return string(node.JSON(node.From(change))) })
 			if _, seen := entryOf[key]; !seen {
-				entryOf[key], entries = len(entries), append(entries, RightsEntry{Subject: c.Subject, Gained: c.Gained, Lost: c.Lost})
+				entryOf[key], entries = len(entries), append(entries, RightsEntry{Subject: change.Subject, Gained: change.Gained, Lost: change.Lost})
 			}
 			entry := &entries[entryOf[key]]
 			entry.Targets = append(entry.Targets, targets[i])
@@ -50,13 +50,13 @@ func compareRights(outcomes []*outcome) []RightsEntry {
 	return entries
 }
 
-func rbacObjects(pairs []pair) (before, after []*object.Object) {
+func (c *comparison) rbacObjects(pairs []pair) (before, after []*object.Object) {
 	add := func(objects []*object.Object, it *item) []*object.Object {
 		if it == nil {
 			return objects
 		}
 		// The annotations name the cluster, and grant nothing.
-		return append(objects, object.New(node.Without(it.tree(), "metadata", "annotations")))
+		return append(objects, object.New(node.Without(c.withoutIgnored(it.tree()), "metadata", "annotations")))
 	}
 	for _, p := range pairs {
 		before, after = add(before, p.before), add(after, p.after)

@@ -14,6 +14,7 @@ import (
 	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
+	"precast.dev/precast/internal/pipeline/generate"
 	"precast.dev/precast/internal/pipeline/kustomize"
 	"precast.dev/precast/internal/pipeline/load"
 	"precast.dev/precast/internal/pipeline/registry"
@@ -97,7 +98,7 @@ func isNeverRendered(o *object.Object) bool {
 // contents reads the side, and compacts each generated object as soon as it is parsed.
 func (s *side) contents(opts Options, withTrees bool) *contents {
 	var compact sync.Map
-	reading := load.Options(opts)
+	reading := opts.Options
 	if withTrees || s.Form == Rendered {
 		reading.Kustomize = schemas.Never
 	}
@@ -171,7 +172,11 @@ func (s *side) useAsInputs(found *contents, opts Options) *side {
 	if opts.Target != "" {
 		result.Target = ""
 	}
-	s.items = append(writtenItems(result), parallel.Map(result.Predicted(), predictedItem)...)
+	s.items = append(writtenItems(result), parallel.Map(result.Predicted(), func(o *generate.Object) *item {
+		it := predictedItem(o)
+		it.steering = &o.Steering
+		return it
+	})...)
 	for _, o := range result.Generated {
 		if o.Predicted {
 			s.overrides[o.Operator] = nil
@@ -203,6 +208,16 @@ func writtenItems(result *render.Result) []*item {
 	}
 	items := parallel.Map(all, func(w written) *item { return lazyItem(w.target, *w.manifest) })
 	return slices.DeleteFunc(items, func(it *item) bool { return it.isSeal })
+}
+
+func (s *side) clusters() map[object.ID]*object.Object {
+	clusters := map[object.ID]*object.Object{}
+	for _, o := range s.plain {
+		if fleet.IsCluster(o.ID) {
+			clusters[o.ID] = o
+		}
+	}
+	return clusters
 }
 
 func (s *side) has(target string) bool {

@@ -46,6 +46,9 @@ func (s section) writeText(out *strings.Builder, paint text.Palette) {
 	for _, detail := range s.details {
 		fmt.Fprintf(out, "  %s\n", painted(finding.Printable(detail), paint))
 	}
+	for _, count := range s.counts {
+		fmt.Fprintf(out, "  %s\n", finding.Printable(count))
+	}
 	for _, member := range s.members {
 		fmt.Fprintf(out, "  %s\n", paint.Faint(finding.Printable(member)))
 	}

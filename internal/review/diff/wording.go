@@ -14,13 +14,15 @@ import (
 	"precast.dev/precast/internal/review/rbacdiff"
 )
 
-// section is an entry in words, for text and Markdown alike. Only summary, details and members hold users' text.
+// section is an entry in words, for text and Markdown alike. Only title and warning hold no text of the user's.
 type section struct {
 	title, warning string
 	// summary is the change in a few words, if it can be put so. It is not repeated in details.
 	summary string
 	// details start with +, -, ~ or a space.
 	details, members []string
+	// counts divide the members by wave and by label.
+	counts []string
 }
 
 // How much of a report is shown unless all is asked for.
@@ -28,7 +30,11 @@ const (
 	maxSections = 25
 	maxDetails  = 12
 	maxMembers  = 3
+	maxGroups   = 23
 )
+
+// groupsPerLine keeps a line of the longest label values within maxLineBytes.
+const groupsPerLine = 6
 
 func (r *Report) headline() string {
 	if !r.Different() {
@@ -71,8 +77,11 @@ func (r *Report) remarks() []string {
 	if r.Overrides == (OverrideChurn{}) {
 		return r.Notes
 	}
-	return append([]string{fmt.Sprintf("Overrides, not counted above: %s created, %d pruned, %s annotated anew.",
-		finding.Plural(r.Overrides.Created, "ConfigMap"), r.Overrides.Pruned, finding.Plural(r.Overrides.Repointed, "cluster"))}, r.Notes...)
+	return append([]string{fmt.Sprintf("Overrides, not counted above: %s.", r.Overrides)}, r.Notes...)
+}
+
+func (c OverrideChurn) String() string {
+	return fmt.Sprintf("%s created, %d pruned, %s annotated anew", finding.Plural(c.Created, "ConfigMap"), c.Pruned, finding.Plural(c.Repointed, "cluster"))
 }
 
 var verbs = map[Consequence][2]string{
@@ -87,21 +96,49 @@ var verbs = map[Consequence][2]string{
 var plainKind = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]{0,62}$`)
 
 func (e Entry) title() string {
+	return e.subject() + " " + verbs[e.Consequence][min(len(e.Members)-1, 1)] + e.builder()
+}
+
+func (e Entry) subject() string {
 	noun, many := e.Kind, min(len(e.Members)-1, 1)
 	if e.Agents {
 		noun = "agent"
 	} else if !plainKind.MatchString(noun) || many == 1 && strings.ContainsAny(noun[len(noun)-1:], "sy") {
 		noun = strings.TrimSpace(plainKind.FindString(noun) + " object")
 	}
-	title := finding.Plural(len(e.Members), noun) + " " + verbs[e.Consequence][many]
-	if e.Predicted {
-		title += " (built by " + e.operator + ")"
+	return finding.Plural(len(e.Members), noun)
+}
+
+func (e Entry) builder() string {
+	if !e.Predicted {
+		return ""
 	}
-	return title
+	return " (built by " + e.operator + ")"
+}
+
+func (e Entry) counts(all bool) (lines []string) {
+	var waves, groups []string
+	for _, w := range e.Waves {
+		waves = append(waves, fmt.Sprint(w.Count, " ", w.place()))
+	}
+	for _, g := range e.Groups {
+		value := "(none)"
+		if g.Value != nil {
+			value = cmp.Or(*g.Value, `""`)
+		}
+		groups = append(groups, fmt.Sprint(value, " ", g.Count))
+	}
+	if waves != nil {
+		lines = append(lines, "by wave: "+strings.Join(waves, ", "))
+	}
+	for some := range slices.Chunk(shortened(groups, all, maxGroups, "and %d more"), groupsPerLine) {
+		lines = append(lines, "by "+e.groupBy+": "+strings.Join(some, ", "))
+	}
+	return lines
 }
 
 func (e Entry) section(all bool) section {
-	s := section{title: e.title(), warning: e.Warning}
+	s := section{title: e.title(), warning: e.Warning, counts: e.counts(all)}
 	changes := e.Changes
 	if i := slices.IndexFunc(changes, Change.isImage); i >= 0 && !slices.ContainsFunc(changes[i+1:], Change.isImage) {
 		s.summary = "image " + strings.Join(slices.DeleteFunc([]string{unquoted(changes[i].Old), unquoted(changes[i].New)},

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"precast.dev/precast/internal/model/finding"
-	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/render"
+	"precast.dev/precast/internal/review/diff"
 	"precast.dev/precast/internal/review/mask"
 )
 
@@ -31,6 +31,8 @@ type Difference struct {
 	File    string   `json:"file,omitempty"`
 	Line    int      `json:"line,omitempty"`
 	Details []string `json:"details,omitempty"`
+	// mismatch is nil for a finding.
+	mismatch *diff.Mismatch
 }
 
 func newDifference(verdict Verdict, subject string, at finding.Place, details ...string) Difference {
@@ -72,16 +74,28 @@ func compareObjects(expected, rendered objects) []Difference {
 	for _, key := range slices.SortedFunc(maps.Keys(both), func(a, b objectKey) int {
 		return cmp.Or(cmp.Compare(a.target, b.target), object.Compare(a.id, b.id), cmp.Compare(a.repeat, b.repeat), cmp.Compare(a.describe(""), b.describe("")))
 	}) {
-		switch want, got := expected[key], rendered[key]; {
-		case got == nil:
-			differences = append(differences, newDifference(Missing, key.describe(""), finding.At(want.from)))
-		case want == nil:
-			differences = append(differences, newDifference(Extra, key.describe(got.operator), finding.At(got.from)))
-		case !node.Equal(want.Build(), got.Build()):
-			differences = append(differences, newDifference(Changed, key.describe(got.operator), finding.At(want.from), mask.Describe(key.id, want.Build(), got.Build())...))
+		if d, differs := compareObject(key, expected[key], rendered[key]); differs {
+			differences = append(differences, d)
 		}
 	}
 	return differences
+}
+
+func compareObject(key objectKey, want, got *entry) (d Difference, differs bool) {
+	m := &diff.Mismatch{Target: key.target, Predicted: key.predicted}
+	switch {
+	case got == nil:
+		d, m.Expected = newDifference(Missing, key.describe(""), finding.At(want.from)), &want.Manifest
+	case want == nil:
+		d, m.Actual = newDifference(Extra, key.describe(got.operator), finding.At(got.from)), &got.Manifest
+	default:
+		d = newDifference(Changed, key.describe(got.operator), finding.At(want.from), mask.Describe(key.id, want.Build(), got.Build())...)
+		m.Expected, m.Actual = &want.Manifest, &got.Manifest
+	}
+	if d.mismatch = m; got != nil && key.predicted {
+		m.Cluster = got.from.ID
+	}
+	return d, d.Verdict != Changed || len(d.Details) > 0
 }
 
 // compareRecords holds findings against the lines of a file. One that is not expected is a difference if it counts.

@@ -34,6 +34,9 @@ func TestKnownDocumentsCompareAsParsedOnes(t *testing.T) {
 		check(os.WriteFile(file, []byte(separator+strings.Join(documents, separator)), 0o600))
 		differences, err := c.Compare(result)
 		check(err)
+		for i := range differences {
+			differences[i].mismatch = nil
+		}
 		return differences
 	}
 	for seed := range uint64(40) {

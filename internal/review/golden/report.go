@@ -51,7 +51,7 @@ func (o Outcome) explanation(palette text.Palette) string {
 	if o.Err != nil {
 		fmt.Fprintf(&text, "  %s\n", finding.Printable(o.Err.Error()))
 	}
-	for _, d := range o.Differences {
+	for _, d := range o.folded() {
 		fmt.Fprintf(&text, "  %s %s\n", paints[d.Verdict](string(d.Verdict)), finding.Printable(d.Subject))
 		for _, detail := range d.Details {
 			fmt.Fprintf(&text, "    %s\n", detail)
@@ -82,7 +82,7 @@ func asFindings(outcomes []Outcome, dir string) finding.Report {
 		if o.Err != nil {
 			add(broken, finding.Place{File: string(o.Case)}, o.Err.Error(), nil)
 		} else if o.Failed() {
-			for _, d := range o.Differences {
+			for _, d := range o.folded() {
 				add(differs, finding.Place{File: d.File, Line: d.Line}, fmt.Sprintf("case %s: %s %s", o.Case.name(), d.Verdict, d.Subject), d.Details)
 			}
 		}
