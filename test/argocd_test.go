@@ -2,7 +2,6 @@ package test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/manual"
 )
 
 func TestArgoCDRefusesWhatOneApplicationCannotHold(t *testing.T) {
@@ -58,11 +58,8 @@ func TestSwitchingModesUnderArgoCDDropsOldPatches(t *testing.T) {
 	t.Parallel()
 	in, precast := withPrecast(t)
 	kubectl := testenv.Tool(t, "kubectl")
-	in.env = []string{pathWith(kubectl), "KUBECONFIG=" + testenv.Kubeconfig(t, testenv.APIServer(t)), "KUBECACHEDIR=" + t.TempDir()}
-	page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "argocd.md"))
-	check(t, err)
-	_, section, _ := strings.Cut(string(page), "# Switching modes")
-	release := shellBlock.FindStringSubmatch(section)[1]
+	in.env = []string{manual.Path(kubectl), "KUBECONFIG=" + testenv.Kubeconfig(t, testenv.APIServer(t)), "KUBECACHEDIR=" + t.TempDir()}
+	release := manual.Blocks(manual.Section(manual.Page(t, "argocd.md"), "Switching modes"), "sh")[0]
 
 	applyAs := func(manager, azureIdentity string) {
 		writeFile(t, filepath.Join(in.dir, "fleet.yaml"), []byte(`

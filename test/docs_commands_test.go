@@ -1,67 +1,46 @@
 package test
 
 import (
+	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/manual"
 )
 
-var (
-	shellBlock = regexp.MustCompile("(?ms)^ *```sh\n(.*?)^ *```$")
-	ourCommand = regexp.MustCompile(`(?m)(?:^ *|\| )(precast(?:-shim)? [^|>#\n]*)`)
-	// needsMore matches a block that takes a cluster, a checkout, another tool, or a file or name of the reader's.
-	needsMore = regexp.MustCompile(`precast-shim|kubectl (apply|create|delete|get|scale)|\b(make|go|kpt|skopeo|tar|OLD|DIR|manager\.yaml)\b|--git`)
-)
+var updateDocs = flag.Bool("update-docs", false, "write each console block's real output into the manual")
 
-// A page's sh blocks run in the folder that its console blocks get. Of one that needs more, the commands and flags must exist.
+var ourCommand = regexp.MustCompile(`(?m)(?:^ *|\| )(precast(?:-shim)? [^|>#\n]*)`)
+
+// Each page's commands run in order, in the folder that the tutorial leaves.
 func TestManualShowsCommandsThatWork(t *testing.T) {
-	env := append(os.Environ(), pathWith(testenv.Binary(t, "precast"), testenv.Binary(t, "precast-shim"), testenv.Tool(t, "kubectl"),
-		testenv.Tool(t, "kustomize")))
-	eachPage(t, func(t *testing.T, _, text string) {
-		dir := readersFolder(t)
-		run := func(script string) string {
-			shell := exec.Command("sh", "-ec", script)
-			shell.Dir, shell.Env = dir, env
-			out, err := shell.CombinedOutput()
-			if err != nil {
-				t.Errorf("%s: %v\n%s", script, err, out)
-			}
-			return string(out)
+	programs := []string{testenv.Binary(t, "precast"), testenv.Binary(t, "precast-shim"), testenv.Tool(t, "kubectl"), testenv.Tool(t, "kustomize")}
+	eachPage(t, func(t *testing.T, file, text string) {
+		reader := manual.NewReader(t, t.TempDir(), programs...)
+		check(t, os.CopyFS(filepath.Join(reader.Dir, "examples"), os.DirFS(filepath.Join(testenv.Root(t), "examples"))))
+		if filepath.Base(file) != "tutorial.md" {
+			reader.Follow(manual.Page(t, "tutorial.md"))
 		}
-		for _, block := range shellBlock.FindAllStringSubmatch(text, -1) {
-			script := strings.ReplaceAll(block[1], "\\\n", "")
-			if !needsMore.MatchString(script) {
-				run(script)
-				continue
-			}
-			for _, command := range ourCommand.FindAllStringSubmatch(script, -1) {
+
+		actual := reader.Follow(text)
+		if actual != text && *updateDocs {
+			writeFile(t, file, []byte(actual))
+		} else if actual != text {
+			t.Errorf("the page shows other output than its commands give:\n%s\nrun: go test ./test -run Manual -update-docs", actual)
+		}
+
+		// Of the commands that cannot run here, the names and flags must exist.
+		for _, script := range manual.Blocks(text, "sh") {
+			for _, command := range ourCommand.FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", ""), -1) {
 				// A group of commands answers an unknown one with its own help.
-				if help := run(command[1] + " --help"); strings.Contains(help, "Available Commands:") {
+				if strings.Contains(reader.Run(command[1]+" --help", 0), "Available Commands:") {
 					t.Errorf("there is no command %s", command[1])
 				}
 			}
 		}
 	})
-}
-
-func pathWith(programs ...string) string {
-	var dirs []string
-	for _, program := range programs {
-		dirs = append(dirs, filepath.Dir(program))
-	}
-	return "PATH=" + strings.Join(append(dirs, os.Getenv("PATH")), string(os.PathListSeparator))
-}
-
-// readersFolder has examples/ and, as fleet/, the example fleet.
-func readersFolder(t *testing.T) string {
-	t.Helper()
-	dir, examples := t.TempDir(), filepath.Join(testenv.Root(t), "examples")
-	check(t, os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(examples)))
-	check(t, os.CopyFS(filepath.Join(dir, "fleet"), os.DirFS(filepath.Join(examples, "fleet"))))
-	return dir
 }

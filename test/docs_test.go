@@ -2,10 +2,8 @@ package test
 
 import (
 	"errors"
-	"flag"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,9 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/manual"
 )
-
-var updateDocs = flag.Bool("update-docs", false, "write each console block's real output into the manual")
 
 // eachPage runs a subtest for the README and each page of the manual.
 func eachPage(t *testing.T, test func(t *testing.T, file, text string)) {
@@ -30,53 +27,14 @@ func eachPage(t *testing.T, test func(t *testing.T, file, text string)) {
 	}
 }
 
-func fenced(language string) *regexp.Regexp {
-	return regexp.MustCompile("(?ms)^```" + language + "\n(.*?)^```$")
-}
-
-// A page's console blocks run in one folder.
-func TestManualShowsRealOutput(t *testing.T) {
-	path := pathWith(testenv.Binary(t, "precast"))
-	eachPage(t, func(t *testing.T, file, text string) {
-		dir := readersFolder(t)
-		replayed := fenced("console").ReplaceAllStringFunc(text, func(block string) string {
-			actual := "```console\n" + replay(t, block, dir, path) + "```"
-			if actual != block && !*updateDocs {
-				t.Errorf("the page shows\n%s\nbut that gives\n%s\nrun: go test ./test -run Manual -update-docs", block, actual)
-			}
-			return actual
-		})
-		if *updateDocs && replayed != text {
-			writeFile(t, file, []byte(replayed))
-		}
-	})
-}
-
-func replay(t *testing.T, block, dir, path string) string {
-	t.Helper()
-	var transcript strings.Builder
-	for line := range strings.Lines(block) {
-		if script, isCommand := strings.CutPrefix(line, "$ "); isCommand {
-			transcript.WriteString(line)
-			shell := exec.Command("sh", "-c", script)
-			shell.Dir, shell.Env, shell.Stdout, shell.Stderr = dir, append(os.Environ(), path), &transcript, &transcript
-			// A page may show a refusal or a difference, but not a command that is wrong.
-			if err := shell.Run(); err != nil && shell.ProcessState.ExitCode() != 1 {
-				t.Errorf("%s: %v", strings.TrimSpace(script), err)
-			}
-		}
-	}
-	return transcript.String()
-}
-
 func TestManualShowsValidYAML(t *testing.T) {
 	eachPage(t, func(t *testing.T, _, text string) {
-		for _, block := range fenced("yaml").FindAllStringSubmatch(text, -1) {
-			for decoder := yaml.NewDecoder(strings.NewReader(block[1])); ; {
+		for _, block := range manual.Blocks(text, "yaml") {
+			for decoder := yaml.NewDecoder(strings.NewReader(block)); ; {
 				if err := decoder.Decode(new(any)); errors.Is(err, io.EOF) {
 					break
 				} else if err != nil {
-					t.Fatalf("%v in\n%s", err, block[1])
+					t.Fatalf("%v in\n%s", err, block)
 				}
 			}
 		}
@@ -103,4 +61,16 @@ func TestManualLinksLeadSomewhere(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestManualStaysShort(t *testing.T) {
+	words := 0
+	eachPage(t, func(_ *testing.T, file, text string) {
+		if filepath.Base(file) != "codes.md" {
+			words += len(strings.Fields(text))
+		}
+	})
+	if words > 25000 {
+		t.Errorf("the manual has %d words without the page of codes; keep it within 25,000", words)
+	}
 }

@@ -116,6 +116,8 @@ func (f *diffFlags) compare(cmd *cobra.Command, args []string) error {
 		return cli.CouldNotCompare(err)
 	}
 	result, findings, err := diff.Compare(before, after, diff.Options{Options: f.loadOptions(), Ignore: f.ignored, GroupBy: f.groupBy})
+	// Notes are about what a render writes, and diff writes nothing.
+	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return f.Severity == finding.Info })
 	_ = report(cmd, findings) // The error of Compare says which side is at fault.
 	if err != nil {
 		return cli.CouldNotCompare(fmt.Errorf("%w; nothing was compared", err))

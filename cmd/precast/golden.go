@@ -17,10 +17,10 @@ func newTest() *cobra.Command {
 	var format finding.Format
 	cmd := &cobra.Command{
 		Use:   "test DIR...",
-		Short: "Hold golden cases against what they render",
-		Long: `Render each folder that has an input/ folder, and hold its objects and findings against its expected/ folder.
+		Short: "Compare what golden cases render with what they expect",
+		Long: `Render each folder that has an input/ folder, and compare its objects and findings with its expected/ folder.
 A refusal can be a case: then expected/ holds only findings.txt.
-With a verdicts.txt in expected/, a case is also held to what precast check finds.`,
+With a verdicts.txt in expected/, what precast check finds is compared too.`,
 		Example: `  precast test cases/
   precast test cases/azure --update
   precast test cases/ --format junit > report.xml`,

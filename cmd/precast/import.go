@@ -44,7 +44,7 @@ func newImport() *cobra.Command {
 	o := importOptions{limit: inputLimit{bytes: exportLimit}}
 	cmd := &cobra.Command{
 		Use:   "import FILE|-...",
-		Short: "Write the pins and settings that match a live cluster",
+		Short: "Write the inputs that match a running fleet",
 		Long:  importHelp,
 		Example: `  kubectl get deployments,configmaps,sveltosclusters,clusterprofiles,profiles -A -o yaml --show-managed-fields > live.yaml
   precast import live.yaml -o fleet/

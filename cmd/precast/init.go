@@ -11,7 +11,7 @@ import (
 func newInit() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
-		Short: "Write a working set-up for kustomize, kpt, Argo CD, Helm, Flux or CI",
+		Short: "Write a working set-up for kustomize, kpt, Argo CD, Helm, Flux, CI or the controller",
 		Long: `Write a working set-up in DIR, or in the working directory, and print the next steps.
 Inputs that are already there are used, a RenderConfig too. No file is replaced: init writes all or nothing.
 

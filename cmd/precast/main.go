@@ -23,8 +23,9 @@ Without a command it is a KRM function for kustomize and kpt: a ResourceList in,
 Given only a config file, it is a kustomize legacy plugin.
 
 Exit codes: 0 done or no difference; 1 refused, failed or different; 2 wrong usage, or a comparison that could not run.`,
-		Example: `  precast render fleet/
-  precast render fleet/ -o rendered/
+		Example: `  precast import live.yaml -o fleet/
+  precast diff --git HEAD fleet/
+  precast render fleet/
   kustomize build --enable-alpha-plugins --enable-exec fleet/
   kpt fn eval fleet/ --exec precast`,
 		Version: version.String(),

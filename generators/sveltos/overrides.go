@@ -112,7 +112,7 @@ func overrideFindings(agents []*instance, overrides []*override, s *settings) fi
 	}
 	if len(external) > 0 {
 		findings.Add(finding.New(sveltos.ExternalClusterOverride, finding.At(external[0].cluster.Object),
-			"the output has neither the override nor the annotation for %s, since an external cluster is never written", describe(external)))
+			"a render writes no override for an external cluster, here for %s", finding.Plural(len(external), "agent")))
 	}
 	return findings
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"precast.dev/precast/internal/testenv"
+	"precast.dev/precast/internal/testenv/manual"
 )
 
 const testVersion = "v1.2.3"
@@ -143,14 +144,16 @@ func TestNoticesCoverEveryLinkedModule(t *testing.T) {
 	}
 }
 
-func TestUnpackedArchiveRendersTheExample(t *testing.T) {
+func TestUnpackedArchiveRunsTheTutorial(t *testing.T) {
 	r := ofHost(t)
 	check(t, r.writeArchive(host))
 	name := "precast_v1.2.3_" + host.os + "_" + host.arch
 	dir := filepath.Join(untar(t, filepath.Join(r.out, name+".tar.gz")), name)
 
-	if got := strings.Count(run(t, dir, "./precast", "render", "examples/fleet"), "\n        azure.workload.identity/use: \"true\"\n"); got != 8 {
-		t.Errorf("%d agents have the pod label, want 8", got)
+	tutorial := string(must(os.ReadFile(filepath.Join(dir, "docs", "tutorial.md"))))
+	got := manual.NewReader(t, dir, filepath.Join(dir, "precast")).Follow(tutorial)
+	if got != tutorial || !strings.Contains(got, "8 agents restart") {
+		t.Errorf("the tutorial gives\n%s", got)
 	}
 	run(t, dir, "./precast-shim", "--version")
 }

@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -33,29 +30,6 @@ func serveRolloutsCRDs() {
 	GinkgoHelper()
 	for _, kind := range rollouts.Kinds(false) {
 		serveCRD(rolloutsCRD(kind))
-	}
-}
-
-// blocksOf returns the code blocks of one language in a section of the manual.
-func blocksOf(page, section, language string) (blocks []string) {
-	GinkgoHelper()
-	_, text, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(testenv.Root(GinkgoTB()), "docs", page)))), "\n## "+section+"\n")
-	text, _, _ = strings.Cut(text, "\n## ")
-	for _, match := range regexp.MustCompile("(?ms)^ *```"+language+"\n(.*?)^ *```$").FindAllStringSubmatch(text, -1) {
-		blocks = append(blocks, match[1])
-	}
-	Expect(blocks).NotTo(BeEmpty())
-	return blocks
-}
-
-// readersShell starts scripts in a folder that has the files below rollouts/.
-func readersShell(files map[string]string) func(script string) process {
-	GinkgoHelper()
-	dir := GinkgoT().TempDir()
-	Expect(os.Rename(writeFolder(files), filepath.Join(dir, "rollouts"))).To(Succeed())
-	path := []string{filepath.Dir(precastBinary), filepath.Dir(shimBinary), filepath.Dir(testenv.Tool(GinkgoTB(), "kubectl"))}
-	return func(script string) process {
-		return start("bash", adminKubeconfig, "", []string{"-eo", "pipefail", "-c", `cd "$0"; PATH=$1:$PATH; ` + script, dir, strings.Join(path, ":")})
 	}
 }
 

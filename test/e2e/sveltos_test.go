@@ -26,7 +26,10 @@ import (
 const sveltosManager = "application/apply-patch"
 
 // fakeSveltos stands in for Sveltos as it deploys one centralized agent.
-type fakeSveltos struct{ body *appsv1.Deployment }
+type fakeSveltos struct {
+	body          *appsv1.Deployment
+	globalPatches string // NAMESPACE/NAME of a ConfigMap, if there is one
+}
 
 // sveltosFor returns the stand-in for a cluster's sveltos-agent. Of the settings, Namespace and Version count.
 // Its body is precast's, which the fixtures hold equal to upstream's, without all that precast adds.
@@ -43,13 +46,18 @@ func sveltosFor(s settings, cluster string) fakeSveltos {
 			from.FieldRef.APIVersion = ""
 		}
 	}
-	return fakeSveltos{body}
+	return fakeSveltos{body: body}
 }
 
-// patched returns the stand-in once it has read the patches that a live cluster points to. kustomize applies them.
+func (s fakeSveltos) withGlobalPatches(configMap string) fakeSveltos {
+	s.globalPatches = s.body.Namespace + "/" + configMap
+	return s
+}
+
+// patched returns the stand-in once it has read the patches that a live cluster points to, or else the global ones. kustomize applies them.
 func (s fakeSveltos) patched(cluster *unstructured.Unstructured) fakeSveltos {
 	GinkgoHelper()
-	reference := cluster.GetAnnotations()[sveltos.AgentOverrideAnnotation]
+	reference := cmp.Or(cluster.GetAnnotations()[sveltos.AgentOverrideAnnotation], s.globalPatches)
 	if reference == "" {
 		return s
 	}
@@ -62,7 +70,7 @@ func (s fakeSveltos) patched(cluster *unstructured.Unstructured) fakeSveltos {
 	dir := filepath.Dir(tempFile("kustomization.yaml", string(kustomization)))
 	Expect(os.WriteFile(filepath.Join(dir, "agent.json"), must(json.Marshal(s.body)), 0o600)).To(Succeed())
 	built := start(testenv.Tool(GinkgoTB(), "kustomize"), "", "", []string{"build", dir}).wait().exits(0)
-	return fakeSveltos{convert[appsv1.Deployment](parse(built.Stdout)[0])}
+	return fakeSveltos{body: convert[appsv1.Deployment](parse(built.Stdout)[0])}
 }
 
 // agents lists by the four discovery labels.

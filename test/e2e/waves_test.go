@@ -217,7 +217,7 @@ spec:
 			f.Drift = true
 			applyAs("helm", controller("addon-controller"))
 			canary := sveltosCluster(f.Namespace, "canary")
-			standIns["drift"] = fakeSveltos{standIns["canary"].body.DeepCopy()}
+			standIns["drift"] = fakeSveltos{body: standIns["canary"].body.DeepCopy()}
 			drift := standIns["drift"].body
 			drift.Labels[sveltos.LabelFeature] = sveltos.FeatureDrift
 			applied(stream("old"))

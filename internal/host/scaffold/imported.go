@@ -15,7 +15,7 @@ func Imported(dir string, files []File) (*Plan, error) {
 	if err := p.checkNoRepeats(); err != nil {
 		return nil, err
 	}
-	p.step("Check the folder, and commit it: precast render %s", argument(dir))
+	p.step("Commit the folder. To see the agents that it describes: precast explain %s", argument(dir))
 	p.step("Add a Patch or a setting, and review what it changes: precast diff --git HEAD %s", argument(dir))
 	p.step("Apply it: precast-shim run --once --config %s", argument(dir))
 	p.step("After an upgrade, or when the clusters change, import into an empty folder and copy over what is new.")

@@ -102,7 +102,7 @@ func listWithin(members []string, room int) string {
 	details := func(count int, lines []string) string {
 		summary := fmt.Sprintf("All %d", count)
 		if count < len(members) {
-			summary = fmt.Sprintf("The first %d of %d; <code>precast diff --all</code> lists the rest", count, len(members))
+			summary = fmt.Sprintf("The first %d of %d; the text report with --all lists the rest", count, len(members))
 		}
 		return "\n<details><summary>" + summary + "</summary>\n\n" + codeBlock("text", lines) + "\n</details>\n"
 	}
@@ -119,7 +119,7 @@ func listWithin(members []string, room int) string {
 	return ""
 }
 
-// packed writes once what neighbours share up to their last slash, as in "SveltosCluster/fleet/: a b c".
+// packed writes once what neighbours share up to their last slash, as in "Cluster/fleet/: a b c".
 func packed(members []string) (lines []string) {
 	previous := ""
 	for _, member := range members {

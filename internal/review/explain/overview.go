@@ -75,8 +75,10 @@ func (p *printer) overview(v *Overview) {
 	p.counts("Clusters", v.Providers)
 	p.counts("Generated", v.Generated)
 	p.counts("Predicted", v.Predicted)
-	if len(v.Predicted) > 0 {
+	if len(v.Predicted) > 0 && v.EditedInputs > 0 {
 		p.line("%-10s %s builds these; precast edits %s to steer it", "", v.operator, finding.Plural(v.EditedInputs, "cluster"))
+	} else if len(v.Predicted) > 0 {
+		p.line("%-10s %s builds these", "", v.operator)
 	}
 	if v.ManagedTargets > 0 && v.Target == "" {
 		p.line("%-10s %s with objects of its own, for --target", "Managed", finding.Plural(v.ManagedTargets, "cluster"))

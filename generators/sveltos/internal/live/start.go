@@ -39,8 +39,8 @@ func (s *install) Start(r *generate.Imported, render generate.RenderFunc) {
 	r.Findings.Add(rendered.Failures...)
 	if len(rendered.Tolerated) > 0 {
 		r.Findings.Add(finding.New(finding.AdoptionChanges, rendered.Tolerated[0].Place,
-			"the first apply gives some clusters an override, for the label %s or to put their patches in a fixed order", sveltos.LabelProvider).
-			WithFix("render the folder to see which"))
+			"the first apply gives this cluster and those like it an override, to label the agent %s or to fix the order of its patches",
+			sveltos.LabelProvider))
 	}
 	if missing := len(s.standIns()); missing > 0 {
 		r.Findings.Add(finding.New(sveltos.ClustersNotExported, finding.Place{}, "the export lacks %s with a live agent", finding.Plural(missing, "cluster")))
