@@ -35,8 +35,8 @@ func newWebhook() *cobra.Command {
 		Long: `webhook answers AdmissionReviews on /validate and /mutate, and on veradco's routes below them.
 It reloads the policy and the certificate when they change, and keeps the old policy if the new one is bad.
 
-It connects to a cluster only for rollouts_scope, for discovered plugins, for a module's ConfigMap
-that is not in the policy file, and for --self-signed-secret. In a pod no connection flag is needed.`,
+It connects to a cluster only for rollouts_scope, scaled objects, namespaceObject, discovered plugins,
+a module's ConfigMap that is not in the policy file, and --self-signed-secret. In a pod no connection flag is needed.`,
 		Example: `  precast-shim webhook --policy policy.yaml --listen 127.0.0.1:8443
   precast-shim webhook --policy policy.yaml --listen :8443 --tls-cert-file tls.crt --tls-key-file tls.key
   precast-shim webhook --policy policy.yaml --listen :8443 --health-listen :8080 \

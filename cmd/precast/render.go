@@ -73,7 +73,7 @@ func newRender() *cobra.Command {
 		Short: "Render files, folders or stdin to manifests",
 		Long: `Render files, folders or stdin (-) to one YAML stream, or with -o to a tree with a folder for each target.
 
-The output is the inputs that are not local-config, and then what was generated.
+The output is the inputs that are neither external nor local-config, and then what was generated.
 Findings go to stderr. After any error nothing is written.`,
 		Example: `  precast render fleet/
   precast render fleet/ -o rendered/

@@ -14,7 +14,7 @@ items:
         containers:
         - name: manager
           image: docker.io/projectsveltos/classifier:v1.12.0
-          args: [--version=v1.12.0, --agent-in-mgmt-cluster=true, --sveltos-agent-config=sveltos-agent-config]
+          args: [--version=v1.12.0, --registry=docker.io, --agent-in-mgmt-cluster=true, --sveltos-agent-config=sveltos-agent-config]
 - apiVersion: apps/v1
   kind: Deployment
   metadata: {name: addon-controller, namespace: projectsveltos, labels: {app.kubernetes.io/managed-by: Helm}}
@@ -26,7 +26,7 @@ items:
         containers:
         - name: manager
           image: docker.io/projectsveltos/addon-controller:v1.12.0
-          args: [--version=v1.12.0, --agent-in-mgmt-cluster=true, --shard-key=]
+          args: [--version=v1.12.0, --registry=docker.io, --agent-in-mgmt-cluster=true, --shard-key=]
 - apiVersion: v1
   kind: ConfigMap
   metadata: {name: sveltos-agent-config, namespace: projectsveltos, labels: {app.kubernetes.io/managed-by: Helm}}

@@ -53,6 +53,9 @@ func (i install) deploymentFix(key string, value *node.Node) string {
 	case fits[corev1.Container](entry):
 		container := node.With(entry, node.String(rollouts.Name), "name")
 		return moveToPatch + i.mergeFor(target, key, node.List(container), "spec", "template", "spec", "containers")
+	case key == "strategy" && node.Text(value, "type") == string(appsv1.RecreateDeploymentStrategyType):
+		// The parameters of a rolling update are refused beside this type.
+		return moveToPatch + i.mergeFor(target, key, node.With(entry, node.Null(), key, "rollingUpdate"), "spec")
 	case fits[appsv1.DeploymentSpec](entry):
 		return moveToPatch + i.mergeFor(target, key, entry, "spec")
 	}

@@ -62,6 +62,7 @@ func TestPatchesInFixesWork(t *testing.T) {
 		"below placement":  {dropped: "nodePlacement: {schedulerName: own}", object: deployment, want: `"schedulerName":"own"`},
 		"of the container": {dropped: "envFrom: [{secretRef: {name: s}}]", object: deployment, want: `"envFrom":[{"secretRef":{"name":"s"}}]`},
 		"of the workload":  {dropped: "replicas: 3", object: deployment, want: `"replicas":3`},
+		"another strategy": {kept: "ha: {enabled: true}, ", dropped: "strategy: {type: Recreate}", object: deployment, want: `"strategy":{"type":"Recreate"}`},
 		"text stays text":  {dropped: `command: ["it's {{ .x }}: #\n"]`, object: deployment, want: `"command":["it's {{ .x }}: #\n"]`},
 		"step plugin":      {dropped: "plugins: {step: [{name: a/b, location: 'file:///b'}]}", object: config, want: `"stepPlugins":"[{\"name\":\"a/b\"`},
 		"plugin arguments": {

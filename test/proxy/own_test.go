@@ -81,6 +81,29 @@ func (c *cluster) testOwnNamespaces(t *testing.T) {
 	defer stream.Stop()
 	expectExpired(t, stream)
 
+	// Python's client resumes from the last object that it read.
+	watchFrom := func(version string) (versions []string) {
+		events, err := namespaces.Watch(t.Context(), metav1.ListOptions{ResourceVersion: version, TimeoutSeconds: new(int64(1))})
+		noError(t, err)
+		for e := range events.ResultChan() {
+			if n, isNamespace := e.Object.(*corev1.Namespace); isNamespace {
+				versions = append(versions, n.ResourceVersion)
+			} else {
+				versions = append(versions, string(apierrors.ReasonForError(apierrors.FromObject(e.Object))))
+			}
+		}
+		return versions
+	}
+	initial := watchFrom("")
+	last := initial[len(initial)-1]
+	if got := watchFrom(last); len(got) > 0 {
+		t.Errorf("a watch from the last Namespace gave %v, although nothing changed", got)
+	}
+	c.label(t, r.namespaces[0], "missed")
+	if got := watchFrom(last); !slices.Equal(got, []string{"Expired"}) {
+		t.Errorf("a watch from before a change gave %v, want 410", got)
+	}
+
 	if _, err := namespaces.Get(t.Context(), "default", metav1.GetOptions{}); !apierrors.IsForbidden(err) {
 		t.Errorf("a get of a foreign Namespace gave %v, want 403", err)
 	}

@@ -121,6 +121,6 @@ var (
 		"only some clusters have a live drift-detection-manager",
 		"label those clusters and set spec.sveltos.driftDetection.clusterSelector, or every cluster gets one")
 	StaleSetting = Rules.Define(finding.Error, "StaleSetting",
-		"the RenderConfig has another Sveltos version or namespace than the live one",
+		"the RenderConfig has another Sveltos version or namespace than the live one; in Overrides mode another version only warns",
 		"set the live value")
 )

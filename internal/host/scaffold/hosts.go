@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"precast.dev/precast/internal/model/fleet"
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/object"
 	"precast.dev/precast/internal/pipeline/kustomize"
@@ -49,6 +50,12 @@ func (f inputFolder) addInputs(v values) []string {
 		files = append(files, clustersFile)
 		f.add(clustersFile, "clusters", v)
 		f.step("Replace the example in %s with your clusters.", f.path(clustersFile))
+	}
+	if slices.ContainsFunc(f.objects, func(o *object.Object) bool {
+		return fleet.IsCluster(o.ID) && o.Annotation(object.ExternalAnnotation) == "true"
+	}) {
+		f.step("A render leaves out the clusters that are annotated %s, and their overrides. Apply those with precast-shim run, "+
+			"or remove the annotation from the clusters that this tool is to own.", object.ExternalAnnotation)
 	}
 	if f.config == nil {
 		f.addConfig(configFile, v)

@@ -207,6 +207,6 @@ func (s shimInstall) addSteps(p *Plan) {
 	if namespace := s.record().Namespace; namespace != shimNamespace {
 		p.step("See that the namespace %s exists, for the set's record.", namespace)
 	}
-	p.step("%s holds a copy of the fleet's settings and cluster names. Whenever those change, delete it and run init again.", folder)
+	p.step("%s holds a copy of the fleet's settings, patches and cluster names. Whenever those change, delete it and run init again.", folder)
 	p.step("Install it: kubectl apply --server-side -k %s", argument(folder))
 }

@@ -17,6 +17,8 @@ type namespaceWatch struct {
 	*merge
 	out  *eventWriter
 	seen namespaceList
+	// trail lets a client resume from the last Namespace that it was sent, while none has changed since.
+	trail *trail
 }
 
 func (m *merge) serveNamespaceWatch(ctx context.Context, out *deadlineWriter) error {
@@ -24,10 +26,16 @@ func (m *merge) serveNamespaceWatch(ctx context.Context, out *deadlineWriter) er
 	if err != nil {
 		return err
 	}
+	about, err := m.topic(ctx)
+	if err != nil {
+		return err
+	}
 	m.proxy.metrics.watches.Inc()
 	defer m.proxy.metrics.watches.Dec()
 	respond(out, m.http, func(client context.Context, to sink) {
 		w, started := &namespaceWatch{merge: m, out: &eventWriter{sink: to, format: m.format, columns: current.columns}}, time.Now()
+		w.trail = m.proxy.history.trail(about, current.state())
+		defer func() { w.trail.end(nil) }()
 		if err := w.begin(current); err != nil {
 			w.out.failure(err)
 			return
@@ -51,7 +59,7 @@ func (w *namespaceWatch) begin(current namespaceList) (err error) {
 		w.advance(current)
 		w.bookmark(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 	case !unversioned:
-		_, err = decodeCursor(w.options.ResourceVersion, current.state())
+		err = w.trail.resume(w.options.ResourceVersion)
 	}
 	w.seen = current
 	return err
@@ -83,19 +91,28 @@ func (w *namespaceWatch) advance(current namespaceList) {
 	if len(current.items) > 0 {
 		w.out.columns = current.columns
 	}
+	var lastVersion uint64
+	send := func(kind watch.EventType, n namespace) {
+		w.send(kind, n)
+		lastVersion = parseVersion(n.ResourceVersion)
+	}
 	for _, old := range w.seen.items {
 		if n := current.find(old.Name); n == nil || n.UID != old.UID {
-			w.send(watch.Deleted, old)
+			send(watch.Deleted, old)
 		}
 	}
 	for _, n := range current.items {
 		if old := w.seen.find(n.Name); old == nil || old.UID != n.UID {
-			w.send(watch.Added, n)
+			send(watch.Added, n)
 		} else if old.ResourceVersion != n.ResourceVersion {
-			w.send(watch.Modified, n)
+			send(watch.Modified, n)
 		}
 	}
-	w.seen = current
+	if w.seen = current; lastVersion != 0 {
+		w.trail.end(nil)
+		w.trail = w.proxy.history.trail(w.trail.topic, current.state())
+		w.trail.sent(lastVersion)
+	}
 }
 
 func (l namespaceList) find(name string) *namespace {

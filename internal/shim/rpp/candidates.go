@@ -80,7 +80,7 @@ func redacted(endpoint string) string {
 func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 	published, err := c.published(ctx)
 	if err == nil && len(published.Endpoints) == 0 {
-		err = gapError{configMapRef, "lists no master"}
+		err = GapError{configMapRef, "lists no master"}
 	}
 	if err := f.recordGap(err); err != nil {
 		return err
@@ -105,9 +105,9 @@ func (f *finder) listCandidates(ctx context.Context, c *cluster) error {
 	return f.recordGap(err)
 }
 
-// recordGap adds a gapError to the report and returns nil. Any other error is returned, and ends discovery.
+// recordGap adds a GapError to the report and returns nil. Any other error is returned, and ends discovery.
 func (f *finder) recordGap(err error) error {
-	if gap, isGap := errors.AsType[gapError](err); isGap {
+	if gap, isGap := errors.AsType[GapError](err); isGap {
 		f.report.Gaps = append(f.report.Gaps, Gap(gap))
 	} else if err != nil {
 		return discoveryError(err)

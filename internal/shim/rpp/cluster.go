@@ -38,9 +38,10 @@ type Gap struct {
 	Reason string `json:"reason"`
 }
 
-type gapError Gap
+// GapError says that an object is missing, or may not be read.
+type GapError Gap
 
-func (e gapError) Error() string { return e.Object + ": " + e.Reason }
+func (e GapError) Error() string { return e.Object + ": " + e.Reason }
 
 // cluster reads the objects that tell where the proxy is.
 type cluster struct {
@@ -64,16 +65,16 @@ func newCluster(config *rest.Config) (*cluster, error) {
 
 // IsGap reports whether a read failed because the object is missing or the user may not read it. Asking again would not help.
 func IsGap(err error) bool {
-	_, is := errors.AsType[gapError](err)
+	_, is := errors.AsType[GapError](err)
 	return is
 }
 
 func readFailure(object string, err error) error {
 	switch {
 	case apierrors.IsNotFound(err):
-		return gapError{object, reasonMissing}
+		return GapError{object, reasonMissing}
 	case apierrors.IsForbidden(err):
-		return gapError{object, reasonForbidden}
+		return GapError{object, reasonForbidden}
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("reading %s: %w: the API server did not accept the kubeconfig's credential; log in again.\n%s",
 			object, ErrUnauthorized, credentialHint)
@@ -104,7 +105,7 @@ func (c *cluster) ingressHost(ctx context.Context) (string, error) {
 			return rule.Host, nil
 		}
 	}
-	return "", gapError{ingressRef, "has no host"}
+	return "", GapError{ingressRef, "has no host"}
 }
 
 func (c *cluster) podIPs(ctx context.Context) ([]string, error) {
@@ -119,7 +120,7 @@ func (c *cluster) podIPs(ctx context.Context) ([]string, error) {
 		}
 	}
 	if len(addresses) == 0 {
-		return nil, gapError{podsRef, "none is ready"}
+		return nil, GapError{podsRef, "none is ready"}
 	}
 	return addresses, nil
 }

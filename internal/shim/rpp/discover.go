@@ -94,7 +94,7 @@ func (r *Report) failures() string {
 		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.Source, c.Endpoint, c.Reason))
 	}
 	for _, gap := range r.Gaps {
-		lines = append(lines, "  "+gapError(gap).Error())
+		lines = append(lines, "  "+GapError(gap).Error())
 	}
 	return strings.Join(append(lines, r.Advice()), "\n")
 }

@@ -18,7 +18,7 @@ func (r *Report) WriteText(w io.Writer, palette text.Palette) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Source, c.Endpoint, c.Trust, c.outcomeText(palette))
 	}
 	for _, gap := range r.Gaps {
-		fmt.Fprintln(table, palette.Faint("skipped "+gapError(gap).Error()))
+		fmt.Fprintln(table, palette.Faint("skipped "+GapError(gap).Error()))
 	}
 	return table.Flush()
 }

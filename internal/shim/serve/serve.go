@@ -10,9 +10,11 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
 )
 
@@ -96,7 +98,8 @@ func (s *Server) Serve(ctx context.Context, service Service) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	failed := make(chan error, 3)
-	main := newHTTPServer(mainHandler(ctx, service), service.Log)
+	requests := &openRequests{Handler: mainHandler(ctx, service)}
+	main := newHTTPServer(requests, service.Log)
 	if service.HTTP1Only {
 		main.Protocols = new(http.Protocols)
 		main.Protocols.SetHTTP1(true)
@@ -124,7 +127,7 @@ func (s *Server) Serve(ctx context.Context, service Service) error {
 	case err = <-failed:
 		stop()
 	}
-	return errors.Join(err, shutDown(context.WithoutCancel(ctx), main, service))
+	return errors.Join(err, shutDown(context.WithoutCancel(ctx), main, requests, service))
 }
 
 // newHTTPServer sets no write timeout, since a watch can stay open indefinitely.
@@ -137,7 +140,23 @@ func newHTTPServer(handler http.Handler, log *slog.Logger) *http.Server {
 	}
 }
 
-func shutDown(ctx context.Context, server *http.Server, service Service) error {
+// openRequests counts the requests under way, since http.Server.Shutdown does not wait for upgraded ones such as WebSockets.
+type openRequests struct {
+	http.Handler
+	count atomic.Int64
+}
+
+func (o *openRequests) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	o.count.Add(1)
+	defer o.count.Add(-1)
+	o.Handler.ServeHTTP(w, r)
+}
+
+func (o *openRequests) wait(ctx context.Context) error {
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return o.count.Load() == 0, nil })
+}
+
+func shutDown(ctx context.Context, server *http.Server, requests *openRequests, service Service) error {
 	service.Log.Info("shutting down")
 	grace := cmp.Or(service.Grace, defaultGrace)
 	ctx, cancel := context.WithTimeout(ctx, grace)
@@ -145,7 +164,7 @@ func shutDown(ctx context.Context, server *http.Server, service Service) error {
 	if service.Drain != nil {
 		server.RegisterOnShutdown(service.Drain)
 	}
-	if err := server.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+	if err := cmp.Or(server.Shutdown(ctx), requests.wait(ctx)); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	service.Log.Warn("closing the connections of unfinished requests", "after", grace)

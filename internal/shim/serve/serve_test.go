@@ -79,6 +79,27 @@ func TestShutdownDrainsWhileHealthyButNotReady(t *testing.T) {
 	}
 }
 
+func TestShutdownWaitsForAnUpgradedRequest(t *testing.T) {
+	var finished atomic.Bool
+	draining := make(chan struct{})
+	upgrade := func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		noError(t, err)
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+		<-draining
+		time.Sleep(50 * time.Millisecond) // A server that does not wait has returned by now.
+		finished.Store(true)
+	}
+	s, stop := start(t, loopback, Service{Handler: http.HandlerFunc(upgrade), Drain: func() { close(draining) }, Grace: time.Minute})
+	reply, err := http.Get(s.URL())
+	noError(t, err)
+	defer reply.Body.Close()
+	if stop(); !finished.Load() {
+		t.Error("Serve returned before the request had ended")
+	}
+}
+
 func TestShutdownCutsWhatOutlastsTheGrace(t *testing.T) {
 	s, stop := start(t, loopback, Service{Handler: stream(nil), Grace: time.Millisecond})
 	reply, err := http.Get(s.URL())

@@ -39,7 +39,7 @@ func (s *install) Start(r *generate.Imported, render generate.RenderFunc) {
 	r.Findings.Add(rendered.Failures...)
 	if len(rendered.Tolerated) > 0 {
 		r.Findings.Add(finding.New(finding.AdoptionChanges, rendered.Tolerated[0].Place,
-			"the first apply gives this cluster and those like it an override, to label the agent %s or to fix the order of its patches",
+			"the first apply gives this cluster and those like it an override, to add the label %s or to put its patches in a fixed order",
 			sveltos.LabelProvider))
 	}
 	if missing := len(s.standIns()); missing > 0 {

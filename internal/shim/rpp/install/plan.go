@@ -94,7 +94,8 @@ func (p *planner) judge(ctx context.Context, sofar plan, name string, version Ve
 		return nil, verdict{unmet: []string{"d8 refuses its contract: " + err.Error()}}, nil //nolint:nilerr // An older version may do.
 	}
 	i := indexOf(p.installed, name)
-	replacesWorking := i >= 0 && !p.installed[i].contract.Requirements.concernCluster() && !p.choice.Version.Known()
+	isAskedFor := p.choice.Version.Known() && len(sofar.waiting) == 0
+	replacesWorking := i >= 0 && !p.installed[i].contract.Requirements.concernCluster() && !isAskedFor
 	v, err := p.judgeCluster(contract.Requirements, replacesWorking)
 	if err != nil {
 		return nil, v, fmt.Errorf("%s %w", version, err)
@@ -113,7 +114,8 @@ func (p *planner) judge(ctx context.Context, sofar plan, name string, version Ve
 			return nil, verdict{unmet: []string{fmt.Sprintf("it needs plugin %s, %s", want, why)}}, nil
 		}
 	}
-	// The mandatory ones are checked again, as a later one may have moved an earlier one.
+	// The new steps may have needs of this plugin, and a later one may have moved an earlier one.
+	v.unmet = p.brokenDependents(sofar, name, version)
 	for _, want := range slices.DeleteFunc(wants.all(), isMoot) {
 		if have, present := p.versionAfter(ctx, sofar, want.Name); present {
 			v.require("plugin "+want.String(), misfit(want.Constraint, have))

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"precast.dev/precast/internal/shim/rpp"
 	"precast.dev/precast/internal/shim/rpp/rpptest"
 )
 
@@ -107,6 +108,53 @@ func TestNeededPluginWhoseVersionD8CannotRead(t *testing.T) {
 			t.Errorf("%+v:\n%s", c, &w.log)
 		}
 	}
+}
+
+func TestUnreadableVersionBreaksNoPluginThatRuns(t *testing.T) {
+	publishWordyBase := func(w *world, tag string) {
+		w.proxy.Push("deckhouse-cli/plugins/base", tag, rpptest.Image{Layer: w.layer("plugin", "echo base version "+tag)})
+	}
+	t.Run("a new constraint", func(t *testing.T) {
+		w := newWorld(t)
+		publishWordyBase(w, "v1.0.0")
+		w.must(w.install("base", Choice{}))
+		w.have("tool", "v1.0.0", "")
+		w.publish("tool", "v1.1.0", needing("{name: base, constraint: ^1}"))
+		before := w.disk()
+		w.wantError(w.install("tool", Choice{}), "d8 would no longer run tool: plugin base prints")
+		w.wantDisk(before)
+		w.must(w.install("tool", exact("v1.1.0")))
+		w.wantLog("d8 will not run tool v1.1.0")
+	})
+	t.Run("a new build of the needed plugin", func(t *testing.T) {
+		w := newWorld(t)
+		w.have("base", "v1.0.0", "")
+		w.have("tool", "v1.0.0", needing("{name: base, constraint: ^1}"))
+		publishWordyBase(w, "v1.1.0")
+		w.wantError(w.install("base", Choice{}), "d8 would no longer run tool")
+		w.wantInstalled("base v1.0.0, tool v1.0.0")
+	})
+}
+
+func TestNeededPluginsContractHoldsForThePluginThatNeedsIt(t *testing.T) {
+	w := newWorld(t)
+	w.have("base", "v1.0.0", "")
+	w.have("tool", "v1.0.0", "")
+	w.publish("base", "v1.1.0", "requirements: {plugins: {conditional: [{name: tool, constraint: '<1.1'}]}}")
+	w.publish("tool", "v1.1.0", needing("{name: base, constraint: '>=1.1'}"))
+	w.must(w.install("tool", Choice{}))
+	w.wantInstalled("base v1.0.0, tool v1.0.0")
+}
+
+func TestExactVersionExcusesNoNeededPlugin(t *testing.T) {
+	w := newWorld(t)
+	w.have("base", "v1.0.0", "")
+	w.Cluster.Deckhouse = func() (string, error) { return "", rpp.GapError{Object: "Deployment", Reason: "not allowed (403)"} }
+	w.publish("base", "v1.1.0", "")
+	w.publish("base", "v1.2.0", "requirements: {deckhouse: {constraint: '>=9'}}")
+	w.publish("tool", "v1.0.0", needing("{name: base, constraint: '>=1.1'}"))
+	w.must(w.install("tool", exact("v1.0.0")))
+	w.wantInstalled("base v1.1.0, tool v1.0.0")
 }
 
 func TestVersionThatStaysIsHeldToItsContract(t *testing.T) {

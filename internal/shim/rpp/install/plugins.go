@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/Masterminds/semver/v3"
-
 	"precast.dev/precast/internal/base/text"
 	"precast.dev/precast/internal/shim/rpp"
 )
@@ -68,28 +66,7 @@ func (p *Plugins) Install(ctx context.Context, name string, choice Choice) (Chan
 			return Change{}, err
 		}
 	}
-	change, err := p.execute(ctx, Change{Name: name, From: installed, To: installed, Path: p.Root.current(name)}, steps)
-	if err != nil {
-		return Change{}, err
-	}
-	for _, s := range steps {
-		p.warnOfUnreadableVersions(ctx, s)
-	}
-	return change, nil
-}
-
-// warnOfUnreadableVersions covers what no contract tells: d8 holds a constraint to what the needed plugin prints, which must be a version alone.
-func (p *Plugins) warnOfUnreadableVersions(ctx context.Context, s step) {
-	for _, want := range s.contract.Requirements.Plugins.all() {
-		if _, installed := p.Root.Find(want.Name); !installed || want.Constraint == "" || isBuiltIn(want.Name) {
-			continue
-		}
-		printed, err := printVersion(ctx, p.Root.current(want.Name))
-		if _, notVersion := semver.NewVersion(printed.stdout); err == nil && notVersion != nil {
-			p.Source.warn("d8 will not run %s %s: plugin %s prints %q, and not a version alone; --version picks another",
-				s.image.Name(), s.Version, want.Name, printed.stdout)
-		}
-	}
+	return p.execute(ctx, Change{Name: name, From: installed, To: installed, Path: p.Root.current(name)}, steps, choice)
 }
 
 // installedVersion asks the program itself when its contract is gone, so that nothing is downgraded by accident.
@@ -105,7 +82,7 @@ func (p *Plugins) installedVersion(ctx context.Context, name string, choice Choi
 }
 
 // execute downloads every step before it switches to any, and adds them to the change. The caller holds the lock of the plugin that change names.
-func (p *Plugins) execute(ctx context.Context, change Change, steps []step) (Change, error) {
+func (p *Plugins) execute(ctx context.Context, change Change, steps []step, choice Choice) (Change, error) {
 	var swaps []swap
 	for _, s := range steps {
 		name := s.image.Name()
@@ -130,6 +107,9 @@ func (p *Plugins) execute(ctx context.Context, change Change, steps []step) (Cha
 			return Change{}, err
 		}
 		swaps = append(swaps, swap{path: binary}, swap{path: contract}, swap{path: current})
+	}
+	if err := p.checkPrintedVersions(ctx, steps, choice); err != nil {
+		return Change{}, err
 	}
 	// d8 runs no plugin while a stray file lies among the contracts, so they wait until the slow part is over.
 	for _, s := range steps {

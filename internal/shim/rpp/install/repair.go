@@ -66,6 +66,6 @@ func (p *Plugins) reinstall(ctx context.Context, name string, image rpp.Image, v
 	if err != nil {
 		return err
 	}
-	_, err = p.execute(ctx, Change{Name: name}, []step{{release: r, contract: contract}})
+	_, err = p.execute(ctx, Change{Name: name}, []step{{release: r, contract: contract}}, Choice{Version: version})
 	return err
 }
