@@ -85,3 +85,18 @@ apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata: {name: a}
 provisioner: example.com/a
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: indexed, namespace: default}
+spec:
+  completions: 2
+  completionMode: Indexed
+  backoffLimitPerIndex: 0
+  podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [2]}}]}
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+      - {name: a, image: "a:latest@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"}
+      - {name: b, image: "a@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"}

@@ -55,6 +55,11 @@ func (r rule) where(key, value string) rule {
 	return r
 }
 
+func (r rule) having(key string) rule {
+	r.when = func(n *node.Node) bool { return node.Get(n, key) != nil }
+	return r
+}
+
 func fill(n *node.Node, rules []rule) *node.Node {
 	for _, r := range rules {
 		for path := range strings.FieldsSeq(r.paths) {

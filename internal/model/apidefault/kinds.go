@@ -23,7 +23,9 @@ var byKind = map[string][]rule{
 	"HorizontalPodAutoscaler": {at("spec", `{"minReplicas":1}`)},
 	"Job": {
 		at("spec", `{"completions":1}`).where("parallelism", ""),
-		at("spec", `{"parallelism":1,"backoffLimit":6,"completionMode":"NonIndexed","suspend":false,"manualSelector":false,`+
+		at("spec", `{"backoffLimit":6}`).where("backoffLimitPerIndex", ""),
+		at("spec", `{"podReplacementPolicy":"Failed"}`).having("podFailurePolicy"),
+		at("spec", `{"parallelism":1,"backoffLimit":2147483647,"completionMode":"NonIndexed","suspend":false,"manualSelector":false,`+
 			`"podReplacementPolicy":"TerminatingOrFailed"}`),
 	},
 	"NetworkPolicy":         {at("spec.ingress.*.ports.* spec.egress.*.ports.*", `{"protocol":"TCP"}`)},

@@ -2,6 +2,7 @@ package apidefault
 
 import (
 	"slices"
+	"strings"
 
 	"precast.dev/precast/internal/model/node"
 	"precast.dev/precast/internal/model/workload"
@@ -34,7 +35,8 @@ func podSpec(spec *node.Node) *node.Node {
 	spec = orElse(spec, node.Get(spec, "serviceAccountName"), "serviceAccount")
 	return eachContainer(fill(spec, podSpecRules), func(c *node.Node) *node.Node {
 		pull := "IfNotPresent"
-		if _, version := workload.SplitImage(node.Text(c, "image")); version == "" || version == "latest" {
+		named, _, hasDigest := strings.Cut(node.Text(c, "image"), "@")
+		if _, tag := workload.SplitImage(named); tag == "latest" || tag == "" && !hasDigest {
 			pull = "Always"
 		}
 		return orElse(fill(c, containerRules), node.String(pull), "imagePullPolicy")

@@ -32,7 +32,8 @@ type Object struct {
 	// Shape is equal, unless it is empty, for objects that differ only in values that
 	// their generator has checked. The last check looks at one object of each shape.
 	Shape string
-	// Outline, if set, is equal for shapes that are equally valid, though other inputs have made them.
+	// Outline, if set, is equal for shapes of which one is valid only if all are, such as agents whose clusters' own patches
+	// differ only in a label's value.
 	Outline string
 	// Build returns the tree, the same at every call, without precast's marks.
 	Build func() *node.Node

@@ -56,7 +56,8 @@ func Compare(oldSource, newSource Source, opts Options) (*Report, finding.List, 
 	report.noteMissingPaths(oldSource)
 	report.noteForms(before, after, opts)
 	report.compare(&comparison{
-		folded: folded, ignored: opts.Ignore, groupBy: opts.GroupBy, oldClusters: sync.OnceValue(before.clusters), newClusters: sync.OnceValue(after.clusters),
+		folded: folded, ignored: opts.Ignore, groupBy: opts.GroupBy, lacksInputs: opts.GeneratedOnly,
+		oldClusters: sync.OnceValue(before.clusters), newClusters: sync.OnceValue(after.clusters),
 	}, before.items, after.items)
 	return report, after.findings, nil
 }
@@ -118,6 +119,8 @@ type comparison struct {
 	folded  overrideRefs
 	ignored []field.Path
 	groupBy string
+	// lacksInputs says that the output has no clusters, so no tool prunes one.
+	lacksInputs bool
 	// isExact lets every difference count, and does not ask what would be pruned.
 	isExact                  bool
 	oldClusters, newClusters func() map[object.ID]*object.Object

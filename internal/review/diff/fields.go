@@ -35,8 +35,8 @@ func byField(changes []delta.Change) []delta.Change {
 	return all
 }
 
-// outline returns the images and data of a created or pruned object. With all of its fields, no two objects would fold into one entry.
-func outline(it *item, n *node.Node, pruned bool) []delta.Change {
+// essentials returns the images and data of a created or pruned object. With all of its fields, no two objects would fold into one entry.
+func essentials(it *item, n *node.Node, pruned bool) []delta.Change {
 	var changes []delta.Change
 	add := func(path string, value *node.Node) {
 		if value != nil && pruned {

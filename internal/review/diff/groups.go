@@ -112,7 +112,8 @@ func (c *comparison) byLabel(outcomes []*outcome) (groups []Group) {
 		firstWave[k] = min(waveOrder(firstWave[k]), waveOrder(o.wave))
 	}
 	for _, k := range slices.SortedFunc(maps.Keys(counts), func(a, b key) int {
-		return cmp.Or(cmp.Compare(firstWave[a], firstWave[b]), strings.Compare(fmt.Sprint(a.isMissing), fmt.Sprint(b.isMissing)), strings.Compare(a.value, b.value))
+		missingLast := map[bool]int{true: 1}
+		return cmp.Or(cmp.Compare(firstWave[a], firstWave[b]), missingLast[a.isMissing]-missingLast[b.isMissing], strings.Compare(a.value, b.value))
 	}) {
 		group := Group{Count: counts[k]}
 		if !k.isMissing {

@@ -65,7 +65,7 @@ func (c *comparison) followOwners(outcomes []*outcome) {
 			o.stay("")
 		case is == nil && was != nil && !was.IsApplied(): // No tool got the cluster from precast, so none prunes it.
 			o.stay(keptAgentWarning)
-		case is != nil && is.IsApplied() && !o.before.predicted:
+		case !o.before.predicted && (is != nil && is.IsApplied() || was == nil || c.lacksInputs):
 			o.stay(keptAgentWarning)
 		}
 	}

@@ -119,15 +119,15 @@ func listWithin(members []string, room int) string {
 	return ""
 }
 
-// packed writes once what neighbours share up to their last slash, as in "Cluster/fleet/: a b c".
+// packed writes once what members share up to their last slash, as in "Cluster/fleet/: a b c".
 func packed(members []string) (lines []string) {
-	previous := ""
+	lineOf := map[string]int{}
 	for _, member := range members {
 		prefix, name := path.Split(member)
-		if last := len(lines) - 1; last >= 0 && prefix == previous && len(lines[last])+len(name) < maxLineBytes {
-			lines[last] += " " + name
+		if i, isKnown := lineOf[prefix]; isKnown && len(lines[i])+len(name) < maxLineBytes {
+			lines[i] += " " + name
 		} else {
-			lines, previous = append(lines, prefix+": "+name), prefix
+			lineOf[prefix], lines = len(lines), append(lines, prefix+": "+name)
 		}
 	}
 	return lines

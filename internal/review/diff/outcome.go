@@ -2,6 +2,7 @@ package diff
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,10 +45,10 @@ func (c *comparison) compare(p pair) *outcome {
 	switch {
 	case p.before == nil:
 		n := p.after.tree()
-		o.consequence, o.changes = Create, lines(mask.For(p.after.ID, n), outline(p.after, c.withoutIgnored(n), false))
+		o.consequence, o.changes = Create, lines(mask.For(p.after.ID, n), essentials(p.after, c.withoutIgnored(n), false))
 	case p.after == nil:
 		n := p.before.tree()
-		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), outline(p.before, c.withoutIgnored(n), true))
+		o.consequence, o.changes = Prune, lines(mask.For(p.before.ID, n), essentials(p.before, c.withoutIgnored(n), true))
 		if !c.isExact {
 			o.leave(n)
 		}
@@ -75,7 +76,24 @@ func (c *comparison) changes(before, after *node.Node) (changes []delta.Change, 
 	}
 	before, after = c.withoutIgnored(before), c.withoutIgnored(after)
 	rest := onlyStored(byField(delta.Between(before, after)), before, after)
+	// A mapping or list that held only ignored fields is left empty, and is no change unless it was written so.
+	wasWritten := func(c delta.Change) bool {
+		return slices.ContainsFunc(changes, func(whole delta.Change) bool { return whole.Path == c.Path && isHollow(cmp.Or(whole.Old, whole.New)) })
+	}
+	rest = slices.DeleteFunc(rest, func(c delta.Change) bool {
+		return (c.Old == nil || c.New == nil) && !strings.HasSuffix(c.Path, "[]") && isHollow(cmp.Or(c.Old, c.New)) && !wasWritten(c)
+	})
 	return rest, len(rest) < len(changes)
+}
+
+// isHollow reports whether a value is an empty list, or a mapping of nothing but such values.
+func isHollow(n *node.Node) bool {
+	for _, value := range node.Fields(n) {
+		if !isHollow(value) {
+			return false
+		}
+	}
+	return node.IsMap(n) || node.IsList(n) && len(n.Content) == 0
 }
 
 func (c *comparison) compareFields(o *outcome) {

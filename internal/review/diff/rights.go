@@ -17,8 +17,12 @@ func (c *comparison) compareRights(outcomes []*outcome) []RightsEntry {
 	byTarget, changed := map[string][]pair{}, map[string]bool{}
 	for _, o := range outcomes {
 		if it := o.latest(); it.Group == "rbac.authorization.k8s.io" {
-			byTarget[it.target] = append(byTarget[it.target], o.pair)
-			if o.consequence != "" {
+			p := o.pair
+			if o.consequence == Keep {
+				p.after = p.before
+			}
+			byTarget[it.target] = append(byTarget[it.target], p)
+			if o.consequence != "" || o.hasIgnored {
 				changed[it.target] = true
 			}
 		}
@@ -55,8 +59,10 @@ func (c *comparison) rbacObjects(pairs []pair) (before, after []*object.Object) 
 		if it == nil {
 			return objects
 		}
-		// The annotations name the cluster, and grant nothing.
-		return append(objects, object.New(node.Without(c.withoutIgnored(it.tree()), "metadata", "annotations")))
+		// Labels can aggregate a role, even if they are ignored. The annotations name the cluster, and grant nothing.
+		whole := it.tree()
+		metadata := node.Without(node.Get(whole, "metadata"), "annotations")
+		return append(objects, object.New(node.With(c.withoutIgnored(whole), metadata, "metadata")))
 	}
 	for _, p := range pairs {
 		before, after = add(before, p.before), add(after, p.after)

@@ -21,27 +21,34 @@ func onlyStored(changes []delta.Change, before, after *node.Node) []delta.Change
 		return changes
 	}
 	stored := byField(delta.Between(apidefault.Apply(before), apidefault.Apply(after)))
-	if len(stored) == 0 {
-		return nil
+	seen := slices.DeleteFunc(slices.Clone(changes), apartFrom(stored))
+	if len(seen) == len(changes) {
+		return changes
 	}
+	// A field that only repeats its own default can still change that of another.
+	isUnexplained := apartFrom(seen)
+	return append(seen, slices.DeleteFunc(stored, func(c delta.Change) bool { return !isUnexplained(c) })...)
+}
+
+// apartFrom returns a test for changes that are neither within the field of one of these, nor around it.
+func apartFrom(changes []delta.Change) func(delta.Change) bool {
 	paths, parents := map[string]bool{}, map[string]bool{}
-	for _, c := range stored {
-		paths[c.Path] = true
-		for _, parent := range withParents(c.Path) {
+	for _, c := range changes {
+		paths[storedPath(c)] = true
+		for _, parent := range withParents(storedPath(c)) {
 			parents[parent] = true
 		}
 	}
-	seen := slices.DeleteFunc(slices.Clone(changes), func(c delta.Change) bool {
-		path := c.Path
-		if isWithin(path, "stringData") {
-			path = "data" + strings.TrimPrefix(path, "stringData")
-		}
-		return !parents[path] && !slices.ContainsFunc(withParents(path), func(parent string) bool { return paths[parent] })
-	})
-	if len(seen) == 0 {
-		return changes // They change a default.
+	return func(c delta.Change) bool {
+		return !parents[storedPath(c)] && !slices.ContainsFunc(withParents(storedPath(c)), func(parent string) bool { return paths[parent] })
 	}
-	return seen
+}
+
+func storedPath(c delta.Change) string {
+	if isWithin(c.Path, "stringData") {
+		return "data" + strings.TrimPrefix(c.Path, "stringData")
+	}
+	return c.Path
 }
 
 func withParents(path string) []string {

@@ -6,7 +6,7 @@ import (
 	"precast.dev/precast/internal/model/node"
 )
 
-// RemoveFrom returns the tree without the fields that the path names, and without the mappings that this leaves empty.
+// RemoveFrom returns the tree without the fields that the path names.
 // A star is every key or item, and a path that names no item of a list means all of them.
 func (p Path) RemoveFrom(n *node.Node) *node.Node {
 	if rest := p.remove(n, p.Steps); rest != nil {
@@ -15,7 +15,7 @@ func (p Path) RemoveFrom(n *node.Node) *node.Node {
 	return node.Map()
 }
 
-// remove returns nil if nothing is left of n.
+// remove returns nil if the steps name n itself.
 func (p Path) remove(n *node.Node, steps []Step) *node.Node {
 	if len(steps) == 0 {
 		return nil
@@ -38,8 +38,6 @@ func (p Path) remove(n *node.Node, steps []Step) *node.Node {
 	}
 	if !isChanged {
 		return n
-	} else if len(content) == 0 {
-		return nil
 	}
 	return node.WithContent(n, content)
 }
