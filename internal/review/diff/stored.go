@@ -71,7 +71,8 @@ func mayBeSpelling(c delta.Change) bool {
 	if isText(c.Old) && isText(c.New) {
 		return isQuantity(c.Old) && isQuantity(c.New)
 	}
-	return !isWithin(c.Path, "metadata.annotations", "spec.template.metadata.labels", "spec.template.metadata.annotations") || node.IsMap(c.Old) || node.IsMap(c.New)
+	isFreeText := isWithin(c.Path, "metadata.annotations", "spec.template.metadata.labels", "spec.template.metadata.annotations")
+	return !isFreeText || node.IsMap(c.Old) || node.IsMap(c.New)
 }
 
 // isFullyKnown is false for a custom kind, and for an object with a field of a newer server, which decoding would drop.

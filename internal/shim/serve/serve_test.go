@@ -80,23 +80,24 @@ func TestShutdownDrainsWhileHealthyButNotReady(t *testing.T) {
 }
 
 func TestShutdownWaitsForAnUpgradedRequest(t *testing.T) {
-	var finished atomic.Bool
-	draining := make(chan struct{})
+	draining, finish := make(chan struct{}), make(chan struct{})
+	defer close(finish)
 	upgrade := func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
 		noError(t, err)
 		defer conn.Close()
 		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
-		<-draining
-		time.Sleep(50 * time.Millisecond) // A server that does not wait has returned by now.
-		finished.Store(true)
+		<-finish
 	}
 	s, stop := start(t, loopback, Service{Handler: http.HandlerFunc(upgrade), Drain: func() { close(draining) }, Grace: time.Minute})
 	reply, err := http.Get(s.URL())
 	noError(t, err)
 	defer reply.Body.Close()
-	if stop(); !finished.Load() {
-		t.Error("Serve returned before the request had ended")
+
+	go stop()
+	<-draining
+	for range 20 { // The health port closes when Serve returns.
+		expect(t, http.DefaultClient, s.HealthURL()+"/readyz", "shutting down")
 	}
 }
 

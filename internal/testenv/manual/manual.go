@@ -55,6 +55,7 @@ type Reader struct {
 
 // NewReader returns a Reader who has the programs on PATH.
 func NewReader(tb testing.TB, dir string, programs ...string) Reader {
+	tb.Helper()
 	return Reader{Dir: dir, tb: tb, path: Path(programs...)}
 }
 
