@@ -56,13 +56,10 @@ func (r recipe) checkPluginRights(patched []*generate.Object) (findings finding.
 
 // mayRoute asks for one resource only, since a user may grant just the kinds of route that are in use.
 func mayRoute(held []rbacv1.PolicyRule, needed rbacv1.PolicyRule) bool {
-	covers := func(list []string, word string) bool {
-		return slices.Contains(list, word) || slices.Contains(list, "*")
-	}
 	return slices.ContainsFunc(needed.Resources, func(resource string) bool {
 		may := func(verb string) bool {
 			return slices.Contains(needed.Verbs, verb) && slices.ContainsFunc(held, func(rule rbacv1.PolicyRule) bool {
-				return covers(rule.APIGroups, needed.APIGroups[0]) && covers(rule.Resources, resource) && covers(rule.Verbs, verb)
+				return rbac.Covers(rule.APIGroups, needed.APIGroups[0]) && rbac.Covers(rule.Resources, resource) && rbac.Covers(rule.Verbs, verb)
 			})
 		}
 		return may("get") && (may("update") || may("patch"))

@@ -12,6 +12,7 @@ import (
 	"precast.dev/precast/internal/model/finding"
 	"precast.dev/precast/internal/model/kinds"
 	"precast.dev/precast/internal/model/node"
+	"precast.dev/precast/internal/pipeline/generate/rbac"
 )
 
 const selfServiceFlag = "--self-service-notification-enabled"
@@ -39,17 +40,13 @@ func (c controller) tenantRules(rules []rbacv1.PolicyRule, referred []string) []
 	for _, rule := range rules {
 		secrets, rest := partition(rule, func(group, resource string) bool { return (group == "" || group == wildcard) && resource == "secrets" })
 		narrowed = append(narrowed, rest...)
-		if len(secrets) > 0 && covers(rule.Verbs, "get") {
+		if len(secrets) > 0 && rbac.Covers(rule.Verbs, "get") {
 			secrets[0].Verbs = []string{"get"}
 			narrowed = append(narrowed, secrets[0])
 		}
 	}
 	c.checkSecrets(narrowed, referred)
 	return narrowed
-}
-
-func covers(list []string, word string) bool {
-	return slices.Contains(list, word) || slices.Contains(list, wildcard)
 }
 
 // checkSecrets reports the grants that cannot be narrowed: a wildcard, and ClusterRoles that are bound as they are.
@@ -59,7 +56,7 @@ func (c controller) checkSecrets(rules []rbacv1.PolicyRule, referred []string) {
 		grants = append(grants, "ClusterRole/"+name)
 	}
 	if slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
-		return covers(r.APIGroups, "") && covers(r.Resources, "secrets") && covers(r.Verbs, "list") && len(r.ResourceNames) == 0
+		return rbac.Covers(r.APIGroups, "") && rbac.Covers(r.Resources, "secrets") && rbac.Covers(r.Verbs, "list") && len(r.ResourceNames) == 0
 	}) {
 		grants = append(grants, "a rule for all resources")
 	}

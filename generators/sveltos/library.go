@@ -38,7 +38,9 @@ func settingPatch(cause generate.Cause, operations ...patch.Operation) *namedPat
 
 // sharedPatch is a settingPatch for all agents of a template.
 func sharedPatch(cause generate.Cause, operations ...patch.Operation) *namedPatch {
-	return &namedPatch{Patch: patch.FromOperations(operations...), cause: cause, isShared: true}
+	p := settingPatch(cause, operations...)
+	p.isShared = true
+	return p
 }
 
 // patchSet is one ConfigMap's patches, in ascending order of their keys.

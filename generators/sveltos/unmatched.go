@@ -48,9 +48,6 @@ func (a *instance) offers() (offers []offer) {
 	return offers
 }
 
-// targetParts are in the order in which they are matched.
-var targetParts = []patch.TargetPart{"group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector"}
-
 // matchedNothing reports the target field on which the closest objects fail to match, and the values that they have for it.
 func (users audience) matchedNothing(p *namedPatch) finding.Finding {
 	if len(users) == 0 {
@@ -63,7 +60,7 @@ func (users audience) matchedNothing(p *namedPatch) finding.Finding {
 	furthest, closest := 0, []*offer(nil)
 	for _, a := range users {
 		for i := range a.here {
-			reached := slices.Index(targetParts, p.MismatchOf(&a.here[i].Subject))
+			reached := slices.Index(patch.TargetParts, p.MismatchOf(&a.here[i].Subject))
 			if reached < 0 {
 				return finding.New(finding.PatchMatchedNothing, p.cause.Place, "an earlier patch changes what this one's target selects")
 			} else if reached > furthest {
@@ -74,7 +71,7 @@ func (users audience) matchedNothing(p *namedPatch) finding.Finding {
 			}
 		}
 	}
-	failed := targetParts[furthest]
+	failed := patch.TargetParts[furthest]
 	return finding.New(finding.PatchMatchedNothing, p.cause.Place, "target.%s %q matches nothing; it could match %s",
 		failed, p.Target().Value(failed), finding.Enumerate(slices.Sorted(maps.Keys(valuesFor(p.Target(), failed, closest)))),
 	).WithFix("%s", targetAdvice(failed))

@@ -28,9 +28,9 @@ func readersShell(files map[string]string) func(script string) process {
 	GinkgoHelper()
 	dir := GinkgoT().TempDir()
 	Expect(os.Rename(writeFolder(files), filepath.Join(dir, "rollouts"))).To(Succeed())
-	path := []string{filepath.Dir(precastBinary), filepath.Dir(shimBinary), filepath.Dir(testenv.Tool(GinkgoTB(), "kubectl"))}
+	path := manual.Path(precastBinary, shimBinary, testenv.Tool(GinkgoTB(), "kubectl"))
 	return func(script string) process {
-		return start("bash", adminKubeconfig, "", []string{"-eo", "pipefail", "-c", `cd "$0"; PATH=$1:$PATH; ` + script, dir, strings.Join(path, ":")})
+		return start("bash", adminKubeconfig, "", []string{"-eo", "pipefail", "-c", `cd "$0"; export "$1"; ` + script, dir, path})
 	}
 }
 

@@ -20,9 +20,7 @@ import (
 )
 
 func rolloutsCRD(kind string) *apiextensionsv1.CustomResourceDefinition {
-	crd := testenv.CRD(schemas.RolloutsGroup, kind, "v1alpha1")
-	crd.APIVersion, crd.Kind = apiextensionsv1.SchemeGroupVersion.String(), "CustomResourceDefinition"
-	return crd
+	return testenv.CRD(schemas.RolloutsGroup, kind, "v1alpha1")
 }
 
 // serveRolloutsCRDs installs what a Rollouts controller needs to count as ready, until the spec ends.

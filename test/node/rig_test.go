@@ -88,7 +88,6 @@ func (r *rig) prepareNode() {
 	r.pack(standInImage, r.path(".tools/test/node/manager"))
 
 	crd := testenv.CRD(schemas.SveltosGroup, schemas.KindSveltosCluster, "v1beta1")
-	crd.APIVersion, crd.Kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
 	manifest, err := yaml.Marshal(crd)
 	r.check(err)
 	r.apply(string(manifest))

@@ -81,7 +81,6 @@ func eventually(t *testing.T, holds func() bool) {
 
 func testContracts(t *testing.T, s *site) {
 	crd := testenv.CRD("deckhouse.io", "Module", "v1alpha1")
-	crd.APIVersion, crd.Kind = "apiextensions.k8s.io/v1", "CustomResourceDefinition"
 	crd.Spec.Scope, crd.Spec.Versions[0].Subresources = apiextensionsv1.ClusterScoped, nil
 	manifest, err := json.Marshal(crd)
 	noError(t, err)

@@ -81,23 +81,30 @@ type jsonReport struct {
 }
 
 type jsonFinding struct {
-	Severity Severity  `json:"severity"`
-	Code     Code      `json:"code"`
-	File     string    `json:"file,omitempty"`
-	Line     int       `json:"line,omitempty"`
-	Object   object.ID `json:"object,omitzero"`
-	Field    string    `json:"field,omitempty"`
-	Message  string    `json:"message"`
-	Fix      string    `json:"fix"`
+	Severity Severity `json:"severity"`
+	Record
+}
+
+// Record is a finding as JSON reports have it, without its severity.
+type Record struct {
+	Code    Code      `json:"code"`
+	File    string    `json:"file,omitempty"`
+	Line    int       `json:"line,omitempty"`
+	Object  object.ID `json:"object,omitzero"`
+	Field   string    `json:"field,omitempty"`
+	Message string    `json:"message"`
+	Fix     string    `json:"fix"`
+}
+
+// Record returns the finding for a JSON report.
+func (f Finding) Record() Record {
+	return Record{Code: f.Code, File: f.File, Line: f.Line, Object: f.Object, Field: f.Field, Message: f.Message, Fix: f.Fix}
 }
 
 func (r Report) document() jsonReport {
 	document := jsonReport{Findings: make([]jsonFinding, len(r.Findings)), Error: r.Failure, Summary: r.Summary}
 	for i, f := range r.Findings {
-		document.Findings[i] = jsonFinding{
-			Severity: f.Severity, Code: f.Code, File: f.File, Line: f.Line,
-			Object: f.Object, Field: f.Field, Message: f.Message, Fix: f.Fix,
-		}
+		document.Findings[i] = jsonFinding{f.Severity, f.Record()}
 	}
 	return document
 }

@@ -11,12 +11,9 @@ import (
 type Manifest struct {
 	ID
 	Build func() *node.Node
-	// Cast is set if the object differs from many others only in a few strings.
-	Cast Cast
+	// Pattern is set if the object differs from many others only in a few strings. It also returns the values for the slots.
+	Pattern func() (*Pattern, []string)
 }
-
-// Cast gives an object as a pattern and the values for its slots.
-type Cast interface{ Pattern() (*Pattern, []string) }
 
 // Pattern is a stencil and its text.
 type Pattern struct {
@@ -34,10 +31,10 @@ func NewPattern(tree *node.Node, slots []*node.Node) *Pattern {
 
 // AppendYAML appends the object as a document, without a separator.
 func (m Manifest) AppendYAML(out []byte) []byte {
-	if m.Cast == nil {
+	if m.Pattern == nil {
 		return emit.Document(out, m.Build())
 	}
-	pattern, values := m.Cast.Pattern()
+	pattern, values := m.Pattern()
 	return pattern.Form().Fill(out, values)
 }
 

@@ -38,7 +38,10 @@ func (o *Object) Marked() object.Manifest {
 	if o.Mould == nil {
 		return object.Manifest{ID: o.ID, Build: func() *node.Node { return o.Mark(o.Build()) }}
 	}
-	return object.Manifest{ID: o.ID, Cast: (*casting)(o), Build: (*casting)(o).build}
+	return object.Manifest{ID: o.ID, Pattern: o.markedPattern, Build: func() *node.Node {
+		pattern, values := o.markedPattern()
+		return pattern.Fill(values)
+	}}
 }
 
 // Unmarked returns the object as Build gives it.
@@ -46,7 +49,7 @@ func (o *Object) Unmarked() object.Manifest {
 	if o.Mould == nil {
 		return object.Manifest{ID: o.ID, Build: o.Build}
 	}
-	return object.Manifest{ID: o.ID, Cast: (*plainCasting)(o), Build: o.Build}
+	return object.Manifest{ID: o.ID, Pattern: func() (*object.Pattern, []string) { return o.Mould.Pattern, o.Values() }, Build: o.Build}
 }
 
 // IsMark reports whether a label or annotation is precast's own, or one that it writes for other tools.

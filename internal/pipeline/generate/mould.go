@@ -16,25 +16,11 @@ type Mould struct {
 
 var sourceSlot = node.NewSlot("source")
 
-// casting is an object that has a Mould.
-type casting Object
-
-// Pattern returns the mould with the object's marks, and the object's values for it.
-func (c *casting) Pattern() (*object.Pattern, []string) {
-	source := c.Source.String()
-	m := (*Object)(c).marks(source, c.Mould.Tree)
-	return c.Mould.marked.Get(m, func() *object.Pattern {
-		return object.NewPattern(m.on(c.Mould.Tree, sourceSlot), append(slices.Clip(c.Mould.Slots), sourceSlot))
-	}), append(c.Values(), source)
-}
-
-// plainCasting is a casting without marks.
-type plainCasting Object
-
-// Pattern returns the mould, and the object's values for it.
-func (c *plainCasting) Pattern() (*object.Pattern, []string) { return c.Mould.Pattern, c.Values() }
-
-func (c *casting) build() *node.Node {
-	pattern, values := c.Pattern()
-	return pattern.Fill(values)
+// markedPattern returns the mould with the object's marks, and the object's values for it.
+func (o *Object) markedPattern() (*object.Pattern, []string) {
+	source := o.Source.String()
+	m := o.marks(source, o.Mould.Tree)
+	return o.Mould.marked.Get(m, func() *object.Pattern {
+		return object.NewPattern(m.on(o.Mould.Tree, sourceSlot), append(slices.Clip(o.Mould.Slots), sourceSlot))
+	}), append(o.Values(), source)
 }

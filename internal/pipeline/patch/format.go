@@ -10,7 +10,7 @@ import (
 // Format returns a ConfigMap data value with the fields patch and target. An empty target matches every object.
 func Format(body string, target Target) string {
 	var parts []*node.Node
-	for _, part := range targetParts {
+	for _, part := range TargetParts {
 		if value := target.Value(part); value != "" {
 			parts = append(parts, node.String(string(part)), node.String(value))
 		}

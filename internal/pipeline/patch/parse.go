@@ -111,14 +111,14 @@ func readTarget(d *document, target *node.Node) (m matcher, err error) {
 		return m, d.errorAt(target, "target must be a mapping", "write fields such as kind and labelSelector below it")
 	}
 	var names []string
-	for _, part := range targetParts {
+	for _, part := range TargetParts {
 		names = append(names, string(part))
 	}
 	fields, err := fieldsIgnoringCase(d, target, "target.", names)
 	if err != nil {
 		return m, err
 	}
-	for _, part := range targetParts {
+	for _, part := range TargetParts {
 		value := fields[string(part)]
 		switch {
 		case node.IsNull(value):

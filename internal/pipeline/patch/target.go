@@ -35,7 +35,8 @@ const (
 	PartAnnotationSelector TargetPart = "annotationSelector"
 )
 
-var targetParts = []TargetPart{
+// TargetParts are in the order in which they are matched.
+var TargetParts = []TargetPart{
 	PartGroup, PartVersion, PartKind, PartNamespace, PartName, PartLabelSelector, PartAnnotationSelector,
 }
 
@@ -111,13 +112,13 @@ func (p *Patch) MismatchOf(s *Subject) TargetPart {
 func (p *Patch) Nearness(s *Subject) int {
 	switch part := p.MismatchOf(s); part {
 	case "":
-		return 2 * len(targetParts)
+		return 2 * len(TargetParts)
 	case PartLabelSelector:
-		return 2*slices.Index(targetParts, part) + SelectorNearness(p.matcher.labels, s.Labels)
+		return 2*slices.Index(TargetParts, part) + SelectorNearness(p.matcher.labels, s.Labels)
 	case PartAnnotationSelector:
-		return 2*slices.Index(targetParts, part) + SelectorNearness(p.matcher.annotations, s.Annotations)
+		return 2*slices.Index(TargetParts, part) + SelectorNearness(p.matcher.annotations, s.Annotations)
 	default:
-		return 2 * slices.Index(targetParts, part)
+		return 2 * slices.Index(TargetParts, part)
 	}
 }
 

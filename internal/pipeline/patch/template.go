@@ -40,7 +40,7 @@ func NewTemplate(body string, target *Target) (*Template, error) {
 	t := &Template{Patch: &Patch{body: body, matcher: defaultMatcher(), removesFromCurrent: true}}
 	if target != nil {
 		t.matcher = matcher{}
-		for _, part := range targetParts {
+		for _, part := range TargetParts {
 			if err := t.matcher.set(part, target.Value(part)); err != nil {
 				return nil, &TargetError{Part: part, Err: invalidPart(part, target.Value(part), err, 0)}
 			}

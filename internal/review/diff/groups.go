@@ -111,8 +111,8 @@ func (c *comparison) byLabel(outcomes []*outcome) (groups []Group) {
 		counts[k]++
 		firstWave[k] = min(waveOrder(firstWave[k]), waveOrder(o.wave))
 	}
+	missingLast := map[bool]int{true: 1}
 	for _, k := range slices.SortedFunc(maps.Keys(counts), func(a, b key) int {
-		missingLast := map[bool]int{true: 1}
 		return cmp.Or(cmp.Compare(firstWave[a], firstWave[b]), missingLast[a.isMissing]-missingLast[b.isMissing], strings.Compare(a.value, b.value))
 	}) {
 		group := Group{Count: counts[k]}

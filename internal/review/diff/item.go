@@ -54,13 +54,13 @@ func compactItem(o *object.Object) *item {
 }
 
 func lazyItem(target string, m object.Manifest) (it *item) {
-	if m.Cast == nil {
+	if m.Pattern == nil {
 		n := m.Build()
 		if it = describe(object.New(n)); !it.generated { // An input's tree is in memory anyway.
 			m.Build = func() *node.Node { return n }
 		}
 	} else {
-		pattern, values := m.Cast.Pattern()
+		pattern, values := m.Pattern()
 		it = describe(object.New(pattern.Head.Fill(values)))
 		it.pattern, it.values = pattern, values
 	}

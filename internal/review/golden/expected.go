@@ -28,10 +28,10 @@ func (c Case) readExpected(opts input.Options) ([]*object.Object, error) {
 	return found, nil
 }
 
-// keyOf returns the key of an expected object, which its file decides.
-func (c Case) keyOf(file string, id object.ID) objectKey {
+// streamOf returns the part of an expected object's key that its file decides.
+func (c Case) streamOf(file string) objectKey {
 	file = strings.TrimPrefix(file, filepath.ToSlash(c.expected())+"/")
-	return objectKey{target: output.TargetOf(file), id: id, predicted: strings.HasPrefix(file, predictedFolder+"/")}
+	return objectKey{target: output.TargetOf(file), predicted: strings.HasPrefix(file, predictedFolder+"/")}
 }
 
 // expectedObjects parses only the documents that differ in their text from what is rendered, and keeps those as JSON.
@@ -41,11 +41,11 @@ func (c Case) expectedObjects(rendered objects) (objects, error) {
 	}
 	var entries sync.Map // by the object that stands for each
 	var files parallel.Cache[string, objectKey]
+	streamOf := func(file string) objectKey { return files.Get(file, func() objectKey { return c.streamOf(file) }) }
 	byText := rendered.byText()
 	found, err := c.readExpected(input.Options{
 		Recognize: func(file string, line int, document []byte) *object.Object {
-			text := textKey{files.Get(file, func() objectKey { return c.keyOf(file, object.ID{}) }), sha256.Sum256(document)}
-			e := byText[text]
+			e := byText[textKey{streamOf(file), sha256.Sum256(document)}]
 			if e == nil {
 				return nil
 			}
@@ -62,7 +62,7 @@ func (c Case) expectedObjects(rendered objects) (objects, error) {
 	expected := make(objects, len(found))
 	for _, o := range found {
 		e, _ := entries.Load(o)
-		key := files.Get(o.File, func() objectKey { return c.keyOf(o.File, object.ID{}) })
+		key := streamOf(o.File)
 		key.id = o.ID
 		expected.add(key, e.(*entry))
 	}

@@ -11,6 +11,9 @@ import (
 )
 
 func renderedObjects(result *render.Result) objects {
+	if result.Findings.Failed() {
+		return objects{}
+	}
 	sources := map[objectKey]*object.Object{}
 	for _, o := range result.Inputs {
 		sources[objectKey{id: o.ID}] = o
@@ -19,16 +22,14 @@ func renderedObjects(result *render.Result) objects {
 		sources[objectKey{target: o.Target, id: o.ID}] = o.Source
 	}
 	rendered := objects{}
-	for target, all := range manifests(result) {
+	for target, all := range result.ByTarget() {
 		for _, m := range all {
 			key := objectKey{target: target, id: m.ID}
 			rendered.add(key, &entry{Manifest: m, from: sources[key]})
 		}
 	}
 	for _, o := range result.Predicted() {
-		if !result.Findings.Failed() {
-			rendered.add(objectKey{target: o.Target, id: o.ID, predicted: true}, &entry{Manifest: o.Unmarked(), from: o.Source, operator: o.Operator})
-		}
+		rendered.add(objectKey{target: o.Target, id: o.ID, predicted: true}, &entry{Manifest: o.Unmarked(), from: o.Source, operator: o.Operator})
 	}
 	return rendered
 }

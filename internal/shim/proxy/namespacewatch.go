@@ -67,12 +67,8 @@ func (w *namespaceWatch) begin(current namespaceList) (err error) {
 
 // poll also ends when the Namespaces cannot be read, say because the token has expired. The client's next request then gets the server's answer.
 func (w *namespaceWatch) poll(ctx context.Context) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := w.untilCleanEnd(ctx)
 	defer cancel()
-	defer context.AfterFunc(w.proxy.draining, cancel)()
-	if seconds := w.options.TimeoutSeconds; seconds != nil && *seconds > 0 {
-		defer time.AfterFunc(time.Duration(min(*seconds, 1<<31))*time.Second, cancel).Stop()
-	}
 	for w.out.FlushError() == nil && kube.Sleep(ctx, w.proxy.recheck) == nil {
 		bounded, stop := context.WithTimeout(ctx, reviewTimeout)
 		current, err := w.getNamespaces(bounded, 0)

@@ -215,10 +215,8 @@ func (w *mergedWatch) sendInitial(ctx context.Context, first *page) error {
 func (w *mergedWatch) relay(ctx context.Context) error {
 	bookmarks := time.NewTicker(w.proxy.bookmarkInterval)
 	defer bookmarks.Stop()
-	var timeout <-chan time.Time
-	if seconds := w.options.TimeoutSeconds; seconds != nil && *seconds > 0 {
-		timeout = time.After(time.Duration(min(*seconds, 1<<31)) * time.Second)
-	}
+	ctx, stop := w.untilCleanEnd(ctx)
+	defer stop()
 	for w.out.FlushError() == nil {
 		select {
 		case e := <-w.events:
@@ -228,15 +226,26 @@ func (w *mergedWatch) relay(ctx context.Context) error {
 			w.bookmark(nil)
 		case err := <-w.ended:
 			return err
-		case <-timeout:
-			return nil
-		case <-w.proxy.draining.Done():
-			return nil
 		case <-ctx.Done():
 			return nil
 		}
 	}
 	return nil
+}
+
+// untilCleanEnd returns a context that also ends at the watch's timeoutSeconds, and when the proxy drains.
+func (m *merge) untilCleanEnd(ctx context.Context) (context.Context, context.CancelFunc) {
+	var cancel context.CancelFunc
+	if seconds := m.options.TimeoutSeconds; seconds != nil && *seconds > 0 {
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(min(*seconds, 1<<31))*time.Second)
+	} else {
+		ctx, cancel = context.WithCancel(ctx)
+	}
+	unregister := context.AfterFunc(m.proxy.draining, cancel)
+	return ctx, func() {
+		unregister()
+		cancel()
+	}
 }
 
 func (w *mergedWatch) bookmark(annotations map[string]string) {

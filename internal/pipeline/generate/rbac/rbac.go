@@ -2,6 +2,7 @@
 package rbac
 
 import (
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -45,4 +46,9 @@ func ServiceAccount(namespace, name string) rbacv1.Subject {
 
 func typeMeta(kind string) metav1.TypeMeta {
 	return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
+}
+
+// Covers reports whether one of a rule's lists names the word, or has the wildcard.
+func Covers(list []string, word string) bool {
+	return slices.Contains(list, word) || slices.Contains(list, "*")
 }

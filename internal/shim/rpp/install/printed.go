@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,12 +18,11 @@ func (p *Plugins) checkPrintedVersions(ctx context.Context, steps []step, choice
 	if err != nil {
 		return err
 	}
-	afterwards := func(name string) string {
-		if version, isStaged := (plan{steps: steps}).find(name); isStaged {
-			return staged(p.Root.binary(name, version))
-		}
-		return p.Root.current(name)
+	stagedPrograms := map[string]string{}
+	for _, s := range steps {
+		stagedPrograms[s.image.Name()] = staged(p.Root.binary(s.image.Name(), s.Version))
 	}
+	afterwards := func(name string) string { return cmp.Or(stagedPrograms[name], p.Root.current(name)) }
 	check := func(name string, version Version, wants needs) error {
 		why := unreadableNeed(ctx, wants, afterwards)
 		if why == "" {
@@ -34,7 +34,7 @@ func (p *Plugins) checkPrintedVersions(ctx context.Context, steps []step, choice
 		p.Source.warn("d8 will not run %s %s: %s; --version picks another", name, version, why)
 		return nil
 	}
-	isStaged := func(name string) bool { return afterwards(name) != p.Root.current(name) }
+	isStaged := func(name string) bool { return stagedPrograms[name] != "" }
 	for _, s := range steps {
 		if err := check(s.image.Name(), s.Version, s.contract.Requirements.Plugins); err != nil {
 			return err
