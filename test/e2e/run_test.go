@@ -30,9 +30,18 @@ func soon(actual any) AsyncAssertion {
 	return Eventually(actual).WithTimeout(30 * time.Second)
 }
 
+// nextPort is below the ports that the kernel hands out: any connection could take one of those before the shim listens on it.
+var nextPort = 21000
+
 func freeAddress() string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	defer func() { Expect(listener.Close()).To(Succeed()) }()
+	GinkgoHelper()
+	var listener net.Listener
+	Eventually(func() (err error) {
+		nextPort++
+		listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort))
+		return err
+	}).Should(Succeed())
+	Expect(listener.Close()).To(Succeed())
 	return listener.Addr().String()
 }
 
